@@ -1,0 +1,1 @@
+"""Read, merge and place LLVM profiles, with no LLVM installed."""

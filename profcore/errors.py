@@ -1,0 +1,96 @@
+"""Every error that profcore raises on purpose."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import ClassVar
+
+from profcore.problems import Code, Problem
+
+
+class ProfileError(Exception):
+    """A file cannot be used. Parsers give the cause, and `blaming` adds the file."""
+
+    code: ClassVar[Code] = Code("malformed-file", "The file is damaged. Make it again.")
+
+    def __init__(
+        self, cause: str, path: Path | None = None, line: int | None = None, remedy: str = ""
+    ) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.path = path
+        self.line = line
+        self.remedy = remedy
+
+    @property
+    def problem(self) -> Problem:
+        return self.code.problem(self.path, self.cause, line=self.line, remedy=self.remedy)
+
+    def __str__(self) -> str:
+        return str(self.problem)
+
+
+class MalformedFile(ProfileError):
+    """The bytes contradict the format that they claim."""
+
+
+class TruncatedFile(MalformedFile):
+    code = Code("truncated-file", "Let the program or the copy finish, or make the file again.")
+
+
+class EmptyFile(ProfileError):
+    code = Code(
+        "empty-profile",
+        "Let the program exit normally. To survive a kill, build with -fprofile-continuous "
+        "and put %c in LLVM_PROFILE_FILE.",
+    )
+
+
+class UnknownFormat(ProfileError):
+    code = Code("unknown-format", "Delete the file, or name it in the `exclude` setting.")
+
+
+class UnsupportedVersion(ProfileError):
+    code = Code(
+        "unsupported-version", "Update proflens, or use a compiler that docs/formats.md lists."
+    )
+
+
+class LimitExceeded(ProfileError):
+    code = Code("limit-exceeded", "No real program needs this much. Make the file again.")
+
+
+class UnreadableFile(ProfileError):
+    code = Code("unreadable-file", "Check that it exists and that you may read it.")
+
+
+class FileChanged(ProfileError):
+    code = Code("file-changed", "Try again once the build or the run has finished.")
+
+
+class BinaryNeeded(ProfileError):
+    code = Code(
+        "binary-needed",
+        "Put the binary that wrote the profile in the workspace, or name it in the `binaries` "
+        "setting or with --profiled-binary.",
+    )
+
+
+class IncompatibleProfiles(ProfileError):
+    code = Code("incompatible-profiles", "Merge each kind of profile on its own.")
+
+
+class CannotWrite(ProfileError):
+    code = Code("cannot-write", "Choose another output, or another format.")
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Name `path` in any of our errors that names no file yet."""
+    try:
+        yield
+    except ProfileError as error:
+        error.path = error.path or path
+        raise

@@ -1,0 +1,1 @@
+"""What spans the kinds of profile: telling them apart, reading, merging and writing files."""

@@ -1,0 +1,1 @@
+"""Execution counts on lines and functions."""

@@ -1,0 +1,1 @@
+"""Allocations on lines."""

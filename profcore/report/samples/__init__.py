@@ -1,0 +1,1 @@
+"""Samples on lines and functions."""

@@ -1,0 +1,43 @@
+"""Dataclasses as JSON: camelCase keys, and no key for what is unknown or empty."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import fields, is_dataclass
+from functools import cache
+from pathlib import PurePath
+from typing import Any
+
+# Field metadata.
+FLATTEN = {"json": "flatten"}  # The value's keys join its parent's.
+HIDDEN = {"json": "hidden"}
+ALWAYS = {"json": "always"}  # A list that is there even when empty.
+
+
+def to_json(value: object) -> Any:
+    if isinstance(value, str):
+        return value.encode("utf-8", "backslashreplace").decode()  # JSON has no stray bytes.
+    if isinstance(value, PurePath):
+        return str(value)
+    if isinstance(value, tuple | list):
+        return [to_json(item) for item in value]
+    if not is_dataclass(value):
+        return value
+    result = {}
+    for name, key, mode in _keys(type(value)):
+        item = getattr(value, name)
+        if item is None or mode == "hidden" or (item == () and mode != "always"):
+            continue
+        if mode == "flatten":
+            result.update(to_json(item))
+        else:
+            result[key] = to_json(item)
+    return result
+
+
+@cache
+def _keys(kind: Any) -> list[tuple[str, str, str | None]]:
+    return [
+        (f.name, re.sub(r"_(.)", lambda m: m[1].upper(), f.name), f.metadata.get("json"))
+        for f in fields(kind)
+    ]

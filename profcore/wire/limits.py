@@ -1,0 +1,11 @@
+"""Ceilings that only damaged input reaches. docs/formats.md states them."""
+
+from profcore.errors import LimitExceeded
+
+MAX_DECOMPRESSED_BYTES = 1 << 30
+MAX_NESTING = 256
+
+
+def check_limit(value: int, limit: int, what: str) -> None:
+    if value > limit:
+        raise LimitExceeded(f"{what} is {value:,}, over the limit of {limit:,}")

@@ -1,0 +1,44 @@
+"""Symbol names: their bytes, their hashes, and the chunks that LLVM stores them in."""
+
+from collections.abc import Iterable, Iterator
+from hashlib import md5
+
+from profcore.wire.compression import inflate
+from profcore.wire.cursor import Cursor
+from profcore.wire.leb128 import encode_uleb
+
+SEPARATOR = b"\x01"
+
+
+def decode_name(raw: bytes) -> str:
+    """Bytes that are not UTF-8 survive, so that a name is written as it was read."""
+    return raw.decode("utf-8", "surrogateescape")
+
+
+def encode_name(name: str) -> bytes:
+    return name.encode("utf-8", "surrogateescape")
+
+
+def md5_64(data: bytes) -> int:
+    return int.from_bytes(md5(data, usedforsecurity=False).digest()[:8], "little")
+
+
+def guid_of(name: str) -> int:
+    """The number by which LLVM refers to a name."""
+    return md5_64(encode_name(name))
+
+
+def read_name_chunks(cursor: Cursor) -> Iterator[list[bytes]]:
+    """Yield the names of each chunk, up to the cursor's end."""
+    while cursor.left:
+        size = cursor.uleb("the size of a name chunk")
+        if size == 0:  # Padding between chunks.
+            continue
+        packed_size = cursor.uleb("the compressed size of a name chunk")
+        stored = cursor.take(packed_size or size, "a name chunk")
+        yield (inflate(stored, size, "a name chunk") if packed_size else stored).split(SEPARATOR)
+
+
+def write_name_chunk(names: Iterable[bytes]) -> bytes:
+    joined = SEPARATOR.join(names)
+    return encode_uleb(len(joined)) + encode_uleb(0) + joined if joined else b""

@@ -1,0 +1,32 @@
+"""Run a placer without a workspace, on sources that have not changed since the build."""
+
+import os
+from pathlib import Path
+
+from profcore.workspace.fitting import misfit
+
+
+class LocalSources:
+    def __init__(self, root):
+        self.root = Path(root).resolve()
+
+    def locate(self, recorded):
+        path = Path(os.path.realpath(self.root / recorded))
+        return path if path.is_file() else None
+
+    def in_workspace(self, path):
+        return path.is_relative_to(self.root)
+
+
+class UnchangedSource:
+    def __init__(self, path):
+        self.path = Path(path).resolve()
+        self.lines = self.path.read_bytes().splitlines()
+
+    def fits(self, anchor):
+        assert (reason := misfit(anchor, self.lines)) is None, f"{anchor.name}: {reason}"
+        return True
+
+
+def place(placer, path):
+    return placer.place(UnchangedSource(path))
