@@ -1,0 +1,88 @@
+"""The `proflens` command. Only the chosen subcommand's module is imported."""
+
+from __future__ import annotations
+
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from profcore.errors import CannotWrite, ProfileError
+from profcore.version import __version__
+from proflens.cli.messages import printable, tell
+
+COMMANDS = {
+    "annotate": "print a source file with its counts, samples and allocations",
+    "top": "list the hottest functions and lines, and the largest cold allocations",
+    "status": "list the profiles and binaries found, and how they were paired",
+    "export": "write line counts as lcov, or stacks for a flame graph",
+    "merge": "add profiles up, or convert them, as llvm-profdata merge does",
+    "show": "print a profile, as llvm-profdata show does",
+    "serve": "run the language server on standard input and output",
+}
+FAILURE, WRONG_CALL = 1, 2
+INTERRUPTED = 128 + signal.SIGINT
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    # We do no linear algebra, and starting a BLAS thread for each core slows numpy's import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Names that are not UTF-8 leave as the bytes that they were.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    try:
+        status = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+    except ProfileError as error:
+        tell(error.problem, "error")
+        return FAILURE
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        _discard_output()
+        return FAILURE
+    except OSError as error:  # Files have errors of our own, which leaves a full standard output.
+        _discard_output()
+        tell(CannotWrite(f"the output cannot be written: {error}").problem, "error")
+        return FAILURE
+    return status
+
+
+def _dispatch(argv: list[str]) -> int:
+    match argv:
+        case [command, *arguments] if command in COMMANDS:
+            try:
+                return int(import_module(f"proflens.cli.{command}").run(arguments))
+            except SystemExit as stop:  # How argparse ends a wrong call, or --help.
+                return stop.code if isinstance(stop.code, int) else FAILURE
+        case ["help", command] if command in COMMANDS:
+            return _dispatch([command, "--help"])
+        case ["-h" | "-help" | "--help" | "help", *_]:
+            print(_overview())
+            return 0
+        case ["-version" | "--version", *_]:
+            print(f"proflens {__version__}")
+            return 0
+        case [word, *_]:
+            print(f"error: `{printable(word)}` is not a proflens command\n", file=sys.stderr)
+    print(_overview(), file=sys.stderr)
+    return WRONG_CALL
+
+
+def _overview() -> str:
+    commands = "\n".join(f"  {name:<10}{summary}" for name, summary in COMMANDS.items())
+    return (
+        "usage: proflens COMMAND [options]\n\n"
+        "LLVM profiles on your source lines, with no LLVM installed.\n\n"
+        f"commands:\n{commands}\n\n"
+        "`proflens COMMAND --help` describes one, and `proflens --version` gives the version.\n\n"
+        "example:\n  proflens annotate src/main.cpp"
+    )
+
+
+def _discard_output() -> None:
+    """Python flushes standard output once more as it exits, and would report that failure too."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
