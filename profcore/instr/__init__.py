@@ -1,0 +1,1 @@
+"""Instrumentation profiles: execution counts in raw, indexed and text files."""

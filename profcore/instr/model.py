@@ -1,0 +1,153 @@
+"""What an instrumentation profile holds, whatever its encoding."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from enum import IntEnum, IntFlag
+from functools import cached_property
+from types import MappingProxyType
+from typing import TYPE_CHECKING, NamedTuple
+
+from profcore.wire.cutoffs import SHARES, Cutoff
+from profcore.wire.names import guid_of
+
+if TYPE_CHECKING:
+    from profcore.instr.table import Table
+
+# In place of its first count, a record may say only that the function is hot or warm.
+PSEUDO_HOT = 2**64 - 1
+PSEUDO_WARM = 2**64 - 2
+MAX_COUNT = 2**64 - 3
+CONTEXT_HASH_BIT = 1 << 60
+
+
+class Flags(IntFlag):
+    """The high bits of a file's version word. With none set, a profile is front-end."""
+
+    LOOP_ENTRIES = 1 << 55
+    IR = 1 << 56
+    CONTEXT_SENSITIVE = 1 << 57
+    ENTRY_FIRST = 1 << 58
+    SINGLE_BYTE = 1 << 60
+    ENTRY_ONLY = 1 << 61
+    TEMPORAL = 1 << 63
+
+    @classmethod
+    def of(cls, word: int) -> Flags:
+        return cls(word & sum(cls))
+
+
+class ValueKind(IntEnum):
+    CALL_TARGET = 0
+    OPERATION_SIZE = 1
+    VTABLE = 2
+
+
+# (value, count) pairs, by falling count. A call target or a vtable is a GUID, or 0 if unknown.
+Site = tuple[tuple[int, int], ...]
+NO_SITES: tuple[tuple[Site, ...], ...] = ((),) * len(ValueKind)
+
+
+class Record(NamedTuple):
+    """One function. `hash` stands for its control flow, so a name can have several records."""
+
+    name: str
+    hash: int
+    counts: tuple[int, ...]
+    bitmap: bytes = b""
+    sites: tuple[tuple[Site, ...], ...] = NO_SITES  # By ValueKind.
+    uniformity: bytes = b""  # GPU profiles: a bit for each counter that whole waves ran.
+
+    @property
+    def call_sites(self) -> tuple[Site, ...]:
+        return self.sites[ValueKind.CALL_TARGET]
+
+    @property
+    def is_pseudo(self) -> bool:
+        """Whether the function is only marked hot or warm: its counts are not counts."""
+        return self.counts[0] > MAX_COUNT
+
+
+class Trace(NamedTuple):
+    """The GUIDs of functions, in the order of their first calls."""
+
+    weight: int
+    functions: tuple[int, ...]
+
+
+class Summary(NamedTuple):
+    functions: int
+    counters: int
+    max_function_count: int
+    max_count: int
+    max_internal_count: int
+    total: int
+    cutoffs: tuple[Cutoff, ...]
+
+
+class InstrProfile(ABC):
+    """Records are decoded on demand, so any method may raise a ProfileError."""
+
+    flags: Flags = Flags(0)
+    # What the profile says of its origin, which decides the version to write.
+    indexed_version: int | None = None
+    raw_version: int | None = None
+
+    binary_ids: tuple[bytes, ...] = ()
+    vtable_names: Mapping[int, str] = MappingProxyType({})
+    traces: tuple[Trace, ...] = ()
+    traces_seen: int = 0  # How many traces `traces` is a sample of.
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[Record]:
+        """Every record, in file order."""
+
+    @abstractmethod
+    def records_of(self, guid: int) -> Sequence[Record]:
+        """The records of one name, one for each hash."""
+
+    @abstractmethod
+    def guids(self) -> Collection[int]:
+        """The GUID of each name that has a record."""
+
+    def name_of(self, guid: int) -> str | None:
+        """The name of a function or a vtable."""
+        records = self.records_of(guid)
+        return records[0].name if records else self.vtable_names.get(guid)
+
+    def table(self) -> Table:
+        """All records, as arrays."""
+        from profcore.instr.table import Table
+
+        return Table.of(self)
+
+    def summary(self, context_sensitive: bool = False, shares: Sequence[int] = SHARES) -> Summary:
+        """A context-sensitive profile has two kinds of record, and a summary of each."""
+        from profcore.instr.summary import summarize
+
+        return summarize(self.table(), self.flags, context_sensitive, shares)
+
+
+class RecordList(InstrProfile):
+    """A profile made of plain records."""
+
+    def __init__(self, records: Iterable[Record] = (), flags: Flags = InstrProfile.flags) -> None:
+        self.records = tuple(records)
+        self.flags = flags
+
+    def __iter__(self) -> Iterator[Record]:
+        return iter(self.records)
+
+    def records_of(self, guid: int) -> Sequence[Record]:
+        return self._by_guid.get(guid, ())
+
+    def guids(self) -> Collection[int]:
+        return self._by_guid.keys()
+
+    @cached_property
+    def _by_guid(self) -> dict[int, list[Record]]:
+        found: dict[int, list[Record]] = {}
+        for record in self.records:
+            found.setdefault(guid_of(record.name), []).append(record)
+        return found
