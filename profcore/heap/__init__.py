@@ -1,0 +1,1 @@
+"""MemProf heap profiles."""

@@ -1,0 +1,184 @@
+"""Raw heap profiles, as the MemProf runtime dumps them: statistics by stack of addresses."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from profcore.errors import MalformedFile, blaming
+from profcore.heap.sniff import RAW_MAGIC, raw_version
+from profcore.heap.stats import HISTOGRAM_FIELDS, Stats, add_later_dump, layout_of
+from profcore.wire.cursor import Cursor
+from profcore.wire.files import InputFile
+from profcore.wire.limits import check_limit
+
+MAX_ADDRESSES = 1024  # In one stack. The runtime stops at 256.
+MAX_SEGMENTS = 1 << 16
+
+
+class _Layout(NamedTuple):
+    has_build_ids: bool
+    fields: int
+    bucket: str | None = None  # The type of a histogram bucket. "H" is a 16-bit float.
+
+
+_LAYOUTS = {
+    1: _Layout(has_build_ids=False, fields=19),
+    2: _Layout(has_build_ids=False, fields=25),
+    3: _Layout(has_build_ids=True, fields=25),
+    4: _Layout(has_build_ids=True, fields=27, bucket="Q"),
+    5: _Layout(has_build_ids=True, fields=27, bucket="H"),
+}
+_HEADER = struct.Struct("<8s5Q")
+_SEGMENT = struct.Struct("<3Q32s")
+_SEGMENT_WITH_ID = struct.Struct("<4Q32s")
+_STACK = struct.Struct("<2Q")
+_HISTOGRAM_SIZE = struct.Struct("<I8x")  # The last two fields.
+
+
+class Segment(NamedTuple):
+    """The executable code of one module, where it was loaded."""
+
+    start: int
+    end: int
+    offset: int  # The load bias. Before version 3, the offset in the file.
+    build_id: bytes | None
+
+
+class _Dump(NamedTuple):
+    version: int
+    segments: tuple[Segment, ...]
+    blocks: Cursor
+    stacks: Cursor
+
+
+@dataclass(frozen=True)
+class RawHeapProfile:
+    """One run, checked in full. It keeps no contexts, so that many runs fit in memory."""
+
+    file: InputFile
+    version: int
+    segments: tuple[Segment, ...]
+
+    @property
+    def has_build_ids(self) -> bool:
+        """Whether the format has room for them. A module may still lack one."""
+        return _LAYOUTS[self.version].has_build_ids
+
+    @property
+    def build_ids(self) -> tuple[bytes, ...]:
+        return tuple(dict.fromkeys(s.build_id for s in self.segments if s.build_id))
+
+    @property
+    def main_build_id(self) -> bytes | None:
+        """The program's own: the runtime lists it before its libraries."""
+        return self.segments[0].build_id if self.segments else None
+
+    @property
+    def fields(self) -> frozenset[int]:
+        return frozenset(range(_LAYOUTS[self.version].fields)) | HISTOGRAM_FIELDS
+
+    def contexts(self) -> list[tuple[tuple[int, ...], Stats]]:
+        """Each stack's addresses, innermost first, with its statistics over all the dumps."""
+        layout = _LAYOUTS[self.version]
+        unpack = layout_of(range(layout.fields)).unpack
+        totals: dict[int, Stats] = {}
+        stacks: dict[int, bytes] = {}
+        with blaming(self.file.path):
+            for dump in _dumps(self.file.read()):
+                _read_stacks(dump.stacks, stacks)
+                for stack_id, fields, buckets in _blocks(dump.blocks, layout, stacks):
+                    stats = Stats(*unpack(fields))
+                    if buckets:
+                        stats = stats._replace(histogram=_histogram(buckets, layout))
+                    older = totals.get(stack_id)
+                    totals[stack_id] = add_later_dump(older, stats) if older else stats
+        return [
+            (struct.unpack(f"<{len(stacks[stack_id]) // 8}Q", stacks[stack_id]), stats)
+            for stack_id, stats in totals.items()
+        ]
+
+
+def read(file: InputFile) -> RawHeapProfile:
+    with blaming(file.path):
+        first = None
+        stacks: dict[int, bytes] = {}
+        for dump in _dumps(file.read()):
+            first = first or dump
+            if (dump.version, dump.segments) != (first.version, first.segments):
+                raise MalformedFile(
+                    "holds dumps of different processes, whose stack ids cannot be told apart",
+                    remedy="Keep each run in its own file, and merge them with proflens merge.",
+                )
+            _read_stacks(dump.stacks, stacks)
+            for _ in _blocks(dump.blocks, _LAYOUTS[dump.version], stacks):
+                pass
+        assert first
+        return RawHeapProfile(file, first.version, first.segments)
+
+
+def _dumps(data: bytes) -> Iterator[_Dump]:
+    """Yield one or more."""
+    cursor = Cursor(data)
+    while True:
+        start = cursor.offset
+        magic, version, size, *offsets = cursor.unpack(_HEADER, "the header of a dump")
+        if magic != RAW_MAGIC:
+            raise MalformedFile(f"no heap profile starts at byte {start:,}")
+        layout = _LAYOUTS[raw_version(version)]
+        bounds = [_HEADER.size, *offsets, size]
+        if bounds != sorted(bounds):
+            raise MalformedFile(f"the sections of the dump at byte {start:,} are out of order")
+        cursor.skip(size - _HEADER.size, "a dump")
+        segments, blocks, stacks = (
+            Cursor(data, start + bounds[n], start + bounds[n + 1]) for n in (1, 2, 3)
+        )
+        yield _Dump(version, tuple(_segments(segments, layout)), blocks, stacks)
+        if not cursor.left:
+            return
+
+
+def _segments(cursor: Cursor, layout: _Layout) -> Iterator[Segment]:
+    count = cursor.u64("the number of segments")
+    check_limit(count, MAX_SEGMENTS, "the number of segments")
+    for _ in range(count):
+        if layout.has_build_ids:
+            start, end, bias, size, build_id = cursor.unpack(_SEGMENT_WITH_ID, "a segment")
+            if size > len(build_id):
+                raise MalformedFile(f"a build id of {size:,} bytes does not fit its segment")
+            yield Segment(start, end, bias, build_id[:size] or None)
+        else:
+            start, end, offset, _ = cursor.unpack(_SEGMENT, "a segment")
+            yield Segment(start, end, offset, None)
+
+
+def _read_stacks(cursor: Cursor, stacks: dict[int, bytes]) -> None:
+    for _ in range(cursor.u64("the number of stacks")):
+        stack_id, depth = cursor.unpack(_STACK, "a stack")
+        addresses = cursor.take(8 * depth, "a stack")
+        check_limit(depth, MAX_ADDRESSES, "the depth of a stack")
+        if stacks.setdefault(stack_id, addresses) != addresses:
+            raise MalformedFile(f"the id {stack_id} stands for two different stacks")
+
+
+def _blocks(
+    cursor: Cursor, layout: _Layout, stacks: dict[int, bytes]
+) -> Iterator[tuple[int, bytes, bytes]]:
+    """Yield a stack id, its packed fields and its packed histogram."""
+    entry = struct.Struct(f"<Q{layout_of(range(layout.fields)).size}s")
+    for _ in range(cursor.u64("the number of contexts")):
+        stack_id, fields = cursor.unpack(entry, "a context")
+        if stack_id not in stacks:
+            raise MalformedFile(f"a context refers to the stack {stack_id}, which is missing")
+        buckets = b""
+        if layout.bucket and (count := _HISTOGRAM_SIZE.unpack(fields[-12:])[0]):
+            buckets = cursor.take(count * struct.calcsize(layout.bucket), "a histogram")
+        yield stack_id, fields, buckets
+
+
+def _histogram(buckets: bytes, layout: _Layout) -> tuple[int, ...]:
+    if layout.bucket == "Q":
+        return struct.unpack(f"<{len(buckets) // 8}Q", buckets)
+    return tuple((x & 0xFFF) << (x >> 12) for x in struct.unpack(f"<{len(buckets) // 2}H", buckets))
