@@ -1,0 +1,172 @@
+"""One executable, shared library or debug file, whatever its format."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from profcore.binary import elf, macho, pe
+from profcore.binary.debug_files import find_debug_file
+from profcore.binary.image import Image, Segment, Symbol
+from profcore.errors import blaming
+from profcore.wire.files import InputFile
+from profcore.wire.names import decode_name, encode_name
+
+if TYPE_CHECKING:
+    from profcore.binary.coverage import CoverageMapping
+    from profcore.binary.dwarf import Dwarf
+    from profcore.binary.probes import Probes
+
+# Apple numbers its releases in its own way.
+_CLANG = re.compile(r"(?<!Apple )clang version (\d{1,3})\.")
+
+
+def open_binary(file: InputFile) -> Binary | None:
+    """None unless the file is linked. Only headers are read; damaged ones raise our errors."""
+    images = _read_images(file)
+    return Binary(images) if images else None
+
+
+def _read_images(file: InputFile) -> list[Image]:
+    head = file.head(64)
+    with blaming(file.path):
+        if elf.is_program(head):
+            return [elf.Elf(file, head)]
+        if (offset := pe.header_offset(file, head)) is not None:
+            return [pe.Pe(file, offset)]
+        return macho.read_slices(file, head)
+
+
+class Binary:
+    """Sections go by their ELF names. A universal file answers as its first slice does."""
+
+    def __init__(self, images: Sequence[Image], debug_images: Sequence[Image] = ()) -> None:
+        self._images = images
+        self._debug_images = debug_images
+        self._image = image = images[0]
+        self.file = image.file
+        self.format = image.format
+        self.architecture = image.architecture
+        self.build_id = image.build_id
+        self.byte_order = image.byte_order
+        self.pointer_size = image.pointer_size
+        self.position_independent = image.position_independent
+        self.is_debug_file = image.role == "debug"
+        self.code_segments: Sequence[Segment] = image.code_segments
+
+    def __repr__(self) -> str:
+        return f"Binary({str(self.path)!r})"
+
+    @property
+    def path(self) -> Path:
+        return self.file.path
+
+    @cached_property
+    def slices(self) -> tuple[Binary, ...]:
+        """One binary for each architecture. A thin file is its own only slice."""
+        if len(self._images) == 1:
+            return (self,)
+        return tuple(Binary([image], self._debug_images) for image in self._images)
+
+    def with_debug_file(self, other: Binary) -> Binary:
+        """This binary, with the debug information of `other`, which has the same build id."""
+        return Binary(self._images, other._images)
+
+    def has_section(self, name: str) -> bool:
+        """Whether the file holds bytes for it."""
+        return self._image.has(name)
+
+    def section(self, name: str) -> bytes | None:
+        """Decompressed, and read anew each time."""
+        with blaming(self.path):
+            return self._image.read(name) if self._image.has(name) else None
+
+    def section_address(self, name: str) -> int | None:
+        """Known in a debug file too, as is the size."""
+        section = self._image.sections.get(name)
+        return section.address if section else None
+
+    def section_size(self, name: str) -> int | None:
+        section = self._image.sections.get(name)
+        return section.size if section else None
+
+    @property
+    def has_coverage(self) -> bool:
+        return self.has_section("__llvm_covmap")
+
+    @property
+    def has_counters(self) -> bool:
+        return "__llvm_prf_cnts" in self._image.sections
+
+    @cached_property
+    def uses_memprof(self) -> bool:
+        """Programs export the runtime's entry point, and instrumented libraries import it."""
+        return b"__memprof_init\0" in (self.section(".dynstr") or b"")
+
+    @cached_property
+    def clang_major(self) -> int | None:
+        """The oldest clang that compiled a part of it."""
+        text = decode_name(self.section(".comment") or b"")
+        if not _CLANG.search(text) and self.dwarf:
+            text = self.dwarf.producer()
+        return min(map(int, _CLANG.findall(text)), default=None)
+
+    @cached_property
+    def symbols(self) -> Sequence[Symbol]:
+        """The functions that it defines, from its debug file if it is stripped."""
+        with blaming(self._symbol_image.file.path):
+            return list(self._symbol_image.symbols())
+
+    def mentions(self, name: str) -> bool:
+        """Whether a symbol, defined or not, ends in `name`. Far quicker than `symbols`."""
+        if self.format == "pe":  # Short names are not in its string table.
+            return any(symbol.name.endswith(name) for symbol in self.symbols)
+        return encode_name(name) + b"\0" in self._symbol_strings
+
+    @cached_property
+    def coverage(self) -> CoverageMapping:
+        from profcore.binary.coverage import CoverageMapping
+
+        return CoverageMapping(self)
+
+    @cached_property
+    def dwarf(self) -> Dwarf | None:
+        """From the file itself or from its debug file. None if neither has any."""
+        if self._debug_image is None:
+            return None
+        from profcore.binary.dwarf import Dwarf
+
+        return Dwarf(self._debug_image, self._image)
+
+    @cached_property
+    def probes(self) -> Probes | None:
+        """None unless it was built with -fpseudo-probe-for-profiling."""
+        from profcore.binary.probes import DESCRIPTORS, Probes
+
+        image = self._image if self._image.has(DESCRIPTORS) else self._debug_image
+        return Probes(image, self.symbols) if image and image.has(DESCRIPTORS) else None
+
+    @cached_property
+    def _debug_image(self) -> Image | None:
+        if self._image.has(".debug_info"):
+            return self._image
+        for image in self._debug_images:
+            if image.build_id == self.build_id and image.has(".debug_info"):
+                return image
+        with blaming(self.path):
+            return find_debug_file(self._image, _read_images)
+
+    @cached_property
+    def _symbol_image(self) -> Image:
+        stripped = self.format == "elf" and not self._image.has(".symtab")
+        if stripped and self._debug_image and self._debug_image.has(".symtab"):
+            return self._debug_image
+        return self._image
+
+    @cached_property
+    def _symbol_strings(self) -> bytes:
+        with blaming(self._symbol_image.file.path):
+            return self._symbol_image.symbol_strings()

@@ -1,0 +1,43 @@
+"""Symbol names as their authors wrote them: C++ (Itanium and MSVC) and Rust."""
+
+import re
+from collections.abc import Callable
+from functools import cache, lru_cache
+
+# The demanglers recurse on the C stack, which a long enough name overflows.
+MAX_MANGLED_LENGTH = 4096
+
+_MANGLED = re.compile(r"_{1,4}Z|_{1,2}R|\?")
+_COMPILER_SUFFIXES = re.compile(r"(?:\.(?:llvm|__uniq|part)\.\d+|\.local)+$")
+_RUST_HASH = re.compile(r"::h[0-9a-f]{16}$")
+# Before LLVM 18, and in front-end profiles, a colon follows the file. Objective-C selectors,
+# drive letters and demangled names have colons too.
+_FILE_PREFIX = re.compile(r"^[^;]*;|^(?:[A-Za-z]:[\\/])?[^:\[(]*:(?!:)")
+
+
+@lru_cache(maxsize=1 << 14)
+def demangle(name: str) -> str:
+    """A name that is not mangled, or not properly, comes back as it is."""
+    if len(name) > MAX_MANGLED_LENGTH or not _MANGLED.match(name) or not name.isprintable():
+        return name
+    return _demangler()(name) or name
+
+
+def without_file(profile_name: str) -> str:
+    """The symbol in a profile's name for a local function, such as `pool.cpp;_ZL4growi`."""
+    return _FILE_PREFIX.sub("", profile_name, count=1) or profile_name
+
+
+def display_name(profile_name: str) -> str:
+    """Demangled, without the file, the compiler's suffixes or Rust's hash."""
+    symbol = without_file(profile_name)
+    if len(symbol) > MAX_MANGLED_LENGTH:
+        return symbol
+    return _RUST_HASH.sub("", demangle(_COMPILER_SUFFIXES.sub("", symbol) or symbol))
+
+
+@cache
+def _demangler() -> Callable[[str], str]:
+    from pydemumble import demangle as demumble
+
+    return demumble

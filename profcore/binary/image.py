@@ -1,0 +1,103 @@
+"""What ELF, Mach-O and PE files have in common, in ELF's terms."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from profcore.errors import MalformedFile, TruncatedFile
+from profcore.wire.cursor import ByteOrder
+from profcore.wire.files import InputFile
+from profcore.wire.names import decode_name
+
+Format = Literal["elf", "mach-o", "pe"]
+Role = Literal["program", "debug", "object"]
+
+
+class Section(NamedTuple):
+    address: int
+    size: int  # As stored, so before any decompression.
+    offset: int | None  # None where the file holds no bytes for it, as in a debug file.
+    compressed: bool = False
+
+
+class Segment(NamedTuple):
+    """Code that the loader maps, at its link-time address."""
+
+    address: int
+    size: int
+    offset: int
+
+
+class Symbol(NamedTuple):
+    """A function that the file defines. Only ELF gives sizes."""
+
+    name: str
+    address: int
+    size: int | None
+
+
+class Image(ABC):
+    """The headers of one file, or of one slice of a universal file."""
+
+    format: Format
+    role: Role
+    architecture: str
+    byte_order: ByteOrder = "little"
+    pointer_size: int
+    position_independent: bool
+    build_id: bytes | None = None
+
+    def __init__(self, file: InputFile) -> None:
+        self.file = file
+        self.sections: dict[str, Section] = {}
+        self.code_segments: list[Segment] = []
+
+    @abstractmethod
+    def symbols(self) -> Iterator[Symbol]: ...
+
+    @abstractmethod
+    def symbol_strings(self) -> bytes:
+        """The table in which the symbols' names end with a zero byte."""
+
+    def has(self, name: str) -> bool:
+        section = self.sections.get(name)
+        return section is not None and section.offset is not None and section.size > 0
+
+    def read(self, name: str) -> bytes:
+        """A whole section, or nothing if it is absent."""
+        section = self.sections.get(name)
+        if section is None or section.offset is None:
+            return b""
+        return self.file.read(section.offset, section.size, f"section {name}")
+
+    def check_extents(self) -> None:
+        """A file that is still being linked or copied must not pass for a whole one."""
+        for name, section in self.sections.items():
+            if section.offset and section.offset + section.size > self.file.size:
+                raise TruncatedFile(f"truncated: section {name} ends past the end of the file")
+
+
+def string_at(table: bytes, offset: int) -> str:
+    end = table.find(0, offset) if offset < len(table) else -1
+    if end < 0:
+        raise MalformedFile(f"there is no string at byte {offset:,} of a table of {len(table):,}")
+    return decode_name(table[offset:end])
+
+
+class StringTable:
+    """Names that may share bytes. A damaged table must not turn megabytes into terabytes."""
+
+    MAX_EXPANSION = 64
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self._budget = self.MAX_EXPANSION * len(data) + (1 << 20)
+
+    def __getitem__(self, offset: int) -> str:
+        name = string_at(self._data, offset)
+        self._budget -= len(name)
+        if self._budget < 0:
+            raise MalformedFile("the names in a string table overlap beyond reason")
+        return name
