@@ -13,97 +13,18 @@ PROFILE_NAME = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _CANDIDATE_SUFFIXES = frozenset(
-    [
-        "profraw",
-        "profdata",
-        "proftext",
-        "memprofraw",
-        "memprofdata",
-        "afdo",
-        "prof",
-        "gcov",
-        "yaml",
-        "so",
-        "dylib",
-        "exe",
-        "dll",
-        "debug",
-        "out",
-    ]
+    """
+    profraw profdata proftext memprofraw memprofdata afdo prof gcov yaml so dylib exe dll debug
+    out
+    """.split()
 )
 # These are never programs, which spares most files of a tree a system call.
 _PLAIN_SUFFIXES = frozenset(
-    [
-        "c",
-        "cc",
-        "cpp",
-        "cxx",
-        "c++",
-        "h",
-        "hh",
-        "hpp",
-        "hxx",
-        "inc",
-        "inl",
-        "def",
-        "ipp",
-        "tcc",
-        "m",
-        "mm",
-        "cu",
-        "s",
-        "asm",
-        "ll",
-        "td",
-        "rs",
-        "go",
-        "java",
-        "py",
-        "pyc",
-        "pyi",
-        "js",
-        "mjs",
-        "cjs",
-        "ts",
-        "tsx",
-        "jsx",
-        "map",
-        "css",
-        "html",
-        "md",
-        "rst",
-        "txt",
-        "json",
-        "toml",
-        "xml",
-        "yml",
-        "csv",
-        "lock",
-        "log",
-        "cmake",
-        "in",
-        "mk",
-        "sh",
-        "o",
-        "obj",
-        "a",
-        "lib",
-        "d",
-        "dwo",
-        "rlib",
-        "rmeta",
-        "pch",
-        "gch",
-        "bc",
-        "png",
-        "jpg",
-        "gif",
-        "svg",
-        "pdf",
-        "gz",
-        "zip",
-        "draft",
-    ]
+    """
+    c cc cpp cxx c++ h hh hpp hxx inc inl def ipp tcc m mm cu s asm ll td rs go java py pyc pyi
+    js mjs cjs ts tsx jsx map css html md rst txt json toml xml yml csv lock log cmake in mk sh
+    o obj a lib d dwo rlib rmeta pch gch bc png jpg gif svg pdf gz zip draft
+    """.split()
 )
 _SKIPPED_FOLDERS = frozenset((".git", ".hg", ".svn", "node_modules", "__pycache__"))
 

@@ -6,7 +6,7 @@ import re
 from dataclasses import fields, is_dataclass
 from functools import cache
 from pathlib import PurePath
-from typing import Any
+from typing import Any, cast
 
 # Field metadata.
 FLATTEN = {"json": "flatten"}  # The value's keys join its parent's.
@@ -24,7 +24,7 @@ def to_json(value: object) -> Any:
     if not is_dataclass(value):
         return value
     result = {}
-    for name, key, mode in _keys(type(value)):
+    for name, key, mode in _keys(cast(Any, type(value))):
         item = getattr(value, name)
         if item is None or mode == "hidden" or (item == () and mode != "always"):
             continue
