@@ -1,0 +1,1 @@
+"""Sample profiles (AutoFDO and CSSPGO): their model, encodings, merge and conversions."""

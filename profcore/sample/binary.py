@@ -1,0 +1,43 @@
+"""Plain binary, and the compact binary of LLVM 16 and older."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from profcore.errors import TruncatedFile
+from profcore.sample import records
+from profcore.sample.model import Traits
+from profcore.sample.names import Order
+from profcore.sample.profile import DecodedProfile, SampleProfile
+from profcore.sample.sniff import MAGICS, WRITTEN_VERSION
+from profcore.wire.cursor import Cursor
+from profcore.wire.leb128 import encode_uleb
+
+
+def read(data: bytes) -> SampleProfile:
+    cursor = Cursor(data, len(MAGICS["binary"]))
+    cursor.uleb("the version")
+    summary = records.read_summary(cursor)
+    if data.startswith(MAGICS["compact"]):
+        names = records.read_hashed_names(cursor)
+        size = cursor.u64("the offset of the function table") - cursor.offset
+    else:
+        names = records.read_names(cursor)
+        size = cursor.left
+    functions = records.FunctionReader(names).read([cursor.take(size, "the functions")])
+    # Nothing else marks the end, so a file cut between two functions would pass.
+    if len(functions) < summary.functions and len(set(names)) == len(names):
+        raise TruncatedFile(
+            f"truncated: {len(functions):,} of {summary.functions:,} functions are there"
+        )
+    profile = DecodedProfile(functions, Traits())
+    profile.summary = summary
+    return profile
+
+
+def write(profile: SampleProfile) -> Iterator[bytes]:
+    order = Order(profile.names)
+    yield MAGICS["binary"] + encode_uleb(WRITTEN_VERSION) + records.encode_summary(profile.summary)
+    yield encode_uleb(len(order.names)) + records.encode_strings(order.names)
+    for context, function in order.functions(profile.functions):
+        yield records.encode_function(function, order.index[context[0][0]], order)

@@ -1,0 +1,1 @@
+"""The extensible binary format: a table of sections."""

@@ -1,0 +1,80 @@
+"""A sample profile. It never changes: merges and conversions copy what they alter."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Set
+from functools import cached_property
+
+from profcore.sample.model import Context, Functions, Summary, Traits, with_inlinees
+from profcore.sample.names import UNIQUE_SUFFIX, is_hashed, names_in
+from profcore.sample.summary import counted_once, own_total, summarize
+
+
+class SampleProfile(ABC):
+    """An encoding with an index overrides the look-ups, to decode only what they need."""
+
+    traits: Traits
+
+    @property
+    @abstractmethod
+    def functions(self) -> Functions:
+        """Every top-level record."""
+
+    @property
+    @abstractmethod
+    def symbols(self) -> frozenset[str]:
+        """The functions of the profiled binary, sampled or not. Empty if they were not listed."""
+
+    @cached_property
+    def names(self) -> Set[str]:
+        """Of functions, callers, inlinees, call targets and vtables."""
+        return names_in(self.functions)
+
+    @cached_property
+    def has_hashed_names(self) -> bool:
+        return any(map(is_hashed, self.names))
+
+    @cached_property
+    def has_unique_suffixes(self) -> bool:
+        return self.traits.unique_suffixes or any(UNIQUE_SUFFIX in name for name in self.names)
+
+    @cached_property
+    def summary(self) -> Summary:
+        return summarize(self.functions, context_sensitive=self.traits.context_sensitive)
+
+    @cached_property
+    def total(self) -> int:
+        """Of the functions' totals, with nothing counted twice."""
+        return sum(map(own_total, counted_once(self.functions.values())))
+
+    def mentioning(self, names: Iterable[str]) -> Functions:
+        """At least the top-level records that have one of `names` as a frame or an inlinee."""
+        functions = self.functions
+        return {key: functions[key] for name in names for key in self._mentions.get(name, ())}
+
+    @cached_property
+    def _mentions(self) -> dict[str, list[Context]]:
+        mentions: dict[str, list[Context]] = {}
+        for context, top in self.functions.items():
+            names = {name for record in with_inlinees([top]) for _, name in record.inlinees}
+            for name in names.union(name for name, _ in context):
+                mentions.setdefault(name, []).append(context)
+        return mentions
+
+
+class DecodedProfile(SampleProfile):
+    def __init__(
+        self, functions: Functions, traits: Traits, symbols: frozenset[str] = frozenset()
+    ) -> None:
+        self.traits = traits
+        self._functions = functions
+        self._symbols = symbols
+
+    @property
+    def functions(self) -> Functions:
+        return self._functions
+
+    @property
+    def symbols(self) -> frozenset[str]:
+        return self._symbols

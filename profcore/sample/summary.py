@@ -1,0 +1,81 @@
+"""Figures over a whole profile."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from profcore.sample.combine import add
+from profcore.sample.model import (
+    COPIED_TO_BASE,
+    MAX_COUNT,
+    Function,
+    Functions,
+    Summary,
+    base_context,
+    with_inlinees,
+)
+from profcore.wire.cutoffs import compute_cutoffs
+
+
+def summarize(functions: Functions, *, context_sensitive: bool) -> Summary:
+    """Contexts are added up first, or every count would look colder than its code is."""
+    tops = (by_function(functions) if context_sensitive else functions).values()
+    frequencies = Counter(chain.from_iterable(f.lines.values() for f in counted_once(tops)))
+    total = sum(count * times for count, times in frequencies.items())
+    cutoffs = compute_cutoffs(frequencies, total)
+    return Summary(
+        min(total, MAX_COUNT),
+        min(max(frequencies, default=0), MAX_COUNT),
+        min(max((top.head for top in tops), default=0), MAX_COUNT),
+        frequencies.total(),
+        len(tops),
+        tuple(c._replace(min_count=min(c.min_count, MAX_COUNT)) for c in cutoffs),
+    )
+
+
+def by_function(functions: Functions) -> Functions:
+    """A copy with the contexts of each function added up, and their attributes dropped."""
+    result: Functions = {}
+    for context, function in functions.items():
+        add(result, base_context(context[-1][0]), function)
+    for function in result.values():
+        for variant in (function, *function.rivals):
+            variant.attributes = 0
+    return result
+
+
+def counted_once(tops: Iterable[Function]) -> Iterator[Function]:
+    """Every record but the inlinees that repeat a top-level one."""
+    pending = list(tops)
+    while pending:
+        function = pending.pop()
+        yield function
+        pending += function.rivals
+        for inlinee in function.inlinees.values():
+            if not inlinee.attributes & COPIED_TO_BASE:
+                pending.append(inlinee)
+
+
+def own_total(function: Function) -> int:
+    """The part of the total that is not in an inlinee."""
+    return max(0, function.total - sum(inlinee.total for inlinee in function.inlinees.values()))
+
+
+def largest_count(function: Function) -> int:
+    return max(max(record.lines.values(), default=0) for record in with_inlinees([function]))
+
+
+def estimate_head(function: Function, *, context_sensitive: bool = False) -> int:
+    """How often LLVM takes a function to be entered: the count at its lowest location."""
+    if context_sensitive and function.head:
+        return function.head
+    first_line = min(function.lines, default=None)
+    first_call = min((place for place, _ in function.inlinees), default=None)
+    if first_line is not None and (first_call is None or first_line < first_call):
+        count = function.lines[first_line]
+    else:
+        callees = (f for (place, _), f in function.inlinees.items() if place == first_call)
+        count = sum(map(estimate_head, callees))
+    return count or min(function.total, 1)

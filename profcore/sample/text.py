@@ -1,0 +1,250 @@
+"""The text format."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterator
+
+from profcore.errors import MalformedFile, ProfileError
+from profcore.sample.combine import add_counts, settle
+from profcore.sample.model import (
+    MAX_COUNT,
+    MAX_DISCRIMINATOR,
+    MAX_OFFSET,
+    SHOULD_BE_INLINED,
+    Context,
+    Function,
+    Functions,
+    Location,
+    Traits,
+    base_context,
+    discriminator_of,
+    location,
+    offset_of,
+)
+from profcore.sample.names import Order, is_hashed
+from profcore.sample.profile import DecodedProfile, SampleProfile
+from profcore.wire.limits import MAX_NESTING, check_limit
+from profcore.wire.names import encode_name
+from profcore.wire.text import decode_text, split_lines
+
+_PLACE = re.compile(r"( +)(\d+)(?:\.(\d+))?")
+_FRAME = re.compile(r"(.+):(-?\d{1,10})(?:\.(\d{1,10}))?")
+_COUNT_AFTER_NAME = re.compile(r":(\d+)(?: +|$)")  # Names may hold spaces and colons.
+_VTABLES = "vtables "
+_SAFE_DIGITS = 19  # Any number this short fits in 64 bits.
+_BATCH = 1 << 20  # Characters split at once: a list of all lines would double the memory.
+
+
+def read(data: bytes) -> SampleProfile:
+    return _Parser().parse(decode_text(data))
+
+
+class _Parser:
+    def __init__(self) -> None:
+        self.functions: Functions = {}
+        self.open: list[Function] = []  # The function being read, then its open inlinees.
+        self.places: dict[str, tuple[int, Location]] = {}  # " 2.1" to its depth and location.
+        self.context_sensitive = self.probe_based = self.preinlined = self.repeats = False
+
+    def parse(self, text: str) -> SampleProfile:
+        places, open_ = self.places, self.open
+        number = 0
+        try:
+            for batch in _batches(text):
+                for line in batch:
+                    number += 1
+                    # Most lines are a plain count at a place seen before: spare them a call.
+                    prefix, _, rest = line.partition(": ")
+                    known = places.get(prefix)
+                    if known is None or known[0] > len(open_):
+                        self._line(line.rstrip())
+                        continue
+                    depth, place = known
+                    if depth < len(open_):
+                        del open_[depth:]
+                    lines = open_[-1].lines
+                    if rest.isdecimal() and len(rest) <= _SAFE_DIGITS and place not in lines:
+                        lines[place] = int(rest)
+                    else:
+                        self._record(place, rest.strip())
+        except ProfileError as error:
+            error.line = number
+            raise
+        if self.repeats and (capped := settle(self.functions).capped):
+            raise MalformedFile(f"the repeated counts of {min(capped)} do not fit in 64 bits")
+        traits = Traits(self.context_sensitive, self.probe_based, preinlined=self.preinlined)
+        return DecodedProfile(self.functions, traits)
+
+    def _line(self, line: str) -> None:
+        content = line.lstrip()
+        if not content or content[0] == "#":
+            return
+        if len(content) == len(line):
+            self._head(line)
+        elif content[0] == "!":
+            self._close_below(len(line) - len(content))
+            self._metadata(content)
+        else:
+            prefix, _, rest = line.partition(": ")
+            depth, place = self.places[prefix] = _place(prefix)
+            self._close_below(depth)
+            self._record(place, rest.lstrip())
+
+    def _close_below(self, depth: int) -> None:
+        if not self.open:
+            raise MalformedFile("an indented line comes before any function")
+        del self.open[depth:]
+
+    def _head(self, line: str) -> None:
+        name, *numbers = line.rsplit(":", 2)
+        if not name or len(numbers) != 2:
+            raise _expected("NAME:TOTAL:HEAD", line)
+        if name[0] == "[" and name[-1] == "]":
+            self.context_sensitive = True
+            context = _context(name[1:-1])
+        else:
+            context = base_context(sys.intern(name))
+        self.repeats |= context in self.functions
+        function = self.functions.setdefault(context, Function())
+        function.total += _number(numbers[0])
+        function.head += _number(numbers[1])
+        self.open[:] = [function]
+
+    def _record(self, place: Location, text: str) -> None:
+        function = self.open[-1]
+        count, _, targets = text.partition(" ")
+        if count.isdecimal():
+            self.repeats |= place in function.lines
+            function.lines[place] = function.lines.get(place, 0) + _number(count)
+            if targets:
+                add_counts(function.targets.setdefault(place, {}), _named_counts(targets))
+        elif text.startswith(_VTABLES):
+            self.repeats |= place in function.vtables
+            add_counts(function.vtables.setdefault(place, {}), _named_counts(targets))
+        else:
+            name, _, total = text.rpartition(":")
+            if not name or (name[0].isdecimal() and not is_hashed(name)):
+                raise _expected("a count or CALLEE:TOTAL", text)
+            check_limit(len(self.open), MAX_NESTING, "the depth of inlining")
+            site = (place, sys.intern(name))
+            self.repeats |= site in function.inlinees
+            inlinee = function.inlinees.setdefault(site, Function())
+            inlinee.total += _number(total)
+            self.open.append(inlinee)
+
+    def _metadata(self, text: str) -> None:
+        key, _, value = text.partition(":")
+        function = self.open[-1]
+        if key == "!CFGChecksum":
+            checksum = _number(value.strip())
+            if function.checksum not in (0, checksum):
+                raise MalformedFile("a function is repeated with another checksum")
+            function.checksum = checksum
+            self.probe_based = True
+        elif key == "!Attributes":
+            function.attributes = _number(value.strip()) or function.attributes
+            self.preinlined |= bool(function.attributes & SHOULD_BE_INLINED)
+        elif text != "!Flat":
+            raise _expected("!CFGChecksum, !Attributes or !Flat", text)
+
+
+def _batches(text: str) -> Iterator[list[str]]:
+    start = 0
+    while start < len(text):
+        stop = text.find("\n", start + _BATCH) + 1 or len(text)
+        lines = split_lines(text[start:stop])
+        yield lines if lines[-1] else lines[:-1]
+        start = stop
+
+
+def _number(text: str, most: int = MAX_COUNT) -> int:
+    if not text.isdecimal() or len(text) > 2 * _SAFE_DIGITS or (value := int(text)) > most:
+        raise _expected(f"a whole number up to {most:,}", text)
+    return value
+
+
+def _place(prefix: str) -> tuple[int, Location]:
+    if not (match := _PLACE.fullmatch(prefix)):
+        raise _expected("spaces, then OFFSET[.DISCRIMINATOR]: and a count", prefix)
+    offset, discriminator = _number(match[2], MAX_OFFSET), match[3] or "0"
+    return len(match[1]), location(offset, _number(discriminator, MAX_DISCRIMINATOR))
+
+
+def _named_counts(text: str) -> dict[str, int]:
+    *parts, tail = _COUNT_AFTER_NAME.split(text.lstrip())
+    if tail or "" in parts:
+        raise _expected("NAME:COUNT", tail or text)
+    return {sys.intern(parts[i]): _number(parts[i + 1]) for i in range(0, len(parts), 2)}
+
+
+def _context(text: str) -> Context:
+    *callers, leaf = text.split(" @ ")
+    if not leaf:
+        raise _expected("a function at the end of the context", text)
+    frames = []
+    for caller in callers:
+        name, place = caller, 0
+        if match := _FRAME.fullmatch(caller):
+            # Old profiles give a call above the declaration a negative offset.
+            offset = int(match[2]) & 0xFFFFFFFF
+            name, place = match[1], location(offset, _number(match[3] or "0", MAX_DISCRIMINATOR))
+        frames.append((sys.intern(name), place))
+    return (*frames, (sys.intern(leaf), 0))
+
+
+def _expected(wanted: str, found: str) -> MalformedFile:
+    return MalformedFile(f"expected {wanted}, and found {found[:80]!r}")
+
+
+def format_location(place: Location) -> str:
+    offset, discriminator = offset_of(place), discriminator_of(place)
+    return f"{offset}.{discriminator}" if discriminator else str(offset)
+
+
+def format_context(context: Context) -> str:
+    callers = (f"{name}:{format_location(place)} @ " for name, place in context[:-1])
+    return "".join(callers) + context[-1][0]
+
+
+def write(profile: SampleProfile, *, mark_flat: bool = False) -> Iterator[bytes]:
+    order, traits = Order(profile.names), profile.traits
+    for context, function in order.functions(profile.functions):
+        name = f"[{format_context(context)}]" if traits.context_sensitive else context[0][0]
+        lines = [f"{name}:{function.total}:{function.head}\n"]
+        _write_body(lines, function, " ", order, traits)
+        if mark_flat and not function.inlinees:
+            lines.append(" !Flat\n")
+        yield encode_name("".join(lines))
+
+
+def _write_body(
+    lines: list[str], function: Function, indent: str, order: Order, traits: Traits
+) -> None:
+    vtables = dict(function.vtables)
+
+    def write_vtables(place: Location) -> None:
+        if counts := vtables.pop(place, None):
+            pairs = "".join(f"{name}:{count} " for name, count in order.vtables(counts))
+            lines.append(f"{indent}{format_location(place)}: {_VTABLES}{pairs}\n")
+
+    for place, count in sorted(function.lines.items()):
+        calls = ""
+        if targets := function.targets.get(place):
+            calls = "".join(f" {name}:{times}" for name, times in order.targets(targets))
+        lines.append(f"{indent}{format_location(place)}: {count}{calls}\n")
+        if vtables:
+            write_vtables(place)
+    inlinees = list(order.inlinees(function))
+    for number, ((place, name), inlinee) in enumerate(inlinees, 1):
+        lines.append(f"{indent}{format_location(place)}: {name}:{inlinee.total}\n")
+        _write_body(lines, inlinee, indent + " ", order, traits)
+        if number == len(inlinees) or inlinees[number][0][0] != place:
+            write_vtables(place)
+    for place in sorted(vtables):
+        write_vtables(place)
+    if traits.probe_based:
+        lines.append(f"{indent}!CFGChecksum: {function.checksum}\n")
+    if function.attributes:
+        lines.append(f"{indent}!Attributes: {function.attributes}\n")
