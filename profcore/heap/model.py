@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
@@ -19,6 +20,8 @@ from profcore.heap.stats import (
 from profcore.heap.summary import Summary, summarize
 from profcore.problems import Problem
 from profcore.wire.names import guid_of
+
+MAX_STACK_DEPTH = 1 << 14  # The runtime keeps 256 addresses, and each may be inlined.
 
 
 class Frame(NamedTuple):
@@ -97,7 +100,7 @@ class HeapProfile:
 
     @property
     def fields(self) -> frozenset[int]:
-        """The fields of `contexts` that are known. The others hold 0."""
+        """The fields of `contexts` that are known. The others mean nothing."""
         return self.stored_fields | DENSITY if self.estimates_density else self.stored_fields
 
     @cached_property
@@ -145,14 +148,12 @@ def holders_of(stack: Stack) -> list[int]:
 def records_of(
     allocations: Iterable[tuple[int, Allocation]], call_sites: Iterable[tuple[int, CallSite]]
 ) -> dict[int, Record]:
-    records: dict[int, Record] = {}
+    records: defaultdict[int, Record] = defaultdict(lambda: Record([], []))
     for guid, allocation in allocations:
-        (records.get(guid) or records.setdefault(guid, Record([], []))).allocations.append(
-            allocation
-        )
+        records[guid].allocations.append(allocation)
     for guid, site in call_sites:
-        (records.get(guid) or records.setdefault(guid, Record([], []))).call_sites.append(site)
-    return records
+        records[guid].call_sites.append(site)
+    return dict(records)
 
 
 def canonical_name(linkage_name: str) -> str:

@@ -40,6 +40,11 @@ class Stats(NamedTuple):
     access_histogram: int = 0  # A pointer in the process that wrote the file.
     histogram: tuple[int, ...] = ()  # Accesses to each 8 bytes. Only raw files hold it.
 
+    @property
+    def values(self) -> tuple[int, ...]:
+        """By field."""
+        return self[:-1]
+
 
 # A field is known by its place in Stats. In a file's schema, its id is one more.
 FIELD_NAMES = tuple(name.title().replace("_", "") for name in Stats._fields[:-1])
@@ -138,10 +143,10 @@ def weighted(stats: Stats, times: int, over: int = 1) -> Stats:
     """As if the run had been made `times / over` times. Averages stay as they are."""
     if times == over:
         return stats
-    row = [*stats[:-1], tuple(count * times // over for count in stats.histogram)]
+    row = list(stats.values)
     for field in SUMMED:
-        row[field] = row[field] * times // over  # type: ignore[operator]
-    return Stats._make(row)
+        row[field] = row[field] * times // over
+    return Stats._make([*row, tuple(count * times // over for count in stats.histogram)])
 
 
 def with_estimated_density(stats: Stats) -> Stats:

@@ -1,0 +1,14 @@
+"""What can be amiss with heap data, whatever the source that it is shown on."""
+
+from profcore.problems import Code
+
+DATA_LOST = Code("heap-data-lost", "Keep the inputs, or write a version that holds this data.")
+OVERFLOW = Code("heap-overflow", "Use smaller weights, or merge fewer runs.")
+MISSING_FIELDS = Code(
+    "heap-fields-missing", "Make the profile again from the raw runs, with proflens merge."
+)
+ESTIMATED_DENSITY = Code("heap-density-estimated", "Profile with clang 16 or newer.")
+MISSING_FLAG = Code("heap-missing-flag", "Rebuild with that flag, and run the program again.")
+UNKNOWN_MODULE = Code(
+    "heap-module-unchecked", "Link with -Wl,--build-id using clang 17 or newer, and run again."
+)

@@ -1,0 +1,78 @@
+"""Fitting added-up statistics into the fields of a file, and saying what does not fit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from profcore.heap import codes
+from profcore.heap.merge import merged
+from profcore.heap.model import Allocation, HeapProfile, Record
+from profcore.heap.stats import (
+    FIELD_LIMITS,
+    FIELD_NAMES,
+    HISTOGRAM_FIELDS,
+    SUMMED,
+    Stats,
+    stats_of,
+    weighted,
+)
+from profcore.problems import Problem
+
+_MAX_U64 = (1 << 64) - 1
+
+
+def storable(profile: HeapProfile, wanted: frozenset[int]) -> tuple[HeapProfile, list[Problem]]:
+    """The profile with those of the `wanted` fields that are known, each within its width."""
+    profile = merged(profile)
+    problems = []
+    fields = wanted & (profile.fields | HISTOGRAM_FIELDS)
+    if wanted - fields:
+        message = f"not every input records {field_list(wanted - fields)}, so they are left out"
+        problems.append(codes.MISSING_FIELDS.problem(None, message))
+
+    every = [context.stats for context in profile.contexts.values()]
+    if any(stats.histogram for stats in every):
+        message = "access histograms are left out: only raw files can hold them"
+        problems.append(codes.DATA_LOST.problem(None, message, remedy="Keep the raw files."))
+
+    columns = list(zip(*every, strict=True))
+    largest = {field: max(columns[field]) for field in fields} if every else {}
+    too_large = {field for field, value in largest.items() if value > FIELD_LIMITS[field]}
+    if too_large:
+        message = (
+            f"{field_list(too_large)} overflowed; those contexts were scaled down, "
+            "which keeps their averages"
+        )
+        problems.append(codes.OVERFLOW.problem(None, message))
+
+    accesses = profile.data_accesses
+    if any(access.total > _MAX_U64 for access in accesses.sampled.values()):
+        problems.append(codes.OVERFLOW.problem(None, "data access counts overflowed and were cut"))
+        cut = {k: a._replace(total=min(a.total, _MAX_U64)) for k, a in accesses.sampled.items()}
+        accesses = replace(accesses, sampled=cut)
+
+    stored = HeapProfile(profile.records, fields, accesses)
+    if too_large or any(largest.get(field) for field in HISTOGRAM_FIELDS):
+        records = {guid: _fitted_record(r, fields) for guid, r in profile.records.items()}
+        return HeapProfile(records, fields, accesses), problems
+    stored.contexts = profile.contexts
+    return stored, problems
+
+
+def field_list(fields: Iterable[int]) -> str:
+    return ", ".join(FIELD_NAMES[field] for field in sorted(fields))
+
+
+def _fitted_record(record: Record, fields: frozenset[int]) -> Record:
+    allocations = [Allocation(stack, _fitted(s, fields)) for stack, s in record.allocations]
+    return Record(allocations, record.call_sites)
+
+
+def _fitted(stats: Stats, fields: frozenset[int]) -> Stats:
+    """A histogram's size and pointer are cleared, because LLVM 19 would follow the pointer."""
+    for field in fields.intersection(SUMMED):
+        if stats.values[field] > FIELD_LIMITS[field]:
+            stats = weighted(stats, FIELD_LIMITS[field], over=stats.values[field])
+    values = stats.values
+    return stats_of((field, values[field]) for field in fields - HISTOGRAM_FIELDS)
