@@ -1,0 +1,1 @@
+"""The language server. `startup`, `settings`, `uris` and `jobs` do not import pygls."""

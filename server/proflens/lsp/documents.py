@@ -1,0 +1,90 @@
+"""A document's text as the editor has it, and its numbers as the worker measured them."""
+
+from __future__ import annotations
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from profcore.errors import ProfileError, UnreadableFile
+from profcore.problems import Problem
+from profcore.report.model import FileReport
+from profcore.wire.files import InputFile
+from profcore.wire.text import split_lines
+from profcore.workspace import Measured, Snapshot
+from proflens.worker.handle import Worker
+
+
+@dataclass(frozen=True, eq=False)
+class Buffer:
+    """One version of a document. A request keeps the one that it was asked about."""
+
+    text: str
+    version: int | None
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return split_lines(self.text)
+
+
+class Document:
+    def __init__(self, uri: str, path: Path, buffer: Buffer, worker: Worker) -> None:
+        self.uri = uri
+        self.path = path
+        self.buffer = buffer
+        self._worker = worker
+        self._measured: Measured | None = None
+        self._failure: Problem | None = None
+        self._report: tuple[Buffer, FileReport] | None = None
+        self._measure()
+
+    def renew(self) -> None:
+        """Call when there is a new snapshot. An answer that is still to come is from it already."""
+        if self._answer.done():
+            self._measure()
+
+    def close(self) -> None:
+        self._answer.cancel()
+
+    async def report(self, buffer: Buffer) -> FileReport:
+        await self._worker.ready()
+        if _on_disk(self.path) != self._file:  # Saved, or checked out.
+            self.renew()
+        while self._answer is not self._taken:
+            await asyncio.wait([self._answer])  # Unlike `await`, leaves it running if we go.
+            self._take()
+        return self.last_report(buffer)
+
+    def last_report(self, buffer: Buffer) -> FileReport:
+        """From what has been measured so far."""
+        if not self._measured:
+            return FileReport(self.path, problems=(self._failure,) if self._failure else ())
+        if not self._report or self._report[0] is not buffer:
+            self._report = buffer, self._measured.on(buffer.text)
+        return self._report[1]
+
+    def _measure(self) -> None:
+        self._file = _on_disk(self.path)
+        self._answer = self._worker.call(Snapshot.measure, self.path, self.buffer.text)
+        self._taken: object = None
+        self._answer.add_done_callback(lambda _: self._take())
+
+    def _take(self) -> None:
+        """A failure keeps the numbers that we have."""
+        if not self._answer.done() or self._answer is self._taken:
+            return
+        self._taken = self._answer
+        try:
+            with suppress(asyncio.CancelledError):
+                self._measured, self._report = self._answer.result(), None
+        except ProfileError as error:
+            self._failure = error.problem
+
+
+def _on_disk(path: Path) -> InputFile | None:
+    try:
+        return InputFile.at(path)
+    except UnreadableFile:
+        return None

@@ -1,0 +1,91 @@
+"""Between pygls and our handlers: plain JSON in, and errors out without a traceback."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Awaitable, Callable, Collection
+from typing import Any, TypeVar
+
+from cattrs import Converter
+from lsprotocol.converters import get_converter
+from lsprotocol.types import LSPErrorCodes
+from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
+from pygls.lsp.server import LanguageServer
+from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage
+
+from profcore.report.serialize import to_json
+from proflens.present.plain import printable
+from proflens.worker.failures import as_profile_error
+
+Json = dict[str, Any]
+Value = TypeVar("Value")
+
+log = logging.getLogger(__name__)
+
+
+class Connection(LanguageServer):
+    def report_server_error(self, error: Exception, source: object) -> None:
+        """pygls has logged it, and would show its traceback in a pop-up."""
+
+
+class OneLineLog(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        error = record.exc_info[1] if record.exc_info else None
+        text = record.getMessage().partition("\n")[0] + (f": {error}" if error else "")
+        return printable(text)
+
+
+def plain_converter() -> Converter:
+    """pygls would make named tuples of a custom request's parameters, and insist on some."""
+    converter = get_converter()
+    for message in (JsonRPCRequestMessage, JsonRPCNotification):
+        converter.register_structure_hook(message, lambda data, to: to(**{"params": None, **data}))
+    return converter
+
+
+def guarded(handler: Callable[..., Awaitable[object]], *bound: object) -> Callable[[Any], Any]:
+    async def answer(params: object) -> object:
+        try:
+            return await handler(*bound, params)
+        except JsonRpcException:
+            raise
+        except Exception as error:
+            raise failure(error) from None
+
+    return answer
+
+
+def failure(error: Exception) -> JsonRpcException:
+    problem = as_profile_error(error).problem
+    message = printable(f"{str(problem).rstrip('.')}. {problem.remedy}")
+    return JsonRpcException(message, LSPErrorCodes.RequestFailed.value, to_json(problem))
+
+
+def optional(params: object, key: str, kind: type[Value]) -> Value | None:
+    value = params.get(key) if isinstance(params, dict) else None
+    if value is None or type(value) is kind:
+        return value
+    raise JsonRpcInvalidParams(f"`{key}` must be of type {kind.__name__}")
+
+
+def required(params: object, key: str, kind: type[Value]) -> Value:
+    if (value := optional(params, key, kind)) is None:
+        raise JsonRpcInvalidParams(f"`{key}` is missing")
+    return value
+
+
+def strings(params: object, key: str) -> list[str] | None:
+    values = optional(params, key, list)
+    if values and not all(isinstance(value, str) for value in values):
+        raise JsonRpcInvalidParams(f"`{key}` must be a list of strings")
+    return values
+
+
+def one_of(params: object, key: str, choices: Collection[str]) -> str:
+    if (value := required(params, key, str)) not in choices:
+        raise JsonRpcInvalidParams(f"`{key}` must be one of {', '.join(choices)}")
+    return value
+
+
+def document_uri(params: object) -> str:
+    return required(required(params, "textDocument", dict), "uri", str)

@@ -1,0 +1,168 @@
+"""What one editor has told us, and keeping that editor up to date."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Coroutine
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pygls.capabilities import get_capability
+from pygls.exceptions import JsonRpcInvalidParams
+from pygls.lsp.server import LanguageServer
+
+from profcore.report.model import FileReport
+from profcore.workspace import Status
+from profcore.workspace.sources import read_source
+from proflens.lsp.diagnostics import Diagnostics
+from proflens.lsp.documents import Buffer, Document
+from proflens.lsp.settings import EditorSettings
+from proflens.lsp.shared import SharedJobs
+from proflens.lsp.startup import Startup
+from proflens.lsp.uris import path_of
+from proflens.worker.failures import as_profile_error
+from proflens.worker.handle import Worker
+
+_TYPING_PAUSE_SECONDS = 0.25
+
+log = logging.getLogger(__name__)
+
+
+class Session:
+    worker: Worker
+    shared: SharedJobs
+
+    def __init__(self, connection: LanguageServer, startup: Startup) -> None:
+        self.connection = connection
+        self.settings = startup.settings
+        self.documents: dict[str, Document] = {}
+        self._startup = startup
+        self._diagnostics = Diagnostics(connection)
+        self._diagnosing: asyncio.Task[None] | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def begin(self) -> None:
+        """Call once the client may be sent notifications."""
+        self.worker = Worker(self._startup.child, self._startup.setup, self._reloaded)
+        self.shared = SharedJobs(self.worker)
+        self._redraw()
+
+    def end(self) -> None:
+        if hasattr(self, "worker"):
+            self.worker.stop()
+
+    @property
+    def roots(self) -> tuple[Path, ...]:
+        return self.worker.setup.roots
+
+    @property
+    def status(self) -> Status:
+        status = self.worker.status
+        return replace(status, problems=self.settings.problems + status.problems)
+
+    async def ready(self) -> Status:
+        await self.worker.ready()
+        return self.status
+
+    def supports(self, capability: str) -> Any:
+        return get_capability(self.connection.client_capabilities, capability, None)
+
+    def open(self, uri: str, buffer: Buffer) -> None:
+        if not (path := path_of(uri)):
+            return
+        if not self.roots:
+            self.configure(roots=(_folder_for(path),))
+        self.close(uri)
+        self.documents[uri] = Document(uri, path, buffer, self.worker)
+        self.diagnose()
+
+    def edit(self, uri: str, buffer: Buffer) -> None:
+        if document := self.documents.get(uri):
+            document.buffer = buffer
+            self.diagnose(after=_TYPING_PAUSE_SECONDS)
+
+    def close(self, uri: str) -> None:
+        if document := self.documents.pop(uri, None):
+            document.close()
+            self.diagnose()
+
+    async def report(self, uri: str) -> tuple[Buffer, FileReport]:
+        """For the text as it is when asked. A document that is not open is read from the disk."""
+        if not (document := self.documents.get(uri)):
+            if not (path := path_of(uri)):
+                raise JsonRpcInvalidParams("the document is not a file")
+            document = Document(uri, path, Buffer(read_source(path), None), self.worker)
+        buffer = document.buffer
+        return buffer, await document.report(buffer)
+
+    def buffers(self) -> dict[Path, str]:
+        return {document.path: document.buffer.text for document in self.documents.values()}
+
+    def configure(self, **changes: Any) -> None:
+        """Change fields of the worker's `Setup`."""
+        self.worker.configure(replace(self.worker.setup, **changes))
+
+    def apply(self, settings: EditorSettings) -> None:
+        before, self.settings = self.settings, settings
+        if settings.overrides != before.overrides:
+            self.configure(overrides=settings.overrides)
+        elif settings != before:
+            self._redraw()
+
+    def spawn(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
+        """Run what no request waits for. If it fails, that is only logged."""
+
+        async def run() -> None:
+            try:
+                await work
+            except Exception as error:
+                log.warning("%s", as_profile_error(error))
+
+        task = asyncio.create_task(run())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        task.add_done_callback(lambda _: work.close())  # It may never have started.
+        return task
+
+    def diagnose(self, after: float = 0) -> None:
+        if self._diagnosing:
+            self._diagnosing.cancel()
+        self._diagnosing = self.spawn(self._diagnose(after))
+
+    async def _diagnose(self, after: float) -> None:
+        await asyncio.sleep(after)
+        await self.worker.ready()
+        found = {}
+        for uri, document in list(self.documents.items()):
+            report = await document.report(document.buffer)
+            found[uri] = document.path, document.buffer, report.problems
+        self._diagnostics.publish(self.status.problems, found)
+
+    def _reloaded(self) -> None:
+        self.shared.forget()
+        if self.worker.status.state == "ready":
+            for document in self.documents.values():
+                document.renew()
+        self._redraw()
+
+    def _redraw(self) -> None:
+        connection = self.connection
+        connection.protocol.notify("proflens/didChangeStatus", self.status.to_json())
+        if self.worker.status.state == "ready":
+            self.diagnose()
+            if self.supports("workspace.inlay_hint.refresh_support"):
+                connection.workspace_inlay_hint_refresh(None)
+            if self.supports("workspace.code_lens.refresh_support"):
+                connection.workspace_code_lens_refresh(None)
+
+
+def _folder_for(path: Path) -> Path:
+    """The root for an editor that has no folder open: where it was started, if that is a project."""
+    with suppress(OSError, RuntimeError):
+        here = Path.cwd().resolve()
+        if path.is_relative_to(here) and not Path.home().resolve().is_relative_to(here):
+            return here
+    return path.parent

@@ -1,0 +1,64 @@
+"""What the three kinds say about one line or function, put together."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from itertools import groupby
+from operator import attrgetter
+from typing import TypeVar
+
+from profcore.report.model import FileReport, FunctionReport, LineReport
+from proflens.present import counts, heap, samples
+from proflens.present.plain import dotted, printable
+from proflens.present.words import Row
+
+Placed = TypeVar("Placed", LineReport, FunctionReport)
+
+_LINE = attrgetter("line")
+_FUNCTIONS_PER_LINE = 3  # A macro may define dozens on one line.
+_LONGEST_NAME = 60
+
+
+def between(items: Sequence[Placed], first: int, last: int) -> Sequence[Placed]:
+    return items[bisect_left(items, first, key=_LINE) : bisect_right(items, last, key=_LINE)]
+
+
+def hover_rows(report: FileReport, number: int) -> list[Row]:
+    """The line's own figures first, then those of the functions that start on it."""
+    rows: list[Row] = []
+    for line in between(report.lines, number, number):
+        rows += [*counts.line_rows(line), *samples.line_rows(line), *heap.line_rows(line)]
+    functions = between(report.functions, number, number)
+    for function in functions[:_FUNCTIONS_PER_LINE]:
+        rows += [*counts.function_rows(function), *samples.function_rows(function)]
+    if len(functions) > _FUNCTIONS_PER_LINE:
+        rows.append((f"and {len(functions) - _FUNCTIONS_PER_LINE} more functions",))
+    return rows
+
+
+def inline_label(line: LineReport) -> str:
+    return dotted((counts.inline_label(line), samples.inline_label(line)))
+
+
+def lenses(report: FileReport) -> dict[int, list[str]]:
+    """The titles above each line. Functions that share a line are told apart by name."""
+    titles = {}
+    for line, group in groupby(report.functions, _LINE):
+        known = [(function.name, title) for function in group if (title := _lens(function))]
+        if len(known) == 1:
+            titles[line] = [known[0][1]]
+        elif known:
+            shown, rest = known[:_FUNCTIONS_PER_LINE], len(known) - _FUNCTIONS_PER_LINE
+            titles[line] = [f"{printable(clipped(name))}: {title}" for name, title in shown]
+            titles[line] += [f"{rest} more"] if rest > 0 else []
+    return titles
+
+
+def clipped(name: str, width: int = _LONGEST_NAME) -> str:
+    return name if len(name) <= width else f"{name[: width - 1]}…"
+
+
+def _lens(function: FunctionReport) -> str:
+    parts = dict.fromkeys([*counts.lens_parts(function), *samples.lens_parts(function)])
+    return printable(dotted(parts))

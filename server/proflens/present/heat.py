@@ -1,0 +1,37 @@
+"""How hot each line of a file is, beside the file's hottest."""
+
+from __future__ import annotations
+
+import math
+
+from profcore.report.model import FileReport, LineReport
+
+NEVER_RAN = 0
+HOTTEST = 8
+HOT = HOTTEST - 1
+
+
+def heat_levels(report: FileReport) -> dict[int, int]:
+    """NEVER_RAN, or 1 to HOTTEST on a log scale, for each line that has a figure.
+
+    Samples measure time, so they decide wherever the file has any.
+    """
+    figure = _samples if any(map(_samples, report.lines)) else _count
+    scale = math.log(max(2, max(map(figure, report.lines), default=0)))
+    levels = {}
+    for line in report.lines:
+        if value := figure(line):
+            levels[line.line] = 1 + math.floor((HOTTEST - 1) * (math.log(value) / scale) + 0.5)
+        elif line.counts and (line.counts.count or line.counts.ran):
+            levels[line.line] = 1
+        elif line.counts and (line.counts.count == 0 or line.counts.ran is False):
+            levels[line.line] = NEVER_RAN
+    return levels
+
+
+def _samples(line: LineReport) -> int:
+    return (line.samples and (line.samples.inclusive_samples or line.samples.samples)) or 0
+
+
+def _count(line: LineReport) -> int:
+    return (line.counts and line.counts.count) or 0

@@ -1,0 +1,77 @@
+"""Stacks as a flame graph's tree, and in the folded form that other tools draw."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from profcore.report.placer import Stack, StackFrame
+from proflens.present.numbers import counted, percent, size
+from proflens.present.plain import dotted, printable
+
+TITLES = {"sample": "Samples", "heap": "Allocated bytes"}
+
+# A frame thinner than this share is under a pixel even when zoomed in tenfold.
+_THINNEST = 1 / 20_000
+_DEEPEST = 150  # Encoders of JSON and of pickles recurse.
+
+
+@dataclass(slots=True)
+class Flame:
+    """One function under one chain of callers."""
+
+    frame: StackFrame
+    value: int = 0
+    cold: int = 0
+    heaviest: int = 0  # The weight of the stack that gave `frame` its line.
+    children: dict[tuple[str, object], Flame] = field(default_factory=dict)
+
+    def add(self, stack: Stack) -> None:
+        node = self
+        node._count(stack)
+        for frame in stack.frames[:_DEEPEST]:
+            key = frame.name, frame.path
+            node = node.children.get(key) or node.children.setdefault(key, Flame(frame))
+            node._count(stack)
+            if frame.line and stack.weight > node.heaviest:
+                node.frame, node.heaviest = frame, stack.weight
+
+    def _count(self, stack: Stack) -> None:
+        self.value += stack.weight
+        self.cold += stack.weight * stack.cold
+
+    def to_json(self, kind: str, total: int) -> dict[str, Any]:
+        name, path, line = self.frame
+        shown = [child for child in self.children.values() if child.value > total * _THINNEST]
+        shown.sort(key=lambda child: (-child.value, child.frame.name))
+        return {
+            "name": printable(name),
+            "value": self.value,
+            "detail": self._detail(kind, total),
+            **({"cold": self.cold / self.value} if kind == "heap" else {}),
+            **({"path": str(path), "line": line} if path and line else {}),
+            "children": [child.to_json(kind, total) for child in shown],
+        }
+
+    def _detail(self, kind: str, total: int) -> str:
+        amount = size(self.value) if kind == "heap" else counted(self.value, "sample")
+        cold = "all" if self.cold == self.value else size(self.cold)
+        return dotted((amount, percent(self.value / total), f"{cold} cold" if self.cold else None))
+
+
+class Folded:
+    """`outer;inner WEIGHT`, once for each chain of names. Cold bytes end in a `[cold]` frame."""
+
+    def __init__(self) -> None:
+        self._weights: Counter[str] = Counter()
+
+    def add(self, stack: Stack) -> None:
+        names = [frame.name.replace(";", ":") for frame in stack.frames]
+        if names and stack.weight:
+            self._weights[";".join(names + ["[cold]"] * stack.cold)] += stack.weight
+
+    def lines(self) -> Iterator[str]:
+        for chain, weight in sorted(self._weights.items()):
+            yield f"{printable(chain)} {weight}\n"
