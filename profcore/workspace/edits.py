@@ -1,0 +1,75 @@
+"""Where lines went when a text was edited.
+
+A line is followed only if every shortest edit script agrees on its place. So when one of two
+equal lines is deleted and nothing tells which, the other loses its number too.
+"""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+Pair = tuple[int, int]
+
+# A larger stretch of repeated lines is given up, to keep typing quick.
+_MAX_PAIRS = 100_000
+# Editors and we replace bytes that are not UTF-8 in different ways.
+_UNDECODED = re.compile("[\udc80-\udcff\ufffd]+")
+
+
+def comparable(text: str) -> str:
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return (text if text.isascii() else _UNDECODED.sub("\ufffd", text)).removesuffix("\n")
+
+
+def follow(old_text: str, new_text: str) -> dict[int, int]:
+    """Map each line that survived unedited to its new number. Lines start at 1."""
+    old, new = comparable(old_text).split("\n"), comparable(new_text).split("\n")
+    landmarks = _forced(_unique_pairs(old, new))
+    pairs = list(landmarks)
+    starts = [(-1, -1), *landmarks]
+    for (i, j), (stop_i, stop_j) in zip(starts, [*landmarks, (len(old), len(new))], strict=True):
+        if stop_i > i + 1 and stop_j > j + 1:
+            between = _match(old[i + 1 : stop_i], new[j + 1 : stop_j])
+            pairs += ((i + 1 + a, j + 1 + b) for a, b in between)
+    return {i + 1: j + 1 for i, j in pairs}
+
+
+def _unique_pairs(old: Sequence[str], new: Sequence[str]) -> list[Pair]:
+    in_old, in_new = Counter(old), Counter(new)
+    place = {line: j for j, line in enumerate(new) if in_new[line] == 1 == in_old[line]}
+    return [(i, place[line]) for i, line in enumerate(old) if line in place]
+
+
+def _match(old: Sequence[str], new: Sequence[str]) -> list[Pair]:
+    if old == new:
+        return [(i, i) for i in range(len(old))]
+    places = defaultdict(list)
+    for j, line in enumerate(new):
+        places[line].append(j)
+    if sum(len(places[line]) for line in old) > _MAX_PAIRS:
+        return []
+    return _forced([(i, j) for i, line in enumerate(old) for j in reversed(places[line])])
+
+
+def _forced(pairs: list[Pair]) -> list[Pair]:
+    """The pairs that lie on every longest increasing chain. They come by rising i, falling j."""
+    before = _chain_lengths([j for _, j in pairs])
+    after = _chain_lengths([-j for _, j in reversed(pairs)])[::-1]
+    longest = max(before, default=0)
+    best = [(b, pair) for pair, b, a in zip(pairs, before, after, strict=True) if b + a == longest]
+    rivals = Counter(rank for rank, _ in best)
+    return [pair for rank, pair in best if rivals[rank] == 1]
+
+
+def _chain_lengths(values: Sequence[int]) -> list[int]:
+    """For each value, the length of the longest increasing chain that leads up to it."""
+    tails: list[int] = []
+    lengths = []
+    for value in values:
+        length = bisect_left(tails, value)
+        tails[length : length + 1] = [value]
+        lengths.append(length)
+    return lengths

@@ -1,0 +1,89 @@
+"""The texts of one source file that we have seen, and which build came from which.
+
+It is kept in the cache, so that numbers follow their lines across saves and restarts.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from hashlib import md5
+from typing import NamedTuple
+
+from profcore.binary import Binary
+from profcore.report.model import SourceState
+from profcore.wire.files import InputFile
+from profcore.workspace.cache import Cache, digest
+
+_VERSIONS_KEPT = 8
+_BUILDS_KEPT = 256
+
+
+class Baseline(NamedTuple):
+    text: bytes
+    state: SourceState
+
+
+class _Version(NamedTuple):
+    text: bytes
+    saved_ns: int
+    seen_ns: int
+
+
+class History:
+    def __init__(self, file: InputFile, text: bytes, cache: Cache) -> None:
+        self._cache = cache
+        self._key = digest("history", 1, str(file.path))
+        # Plain tuples are stored, so that a history outlives an upgrade.
+        self._stored = versions, builds = cache.get(self._key) or ([], {})
+        self._versions = [_Version(*version) for version in versions]
+        self._builds = {build: Baseline(*baseline) for build, baseline in builds.items()}
+        if not self._versions or self._versions[-1][:2] != (text, file.mtime_ns):
+            self._versions.append(_Version(text, file.mtime_ns, time.time_ns()))
+
+    def baseline(self, binary: Binary) -> Baseline | None:
+        return self._builds.get(_build(binary))
+
+    def guesses(self, binary: Binary, checksum: bytes | None) -> list[Baseline]:
+        """What `binary` may have been built from, likeliest first. If none fits, take the last."""
+        bound = self.baseline(binary)
+        now = self._versions[-1]
+        if checksum:
+            for text in self._texts():
+                if checksum in _checksums(text):
+                    return [Baseline(text, "verified")]
+            return [Baseline(bound.text if bound else now.text, "changed")]
+        if bound:
+            return [Baseline(now.text, "assumed"), bound] if bound.state == "changed" else [bound]
+        built_ns = binary.file.mtime_ns
+        then = next((v for v in reversed(self._versions) if v.saved_ns <= built_ns), now)
+        if then.text != now.text:
+            return [Baseline(then.text, "assumed"), Baseline(now.text, "assumed")]
+        witnessed = then is now and now.saved_ns <= now.seen_ns <= built_ns <= time.time_ns()
+        return [Baseline(now.text, "verified" if witnessed else "assumed")]
+
+    def bind(self, binary: Binary, baseline: Baseline) -> None:
+        self._builds[_build(binary)] = baseline
+
+    def save(self) -> None:
+        shared = {text: text for text in self._texts()}  # One object is pickled once.
+        versions = [(shared[v.text], v.saved_ns, v.seen_ns) for v in self._versions]
+        builds = [(build, (shared[b.text], b.state)) for build, b in self._builds.items()]
+        stored = versions[-_VERSIONS_KEPT:], dict(builds[-_BUILDS_KEPT:])
+        if stored != self._stored:
+            self._cache.put(self._key, stored)
+
+    def _texts(self) -> Iterator[bytes]:
+        yield from (version.text for version in reversed(self._versions))
+        yield from (baseline.text for baseline in self._builds.values())
+
+
+def _build(binary: Binary) -> bytes | tuple[str, int, int]:
+    return binary.build_id or (str(binary.path), binary.file.size, binary.file.mtime_ns)
+
+
+def _checksums(text: bytes) -> set[bytes]:
+    """A checkout may have changed the line ends, which moves nothing."""
+    unix = text.replace(b"\r\n", b"\n")
+    forms = {text, unix, unix.replace(b"\n", b"\r\n")}
+    return {md5(form, usedforsecurity=False).digest() for form in forms}

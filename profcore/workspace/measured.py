@@ -1,0 +1,117 @@
+"""A file's numbers on the text that was compiled, ready to be carried to any later text."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+from profcore.problems import Problem
+from profcore.report.heap.model import Caller, HeapSite
+from profcore.report.model import FileReport, FunctionReport, LineReport, SourceState
+from profcore.report.placer import Placement
+from profcore.workspace.edits import comparable, follow
+
+_BY_DOUBT: tuple[SourceState, ...] = ("verified", "assumed", "changed")
+_Calling = TypeVar("_Calling", HeapSite, Caller)
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One kind's numbers. Each kind has its own build, so each has its own text."""
+
+    text: str
+    state: SourceState
+    placement: Placement
+
+
+@dataclass(frozen=True)
+class Measured:
+    path: Path
+    real_path: Path  # Without symlinks, as placers name it.
+    layers: tuple[Layer, ...] = ()
+    problems: tuple[Problem, ...] = ()
+
+    def on(self, text: str) -> FileReport:
+        """The report for `text`: numbers follow their lines, and an edited line has none."""
+        placements, states = [], set()
+        moves: dict[str, dict[int, int]] = {}
+        for layer in self.layers:
+            if layer.text == text or comparable(layer.text) == comparable(text):
+                placements.append(layer.placement)
+                states.add(layer.state)
+            else:
+                if layer.text not in moves:
+                    moves[layer.text] = follow(layer.text, text)
+                placements.append(_moved(layer.placement, self.real_path, moves[layer.text]))
+                states.add("changed")
+        problems = [problem for placement in placements for problem in placement.problems]
+        return FileReport(
+            self.path,
+            max(states, key=_BY_DOUBT.index, default=None),
+            _joined_lines(placements),
+            _joined_functions(placements),
+            tuple(dict.fromkeys((*problems, *self.problems))),
+        )
+
+
+def _moved(placement: Placement, path: Path, moves: Mapping[int, int]) -> Placement:
+    def with_moved_callers(node: _Calling) -> _Calling:
+        callers = (
+            replace(caller, line=moves.get(caller.line or 0)) if caller.path == path else caller
+            for caller in map(with_moved_callers, node.callers)
+        )
+        return replace(node, callers=tuple(callers))
+
+    def moved_line(old: LineReport) -> LineReport:
+        heap = old.heap and replace(old.heap, sites=tuple(map(with_moved_callers, old.heap.sites)))
+        return LineReport(moves[old.line], old.counts, old.samples, heap)
+
+    return Placement(
+        [moved_line(line) for line in placement.lines if line.line in moves],
+        [replace(f, line=moves[f.line]) for f in placement.functions if f.line in moves],
+        [
+            replace(problem, line=moves.get(problem.line or 0)) if problem.path == path else problem
+            for problem in placement.problems
+        ],
+    )
+
+
+def _joined_lines(placements: Iterable[Placement]) -> tuple[LineReport, ...]:
+    lines: dict[int, LineReport] = {}
+    for placement in placements:
+        for new in placement.lines:
+            if old := lines.get(new.line):
+                new = LineReport(
+                    new.line,
+                    old.counts or new.counts,
+                    old.samples or new.samples,
+                    old.heap or new.heap,
+                )
+            lines[new.line] = new
+    return tuple(lines[number] for number in sorted(lines))
+
+
+def _joined_functions(placements: Iterable[Placement]) -> tuple[FunctionReport, ...]:
+    by_line: dict[int, list[FunctionReport]] = defaultdict(list)
+    for placement in placements:
+        for function in placement.functions:
+            by_line[function.line].append(function)
+    return tuple(f for line in sorted(by_line) for f in _joined_on_one_line(by_line[line]))
+
+
+def _joined_on_one_line(functions: list[FunctionReport]) -> list[FunctionReport]:
+    """Kinds may name a template differently, so a line's only function is joined by place."""
+    joined = [function for function in functions if function.counts]
+    sampled = [function for function in functions if not function.counts]
+    alone = len(joined) == len(sampled) == 1
+    for function in sampled:
+        for index, counted in enumerate(joined):
+            if not counted.samples and (alone or counted.name == function.name):
+                joined[index] = replace(counted, samples=function.samples)
+                break
+        else:
+            joined.append(function)
+    return joined

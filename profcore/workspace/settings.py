@@ -1,0 +1,138 @@
+"""The keys that proflens.toml, the editor and the flags share."""
+
+from __future__ import annotations
+
+import glob
+import math
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from profcore.errors import ProfileError
+from profcore.heap.classify import Thresholds
+from profcore.problems import Problem
+from profcore.workspace.codes import BAD_SETTING
+from profcore.workspace.sources import read_source
+
+FILE_NAME = "proflens.toml"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Globs and mapped folders are absolute."""
+
+    profiles: tuple[str, ...] = ()
+    binaries: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    path_map: tuple[tuple[str, Path], ...] = ()
+    thresholds: Thresholds = field(default_factory=Thresholds)
+    problems: tuple[Problem, ...] = ()
+
+
+def _is_globs(value: object) -> bool:
+    return isinstance(value, list | tuple) and all(_is_path(item) for item in value)
+
+
+def _is_prefix_table(value: object) -> bool:
+    return isinstance(value, Mapping) and all(map(_is_path, (*value, *value.values())))
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str) and value != "" and "\0" not in value
+
+
+def _is_amount(value: Any) -> bool:
+    return type(value) in (int, float) and 0 <= value < 1e30 and math.isfinite(value)
+
+
+_GLOBS = (_is_globs, 'a list of globs, such as ["build/**"]')
+_AMOUNT = (_is_amount, "a number that is not negative")
+KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "profiles": _GLOBS,
+    "binaries": _GLOBS,
+    "exclude": _GLOBS,
+    "path-map": (_is_prefix_table, 'a table of prefixes, such as {"/build" = "."}'),
+    "cold-lifetime": _AMOUNT,
+    "cold-density": _AMOUNT,
+    "hot-density": _AMOUNT,
+}
+
+
+def load_settings(roots: Sequence[Path], overrides: Mapping[str, object]) -> Settings:
+    """An override replaces its key in every root. Lists add up over roots; the first number wins."""
+    problems: list[Problem] = []
+    given = dict(_valid(overrides, None, problems))
+    tables = {root: _read_file(root / FILE_NAME, problems) | given for root in roots}
+
+    def globs(key: str) -> tuple[str, ...]:
+        return tuple(
+            _anchor(pattern, root, anywhere=key == "exclude")
+            for root, table in tables.items()
+            for pattern in table.get(key, ())
+        )
+
+    path_map = tuple(
+        (prefix, root / os.path.expanduser(folder))
+        for root, table in tables.items()
+        for prefix, folder in table.get("path-map", {}).items()
+    )
+    amounts = {
+        key.replace("-", "_"): float(value)
+        for table in reversed(tables.values())
+        for key, value in table.items()
+        if KEYS[key] is _AMOUNT
+    }
+    return Settings(
+        globs("profiles"),
+        globs("binaries"),
+        globs("exclude"),
+        path_map,
+        Thresholds(**amounts),
+        tuple(problems),
+    )
+
+
+def _anchor(pattern: str, root: Path, anywhere: bool) -> str:
+    """As in .gitignore, an exclusion without a slash applies at any depth."""
+    pattern = os.path.expanduser(pattern)
+    if anywhere and "/" not in pattern.rstrip("/") and not os.path.isabs(pattern):
+        pattern = f"**/{pattern}"
+    return os.path.normpath(os.path.join(glob.escape(str(root)), pattern))
+
+
+def _read_file(path: Path, problems: list[Problem]) -> dict[str, Any]:
+    if not path.exists():
+        return {}
+    import tomllib
+
+    try:
+        table = tomllib.loads(read_source(path))
+    except ProfileError as error:
+        problems.append(BAD_SETTING.problem(path, error.cause))
+    except (ValueError, RecursionError) as error:
+        problems.append(BAD_SETTING.problem(path, f"not valid TOML: {error}"))
+    else:
+        return dict(_valid(table, path, problems))
+    return {}
+
+
+def _valid(
+    table: Mapping[str, object], path: Path | None, problems: list[Problem]
+) -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if key not in KEYS:
+            message = f"there is no setting `{key}`; the settings are {', '.join(KEYS)}"
+        elif not KEYS[key][0](value):
+            message = f"`{key}` must be {KEYS[key][1]}, not {value!r}"
+        else:
+            yield key, value
+            continue
+        problems.append(BAD_SETTING.problem(path, message, line=_line_of(key, path)))
+
+
+def _line_of(key: str, path: Path | None) -> int | None:
+    lines = read_source(path).split("\n") if path else ()
+    starts = (n for n, line in enumerate(lines, 1) if line.lstrip("[\"' \t").startswith(key))
+    return next(starts, None)

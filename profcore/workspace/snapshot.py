@@ -1,0 +1,152 @@
+"""The workspace at one moment."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from profcore.errors import FileChanged, ProfileError, UnreadableFile
+from profcore.problems import Problem
+from profcore.profiles.sniff import Kind
+from profcore.report.model import FileReport
+from profcore.report.placer import Stack
+from profcore.wire.files import InputFile
+from profcore.wire.names import encode_name
+from profcore.workspace.baseline import place_on_baseline
+from profcore.workspace.cache import Cache, digest
+from profcore.workspace.history import History
+from profcore.workspace.kinds import figures
+from profcore.workspace.measured import Layer, Measured
+from profcore.workspace.settings import Settings
+from profcore.workspace.sources import read_source
+from profcore.workspace.status import SetSummary, Status
+
+if TYPE_CHECKING:
+    from profcore.binary import Binary
+    from profcore.workspace.assembly import Assembly, KindView
+
+# A report repeats the workspace's problems, since each may mean that a run is missing from it.
+_MAX_REPEATED_PROBLEMS = 20
+
+
+class Snapshot:
+    """Answers come from the cache while `fingerprint` is the same, and only otherwise is it loaded.
+
+    A method raises FileChanged once a file that it needs has changed: refresh, and ask the new one.
+    """
+
+    def __init__(
+        self, fingerprint: str, settings: Settings, cache: Cache, assemble: Callable[[], Assembly]
+    ) -> None:
+        self._fingerprint = fingerprint
+        self._settings = settings
+        self._cache = cache
+        self._assemble = assemble
+
+    @cached_property
+    def status(self) -> Status:
+        key = digest("status", self._fingerprint)
+        status: Status | None = self._cache.get(key)
+        if status is None:
+            status = self._assembly.status
+            self._remember(key, status)
+        return status
+
+    def report(self, path: str | os.PathLike[str]) -> FileReport:
+        """The numbers of a source file, as it is on disk."""
+        path = Path(path)
+        text = read_source(path)
+        return self._measure(path, None).on(text)
+
+    def measure(self, path: Path, text: str | None = None) -> Measured:
+        """`text` stands in for a file that cannot be read."""
+        key = None
+        with suppress(UnreadableFile):
+            key = digest("measured", self._fingerprint, InputFile.at(path))
+        measured: Measured | None = self._cache.get(key) if key else None
+        if measured is None:
+            measured = self._measure(path, text)
+            if key:
+                self._remember(key, measured)
+        return measured
+
+    def files(self) -> list[Path]:
+        """The workspace's source files that may have numbers."""
+        views = self._assembly.views.values()
+        return sorted({f for v in views for f in v.placer.files() if v.locator.in_workspace(f)})
+
+    def stacks(self, kind: Kind) -> Iterator[Stack]:
+        if view := self._assembly.views.get(kind):
+            yield from view.placer.stacks()
+
+    def summaries(self) -> list[SetSummary]:
+        thresholds = self._settings.thresholds
+        return [
+            SetSummary(each.id, kind, tuple(figures(kind, profile, thresholds).items()))
+            for kind, view in self._assembly.views.items()
+            for each, sums in view.profiles.items()
+            for profile in sums
+        ]
+
+    def paths_still_hold(self) -> bool:
+        """Whether every recorded path would be found where it was."""
+        return "_assembly" in vars(self) and self._assembly.paths_still_hold()
+
+    @cached_property
+    def _assembly(self) -> Assembly:
+        return self._assemble()
+
+    def _remember(self, key: str, value: object) -> None:
+        if not self._assembly.held:  # Another process has no last good view to show.
+            self._cache.put(key, value)
+
+    def _measure(self, path: Path, stand_in: str | None) -> Measured:
+        real = self._spelled_as_recorded(Path(os.path.realpath(path)))
+        try:
+            file = InputFile.at(real)
+            history = History(file, file.read(), self._cache)
+        except UnreadableFile as error:
+            if stand_in is None:
+                return Measured(path, real, problems=(error.problem,))
+            history = History(InputFile(real, 0, 0, 0), encode_name(stand_in), self._cache)
+        results = [self._layer(view, real, history) for view in self._assembly.views.values()]
+        history.save()
+
+        shared = sorted(self.status.problems, key=lambda problem: problem.path != real)
+        problems = [r for r in results if isinstance(r, Problem)] + shared[:_MAX_REPEATED_PROBLEMS]
+        layers = tuple(result for result in results if isinstance(result, Layer))
+        return Measured(Path(os.path.abspath(path)), real, layers, tuple(problems))
+
+    def _layer(self, view: KindView, path: Path, history: History) -> Layer | Problem | None:
+        try:
+            layer = place_on_baseline(view.placer, path, history, partial(_checksum, view, path))
+        except FileChanged as error:
+            if error.path not in self._assembly.held:
+                raise
+            return view.layers.get(path, error.problem)
+        except ProfileError as error:
+            return error.problem
+        if layer:
+            view.remember(path, layer)
+        return layer
+
+    def _spelled_as_recorded(self, path: Path) -> Path:
+        """On a disk that ignores case, the editor's spelling need not be the compiler's."""
+        for view in self._assembly.views.values():
+            for known in view.locator.spellings(path):
+                with suppress(OSError):
+                    if known == path or known.samefile(path):
+                        return known
+        return path
+
+
+def _checksum(view: KindView, path: Path, binary: Binary) -> bytes | None:
+    """Damaged debug information only costs the proof, where the numbers come from elsewhere."""
+    with suppress(ProfileError):
+        if dwarf := binary.dwarf:
+            return next(filter(None, map(dwarf.checksum, view.locator.recorded_as(path))), None)
+    return None

@@ -1,0 +1,67 @@
+"""What was found, how it was paired, and what was skipped."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from profcore.problems import Problem
+from profcore.profiles.sniff import Kind
+from profcore.report.serialize import ALWAYS, to_json
+
+
+@dataclass(frozen=True, slots=True)
+class ProfileStatus:
+    path: Path
+    kinds: tuple[str, ...]
+    format: str
+    version: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class BinaryStatus:
+    path: Path
+    format: str
+    build_id: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class SetStatus:
+    """Profiles that are shown together: the raw runs of one build, or one other file."""
+
+    id: str
+    kind: Kind
+    binary: Path | None
+    binaries: tuple[Path, ...]
+    profiles: tuple[Path, ...]
+    active: bool
+    raw: bool
+    older_build: bool
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class PathMapping:
+    recorded: str
+    folder: Path
+    inferred: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    state: Literal["loading", "ready"] = "loading"
+    profiles: tuple[ProfileStatus, ...] = field(default=(), metadata=ALWAYS)
+    binaries: tuple[BinaryStatus, ...] = field(default=(), metadata=ALWAYS)
+    sets: tuple[SetStatus, ...] = field(default=(), metadata=ALWAYS)
+    path_map: tuple[PathMapping, ...] = field(default=(), metadata=ALWAYS)
+    problems: tuple[Problem, ...] = field(default=(), metadata=ALWAYS)
+
+    def to_json(self) -> dict[str, Any]:
+        return dict(to_json(self))
+
+
+@dataclass(frozen=True, slots=True)
+class SetSummary:
+    id: str
+    kind: Kind
+    figures: tuple[tuple[str, int], ...]
