@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from profcore.errors import TruncatedFile
-from profcore.sample import records
+from profcore.sample.decoding import FunctionReader, read_hashed_names, read_names, read_summary
+from profcore.sample.encoding import FunctionWriter, encode_strings, encode_summary
 from profcore.sample.model import Traits
 from profcore.sample.names import Order
 from profcore.sample.profile import DecodedProfile, SampleProfile
@@ -17,14 +18,14 @@ from profcore.wire.leb128 import encode_uleb
 def read(data: bytes) -> SampleProfile:
     cursor = Cursor(data, len(MAGICS["binary"]))
     cursor.uleb("the version")
-    summary = records.read_summary(cursor)
+    summary = read_summary(cursor)
     if data.startswith(MAGICS["compact"]):
-        names = records.read_hashed_names(cursor)
+        names = read_hashed_names(cursor)
         size = cursor.u64("the offset of the function table") - cursor.offset
     else:
-        names = records.read_names(cursor)
+        names = read_names(cursor)
         size = cursor.left
-    functions = records.FunctionReader(names).read([cursor.take(size, "the functions")])
+    functions = FunctionReader(names).read([cursor.take(size, "the functions")])
     # Nothing else marks the end, so a file cut between two functions would pass.
     if len(functions) < summary.functions and len(set(names)) == len(names):
         raise TruncatedFile(
@@ -37,7 +38,8 @@ def read(data: bytes) -> SampleProfile:
 
 def write(profile: SampleProfile) -> Iterator[bytes]:
     order = Order(profile.names)
-    yield MAGICS["binary"] + encode_uleb(WRITTEN_VERSION) + records.encode_summary(profile.summary)
-    yield encode_uleb(len(order.names)) + records.encode_strings(order.names)
+    yield MAGICS["binary"] + encode_uleb(WRITTEN_VERSION) + encode_summary(profile.summary)
+    yield encode_uleb(len(order.names)) + encode_strings(order.names)
+    writer = FunctionWriter(order)
     for context, function in order.functions(profile.functions):
-        yield records.encode_function(function, order.index[context[0][0]], order)
+        yield writer.encode(function, order.index[context[0][0]])

@@ -26,7 +26,7 @@ def convert(profile: SampleProfile, options: SampleOptions) -> tuple[SampleProfi
         functions = renamed(functions, {**hashed, **options.renames})
         problems += settle_and_explain(functions)
     settled = functions
-    if traits.context_sensitive and (options.merge_cold_contexts or options.trim_cold_contexts):
+    if options.trim_cold_contexts or (options.merge_cold_contexts and traits.context_sensitive):
         functions = layouts.fold_cold_contexts(
             functions,
             _cold_count(functions, options),

@@ -70,6 +70,13 @@ def _losses(profile: SampleProfile, format: str, options: SampleOptions) -> Iter
     if profile.has_hashed_names and not (extensible and options.use_md5):
         message = "some functions are known only by MD5, and the compiler will not match them"
         yield codes.HASHED_NAMES.problem(None, message)
+    hides_suffixes = profile.has_unique_suffixes and not traits.unique_suffixes
+    if extensible and options.use_md5 and hides_suffixes:
+        yield codes.NOT_WRITTEN.problem(
+            None,
+            "MD5s hide the .__uniq. suffixes, so the compiler will not match those functions",
+            remedy="Leave out --use-md5.",
+        )
     if not extensible:
         for held, what in (
             (profile.symbols, "the symbol list"),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -59,16 +59,15 @@ class Function:
 Functions = dict[Context, Function]
 
 
-def with_inlinees(functions: Iterable[Function]) -> Iterator[Function]:
-    """Every record at any depth, rivals too, in no particular order."""
-    pending = list(functions)
-    while pending:
-        function = pending.pop()
-        yield function
-        if function.inlinees:
-            pending += function.inlinees.values()
-        if function.rivals:
-            pending += function.rivals
+def with_inlinees(functions: Iterable[Function]) -> list[Function]:
+    """Every record at any depth, rivals too."""
+    records = list(functions)
+    for record in records:
+        if record.inlinees:
+            records += record.inlinees.values()
+        if record.rivals:
+            records += record.rivals
+    return records
 
 
 @dataclass(frozen=True, slots=True)

@@ -45,6 +45,7 @@ class Order:
         ordered = sorted(names)
         if hashed := sorted(filter(is_hashed, ordered), key=int):
             ordered = hashed + [name for name in ordered if not is_hashed(name)]
+        self._has_hashes = bool(hashed)
         self.names = ordered
         self.index = {name: index for index, name in enumerate(ordered)}
 
@@ -69,5 +70,13 @@ class Order:
     def inlinees(self, function: Function) -> Iterable[tuple[tuple[int, str], Function]]:
         if len(function.inlinees) < 2:
             return function.inlinees.items()
-        index = self.index
-        return sorted(function.inlinees.items(), key=lambda item: (item[0][0], index[item[0][1]]))
+        if not self._has_hashes:
+            return sorted(function.inlinees.items())
+        return sorted(function.inlinees.items(), key=lambda i: (i[0][0], self.index[i[0][1]]))
+
+    def call_sites(self, function: Function) -> list[tuple[int, list[tuple[str, Function]]]]:
+        """The inlinees by location: an indirect call may have several."""
+        sites: dict[int, list[tuple[str, Function]]] = {}
+        for (place, name), inlinee in self.inlinees(function):
+            sites.setdefault(place, []).append((name, inlinee))
+        return list(sites.items())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain
 
 from profcore.sample.combine import add
@@ -46,16 +46,16 @@ def by_function(functions: Functions) -> Functions:
     return result
 
 
-def counted_once(tops: Iterable[Function]) -> Iterator[Function]:
+def counted_once(tops: Iterable[Function]) -> list[Function]:
     """Every record but the inlinees that repeat a top-level one."""
-    pending = list(tops)
-    while pending:
-        function = pending.pop()
-        yield function
-        pending += function.rivals
-        for inlinee in function.inlinees.values():
+    records = list(tops)
+    for record in records:
+        if record.rivals:
+            records += record.rivals
+        for inlinee in record.inlinees.values():
             if not inlinee.attributes & COPIED_TO_BASE:
-                pending.append(inlinee)
+                records.append(inlinee)
+    return records
 
 
 def own_total(function: Function) -> int:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-import sys
 from collections.abc import Iterator
+from itertools import chain
 
 from profcore.errors import MalformedFile, ProfileError
 from profcore.sample.combine import add_counts, settle
@@ -32,8 +32,7 @@ from profcore.wire.text import decode_text, split_lines
 _PLACE = re.compile(r"( +)(\d+)(?:\.(\d+))?")
 _FRAME = re.compile(r"(.+):(-?\d{1,10})(?:\.(\d{1,10}))?")
 _COUNT_AFTER_NAME = re.compile(r":(\d+)(?: +|$)")  # Names may hold spaces and colons.
-_VTABLES = "vtables "
-_SAFE_DIGITS = 19  # Any number this short fits in 64 bits.
+_REMEMBERED_LINES = 200_000
 _BATCH = 1 << 20  # Characters split at once: a list of all lines would double the memory.
 
 
@@ -41,43 +40,77 @@ def read(data: bytes) -> SampleProfile:
     return _Parser().parse(decode_text(data))
 
 
+class _Names(dict[str, str]):
+    """One string for all mentions of a name."""
+
+    def __missing__(self, name: str) -> str:
+        self[name] = name
+        return name
+
+
 class _Parser:
     def __init__(self) -> None:
+        self.names = _Names()
         self.functions: Functions = {}
         self.open: list[Function] = []  # The function being read, then its open inlinees.
         self.places: dict[str, tuple[int, Location]] = {}  # " 2.1" to its depth and location.
+        self.plain: dict[str, tuple[int, Location, int]] = {}  # " 2.1: 7" to those and its count.
         self.context_sensitive = self.probe_based = self.preinlined = self.repeats = False
 
     def parse(self, text: str) -> SampleProfile:
-        places, open_ = self.places, self.open
+        plain, open_ = self.plain, self.open
         number = 0
         try:
-            for batch in _batches(text):
-                for line in batch:
-                    number += 1
-                    # Most lines are a plain count at a place seen before: spare them a call.
-                    prefix, _, rest = line.partition(": ")
-                    known = places.get(prefix)
-                    if known is None or known[0] > len(open_):
-                        self._line(line.rstrip())
+            for line in chain.from_iterable(_batches(text)):
+                number += 1
+                # Most lines repeat an earlier one, at the depth of the one before.
+                if known := plain.get(line):
+                    depth, place, count = known
+                    if depth == len(open_) and place not in (lines := open_[-1].lines):
+                        lines[place] = count
                         continue
-                    depth, place = known
-                    if depth < len(open_):
-                        del open_[depth:]
-                    lines = open_[-1].lines
-                    if rest.isdecimal() and len(rest) <= _SAFE_DIGITS and place not in lines:
-                        lines[place] = int(rest)
-                    else:
-                        self._record(place, rest.strip())
+                self._line(line)
         except ProfileError as error:
             error.line = number
             raise
         if self.repeats and (capped := settle(self.functions).capped):
             raise MalformedFile(f"the repeated counts of {min(capped)} do not fit in 64 bits")
         traits = Traits(self.context_sensitive, self.probe_based, preinlined=self.preinlined)
-        return DecodedProfile(self.functions, traits)
+        profile = DecodedProfile(self.functions, traits)
+        profile.names = frozenset(self.names)
+        return profile
 
     def _line(self, line: str) -> None:
+        prefix, _, text = line.partition(": ")
+        if not (known := self.places.get(prefix)):
+            if not (match := _PLACE.fullmatch(prefix)):
+                self._unplaced(line.rstrip())
+                return
+            known = self.places[prefix] = _place(match)
+            self._close_below(known[0])
+        depth, place = known
+        del self.open[depth:]
+        function = self.open[-1]
+        text = text.strip()
+        first, _, counts = text.partition(" ")
+        if not first.isdecimal():
+            if first == "vtables" and counts:
+                self._add_named(function.vtables, place, counts)
+            else:
+                self._inlinee(function, place, text)
+            return
+        count = _number(first)
+        if place in function.lines:
+            self.repeats = True
+            function.lines[place] += count
+        else:
+            function.lines[place] = count
+        if counts:
+            self._add_named(function.targets, place, counts)
+        elif len(self.plain) < _REMEMBERED_LINES:
+            self.plain[line] = depth, place, count
+
+    def _unplaced(self, line: str) -> None:
         content = line.lstrip()
         if not content or content[0] == "#":
             return
@@ -87,10 +120,7 @@ class _Parser:
             self._close_below(len(line) - len(content))
             self._metadata(content)
         else:
-            prefix, _, rest = line.partition(": ")
-            depth, place = self.places[prefix] = _place(prefix)
-            self._close_below(depth)
-            self._record(place, rest.lstrip())
+            raise _expected("spaces, then OFFSET[.DISCRIMINATOR]: and a count", line)
 
     def _close_below(self, depth: int) -> None:
         if not self.open:
@@ -103,36 +133,38 @@ class _Parser:
             raise _expected("NAME:TOTAL:HEAD", line)
         if name[0] == "[" and name[-1] == "]":
             self.context_sensitive = True
-            context = _context(name[1:-1])
+            context = _context(name[1:-1], self.names)
         else:
-            context = base_context(sys.intern(name))
+            context = base_context(self.names[name])
         self.repeats |= context in self.functions
         function = self.functions.setdefault(context, Function())
         function.total += _number(numbers[0])
         function.head += _number(numbers[1])
         self.open[:] = [function]
 
-    def _record(self, place: Location, text: str) -> None:
-        function = self.open[-1]
-        count, _, targets = text.partition(" ")
-        if count.isdecimal():
-            self.repeats |= place in function.lines
-            function.lines[place] = function.lines.get(place, 0) + _number(count)
-            if targets:
-                add_counts(function.targets.setdefault(place, {}), _named_counts(targets))
-        elif text.startswith(_VTABLES):
-            self.repeats |= place in function.vtables
-            add_counts(function.vtables.setdefault(place, {}), _named_counts(targets))
+    def _inlinee(self, caller: Function, place: Location, text: str) -> None:
+        name, _, total = text.rpartition(":")
+        if not name or (name[0].isdecimal() and not is_hashed(name)):
+            raise _expected("a count or CALLEE:TOTAL", text)
+        new = Function(_number(total))
+        inlinee = caller.inlinees.setdefault((place, self.names[name]), new)
+        if inlinee is not new:
+            self.repeats = True
+            inlinee.total += new.total
+        self.open.append(inlinee)
+
+    def _add_named(self, sites: dict[Location, dict[str, int]], place: Location, text: str) -> None:
+        name, _, count = text.rpartition(":")
+        if name and ":" not in name and name[0] != " ":  # The usual, single name.
+            counts = {self.names[name]: _number(count)}
         else:
-            name, _, total = text.rpartition(":")
-            if not name or (name[0].isdecimal() and not is_hashed(name)):
-                raise _expected("a count or CALLEE:TOTAL", text)
-            check_limit(len(self.open), MAX_NESTING, "the depth of inlining")
-            site = (place, sys.intern(name))
-            self.repeats |= site in function.inlinees
-            inlinee = function.inlinees.setdefault(site, Function())
-            inlinee.total += _number(total)
-            self.open.append(inlinee)
+            *parts, tail = _COUNT_AFTER_NAME.split(text.lstrip())
+            if tail or "" in parts:
+                raise _expected("NAME:COUNT", tail or text)
+            counts = {self.names[parts[i]]: _number(parts[i + 1]) for i in range(0, len(parts), 2)}
+        if sites.setdefault(place, counts) is not counts:
+            self.repeats = True
+            add_counts(sites[place], counts)
 
     def _metadata(self, text: str) -> None:
         key, _, value = text.partition(":")
@@ -160,26 +192,18 @@ def _batches(text: str) -> Iterator[list[str]]:
 
 
 def _number(text: str, most: int = MAX_COUNT) -> int:
-    if not text.isdecimal() or len(text) > 2 * _SAFE_DIGITS or (value := int(text)) > most:
+    if not text.isdecimal() or len(text) > 40 or (value := int(text)) > most:
         raise _expected(f"a whole number up to {most:,}", text)
     return value
 
 
-def _place(prefix: str) -> tuple[int, Location]:
-    if not (match := _PLACE.fullmatch(prefix)):
-        raise _expected("spaces, then OFFSET[.DISCRIMINATOR]: and a count", prefix)
+def _place(match: re.Match[str]) -> tuple[int, Location]:
+    check_limit(len(match[1]), MAX_NESTING, "the depth of inlining")
     offset, discriminator = _number(match[2], MAX_OFFSET), match[3] or "0"
     return len(match[1]), location(offset, _number(discriminator, MAX_DISCRIMINATOR))
 
 
-def _named_counts(text: str) -> dict[str, int]:
-    *parts, tail = _COUNT_AFTER_NAME.split(text.lstrip())
-    if tail or "" in parts:
-        raise _expected("NAME:COUNT", tail or text)
-    return {sys.intern(parts[i]): _number(parts[i + 1]) for i in range(0, len(parts), 2)}
-
-
-def _context(text: str) -> Context:
+def _context(text: str, names: _Names) -> Context:
     *callers, leaf = text.split(" @ ")
     if not leaf:
         raise _expected("a function at the end of the context", text)
@@ -190,8 +214,8 @@ def _context(text: str) -> Context:
             # Old profiles give a call above the declaration a negative offset.
             offset = int(match[2]) & 0xFFFFFFFF
             name, place = match[1], location(offset, _number(match[3] or "0", MAX_DISCRIMINATOR))
-        frames.append((sys.intern(name), place))
-    return (*frames, (sys.intern(leaf), 0))
+        frames.append((names[name], place))
+    return (*frames, (names[leaf], 0))
 
 
 def _expected(wanted: str, found: str) -> MalformedFile:
@@ -227,7 +251,7 @@ def _write_body(
     def write_vtables(place: Location) -> None:
         if counts := vtables.pop(place, None):
             pairs = "".join(f"{name}:{count} " for name, count in order.vtables(counts))
-            lines.append(f"{indent}{format_location(place)}: {_VTABLES}{pairs}\n")
+            lines.append(f"{indent}{format_location(place)}: vtables {pairs}\n")
 
     for place, count in sorted(function.lines.items()):
         calls = ""
@@ -236,12 +260,11 @@ def _write_body(
         lines.append(f"{indent}{format_location(place)}: {count}{calls}\n")
         if vtables:
             write_vtables(place)
-    inlinees = list(order.inlinees(function))
-    for number, ((place, name), inlinee) in enumerate(inlinees, 1):
-        lines.append(f"{indent}{format_location(place)}: {name}:{inlinee.total}\n")
-        _write_body(lines, inlinee, indent + " ", order, traits)
-        if number == len(inlinees) or inlinees[number][0][0] != place:
-            write_vtables(place)
+    for place, callees in order.call_sites(function):
+        for name, inlinee in callees:
+            lines.append(f"{indent}{format_location(place)}: {name}:{inlinee.total}\n")
+            _write_body(lines, inlinee, indent + " ", order, traits)
+        write_vtables(place)
     for place in sorted(vtables):
         write_vtables(place)
     if traits.probe_based:

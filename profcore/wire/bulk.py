@@ -14,4 +14,6 @@ def collector_paused() -> Iterator[None]:
         yield
     finally:
         if was_enabled:
+            gc.freeze()  # With the next line: age every object at once, and spare them two searches.
+            gc.unfreeze()
             gc.enable()

@@ -8,7 +8,18 @@ from functools import cached_property
 from itertools import islice, pairwise
 
 from profcore.errors import MalformedFile, blaming
-from profcore.sample import records
+from profcore.sample.decoding import (
+    MAX_NAMES,
+    FunctionReader,
+    Take,
+    decoding,
+    numbers_in,
+    read_hashed_names,
+    read_location,
+    read_name_count,
+    read_names,
+    read_summary,
+)
 from profcore.sample.extbinary.search import occurrences
 from profcore.sample.extbinary.sections import (
     CONTEXTS,
@@ -23,7 +34,6 @@ from profcore.sample.extbinary.sections import (
 )
 from profcore.sample.model import MAX_DISCRIMINATOR, Context, Function, Functions, Traits
 from profcore.sample.profile import SampleProfile
-from profcore.sample.records import Take, decoding, numbers_in, read_location
 from profcore.wire.bulk import collector_paused
 from profcore.wire.cursor import Cursor
 from profcore.wire.files import InputFile
@@ -40,7 +50,7 @@ class ExtBinaryProfile(SampleProfile):
         self.file = file
         self.sections = read_sections(file)
         summary = self._section(SUMMARY)
-        self.summary = records.read_summary(Cursor(summary.read(file)))
+        self.summary = read_summary(Cursor(summary.read(file)))
         self.traits = Traits(
             context_sensitive=summary.has("context"),
             probe_based=self._section(METADATA).has("probe"),
@@ -62,7 +72,7 @@ class ExtBinaryProfile(SampleProfile):
     def symbols(self) -> frozenset[str]:
         with blaming(self.file.path):
             listed = self._section(SYMBOLS).read(self.file)
-            check_limit(listed.count(0), records.MAX_NAMES, "the number of symbols")
+            check_limit(listed.count(0), MAX_NAMES, "the number of symbols")
         return frozenset(decode_name(listed).split("\0")) - {""}
 
     @cached_property
@@ -129,7 +139,7 @@ class ExtBinaryProfile(SampleProfile):
             for section, payload in zip(self._every(OFFSETS), self._payloads, strict=False):
                 take = numbers_in(section.read(self.file)).__next__
                 count = take()
-                check_limit(count, records.MAX_NAMES, "the number of functions")
+                check_limit(count, MAX_NAMES, "the number of functions")
                 starts = sorted([(take(), take())[1] for _ in range(count)] + [len(payload)])
                 if (
                     starts[0]
@@ -146,8 +156,8 @@ class ExtBinaryProfile(SampleProfile):
         with blaming(self.file.path):
             cursor = Cursor(section.read(self.file))
             if section.has("fixlenmd5"):
-                return list(map(str, cursor.u64s(records.read_name_count(cursor), "the names")))
-            read = records.read_hashed_names if section.has("md5") else records.read_names
+                return list(map(str, cursor.u64s(read_name_count(cursor), "the names")))
+            read = read_hashed_names if section.has("md5") else read_names
             return read(cursor)
 
     @cached_property
@@ -174,7 +184,7 @@ class ExtBinaryProfile(SampleProfile):
 
     def _decode(self, runs: Iterable[bytes]) -> Functions:
         vtables = self._section(SUMMARY).has("vtables")
-        reader = records.FunctionReader(self._name_table, self._contexts, vtables)
+        reader = FunctionReader(self._name_table, self._contexts, vtables)
         with blaming(self.file.path), collector_paused():
             functions = reader.read(runs)
             if self._section(METADATA).size:
@@ -189,7 +199,7 @@ class ExtBinaryProfile(SampleProfile):
         """Checksums and attributes, in records that have nothing else."""
         section = self._section(METADATA)
         checksums, attributes = section.has("probe"), section.has("attr")
-        reader = records.FunctionReader(self._name_table, self._contexts)
+        reader = FunctionReader(self._name_table, self._contexts)
 
         def read(take: Take, depth: int) -> Function:
             check_limit(depth, MAX_NESTING, "the depth of inlining")

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from profcore.sample import records
+from profcore.sample.encoding import FunctionWriter, encode_numbers, encode_strings, encode_summary
 from profcore.sample.extbinary.sections import (
     CONTEXTS,
     ENTRY,
@@ -23,7 +23,6 @@ from profcore.sample.model import Context, Function, discriminator_of, offset_of
 from profcore.sample.names import Order, hash_of
 from profcore.sample.options import SampleOptions
 from profcore.sample.profile import SampleProfile
-from profcore.sample.records import encode_numbers
 from profcore.sample.sniff import MAGICS, WRITTEN_VERSION
 from profcore.wire.leb128 import encode_uleb
 
@@ -66,6 +65,7 @@ class _Writer:
         self.traits = profile.traits
         self.options = options
         self.order = Order(profile.names)
+        self.writer = FunctionWriter(self.order, options.write_vtables)
         self.records = self.order.functions(profile.functions)
         if self.traits.context_sensitive:
             self.contexts = sorted(profile.functions, key=self.order.of_context)
@@ -79,7 +79,7 @@ class _Writer:
         first = [self._summary(), self._names()]
         if self.traits.context_sensitive or not self.options.split_layout:
             first.append(self._contexts())
-        symbols = _Draft(SYMBOLS, records.encode_strings(sorted(self.profile.symbols)), {})
+        symbols = _Draft(SYMBOLS, encode_strings(sorted(self.profile.symbols)), {})
         metadata = self._metadata()
         if not self.options.split_layout:
             offsets, functions = self._functions(self.records, flat=False)
@@ -98,15 +98,16 @@ class _Writer:
             "fs-discriminator": self.traits.flow_sensitive,
             "vtables": self.options.write_vtables,
         }
-        return _Draft(SUMMARY, records.encode_summary(self.profile.summary), flags)
+        return _Draft(SUMMARY, encode_summary(self.profile.summary), flags)
 
     def _names(self) -> _Draft:
         names, hashed = self.order.names, self.options.use_md5
         if hashed:
             table = struct.pack(f"<{len(names)}Q", *map(hash_of, names))
         else:
-            table = records.encode_strings(names)
-        flags = {"md5": hashed, "fixlenmd5": hashed, "uniq": self.profile.has_unique_suffixes}
+            table = encode_strings(names)
+        unique = self.traits.unique_suffixes if hashed else self.profile.has_unique_suffixes
+        flags = {"md5": hashed, "fixlenmd5": hashed, "uniq": unique}
         return _Draft(NAMES, encode_uleb(len(names)) + table, flags)
 
     def _contexts(self) -> _Draft:
@@ -123,9 +124,7 @@ class _Writer:
         for context, function in chosen:
             index = self.index[context]
             starts.append((index, len(payload)))
-            payload += records.encode_function(
-                function, index, self.order, self.options.write_vtables
-            )
+            payload += self.writer.encode(function, index)
         ordered = self.traits.context_sensitive  # The compiler loads a context's callees in a run.
         if ordered:
             starts.sort()

@@ -1,10 +1,9 @@
-"""The ULEB encoding of summaries and functions, which all three binary formats share."""
+"""Decoding the summaries, names and functions that all three binary formats share."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
 
 from profcore.errors import MalformedFile, TruncatedFile
 from profcore.sample.combine import Key, add, add_counts, settle
@@ -18,12 +17,10 @@ from profcore.sample.model import (
     Summary,
     base_context,
 )
-from profcore.sample.names import Order
 from profcore.wire.cursor import Cursor
 from profcore.wire.cutoffs import Cutoff
-from profcore.wire.leb128 import encode_uleb
 from profcore.wire.limits import MAX_NESTING, check_limit
-from profcore.wire.names import decode_name, encode_name
+from profcore.wire.names import decode_name
 
 # Only colliding hashes make a writer repeat a record, while a compressed run of zeros
 # repeats one without end.
@@ -173,57 +170,3 @@ class FunctionReader:
     def count_repeat(self) -> None:
         self._repeats += 1
         check_limit(self._repeats, MAX_REPEATS, "the number of repeated records")
-
-
-class _Encodings(dict[int, bytes]):
-    """Small numbers recur, and looking one up is quicker than encoding it."""
-
-    def __missing__(self, number: int) -> bytes:
-        encoded = encode_uleb(number)
-        if number < 1 << 18:
-            self[number] = encoded
-        return encoded
-
-
-_ENCODINGS = _Encodings()
-
-
-def encode_numbers(numbers: Iterable[int]) -> bytes:
-    return b"".join(map(_ENCODINGS.__getitem__, numbers))
-
-
-def encode_summary(summary: Summary) -> bytes:
-    return encode_numbers((*summary[:-1], len(summary.cutoffs), *chain(*summary.cutoffs)))
-
-
-def encode_strings(strings: Iterable[str]) -> bytes:
-    return encode_name("".join(f"{string}\0" for string in strings))
-
-
-def encode_function(function: Function, index: int, order: Order, vtables: bool = False) -> bytes:
-    """`index` is that of its name or its context."""
-    numbers = [function.head, index]
-    _list_body(numbers, function, order, vtables)
-    return encode_numbers(numbers)
-
-
-def _list_body(numbers: list[int], function: Function, order: Order, vtables: bool) -> None:
-    index, lines, targets = order.index, function.lines, function.targets
-    numbers += (function.total, len(lines))
-    for place in sorted(lines):
-        if place in targets:
-            numbers += (place >> 32, place & MAX_DISCRIMINATOR, lines[place], len(targets[place]))
-            for name, count in order.targets(targets[place]):
-                numbers += (index[name], count)
-        else:
-            numbers += (place >> 32, place & MAX_DISCRIMINATOR, lines[place], 0)
-    numbers.append(len(function.inlinees))
-    for (place, name), inlinee in order.inlinees(function):
-        numbers += (place >> 32, place & MAX_DISCRIMINATOR, index[name])
-        _list_body(numbers, inlinee, order, vtables)
-    if vtables:
-        numbers.append(len(function.vtables))
-        for place, counts in sorted(function.vtables.items()):
-            numbers += (place >> 32, place & MAX_DISCRIMINATOR, len(counts))
-            for name, count in order.vtables(counts):
-                numbers += (index[name], count)

@@ -1,0 +1,1 @@
+"""What `proflens show` prints for each kind of profile."""
