@@ -20,6 +20,7 @@ PSEUDO_HOT = 2**64 - 1
 PSEUDO_WARM = 2**64 - 2
 MAX_COUNT = 2**64 - 3
 CONTEXT_HASH_BIT = 1 << 60
+MAX_SITE_VALUES = 255  # In a file. A merge keeps them all until it is written.
 
 
 class Flags(IntFlag):
@@ -44,7 +45,7 @@ class ValueKind(IntEnum):
     VTABLE = 2
 
 
-# (value, count) pairs, by falling count. A call target or a vtable is a GUID, or 0 if unknown.
+# (value, count) pairs. A call target or a vtable is a GUID, or 0 if unknown.
 Site = tuple[tuple[int, int], ...]
 NO_SITES: tuple[tuple[Site, ...], ...] = ((),) * len(ValueKind)
 
@@ -86,11 +87,21 @@ class Summary(NamedTuple):
     cutoffs: tuple[Cutoff, ...]
 
 
+class Origin(NamedTuple):
+    """What one input of a merge shows of the compiler behind it. Text has neither version."""
+
+    flags: Flags
+    raw_version: int | None
+    indexed_version: int | None
+    is_empty: bool
+    has_wide_hashes: bool  # Some hash has one of its top 4 bits set.
+    has_bitmaps: bool
+
+
 class InstrProfile(ABC):
     """Records are decoded on demand, so any method may raise a ProfileError."""
 
     flags: Flags = Flags(0)
-    # What the profile says of its origin, which decides the version to write.
     indexed_version: int | None = None
     raw_version: int | None = None
 
@@ -140,7 +151,9 @@ class RecordList(InstrProfile):
         return iter(self.records)
 
     def records_of(self, guid: int) -> Sequence[Record]:
-        return self._by_guid.get(guid, ())
+        from profcore.instr.conflicts import one_for_each_hash
+
+        return one_for_each_hash(self._by_guid.get(guid, ()))
 
     def guids(self) -> Collection[int]:
         return self._by_guid.keys()

@@ -26,16 +26,16 @@ class HashTable:
     def __init__(self, data: bytes, payload: int, directory: int) -> None:
         cursor = Cursor(data)
         cursor.seek(directory, "the hash table")
-        self._buckets, self._items = cursor.u64s(2, "the size of the hash table")
-        self._offsets = cursor.skip(8 * self._buckets, "the buckets of the hash table")
-        if self._buckets.bit_count() != 1:
-            raise MalformedFile(f"the hash table has {self._buckets:,} buckets, not a power of two")
+        self.buckets, self._items = cursor.u64s(2, "the size of the hash table")
+        self._offsets = cursor.skip(8 * self.buckets, "the buckets of the hash table")
+        if self.buckets.bit_count() != 1:
+            raise MalformedFile(f"the hash table has {self.buckets:,} buckets, not a power of two")
         if self._items * ITEM_HEADER.size > directory - payload:
             raise MalformedFile(f"the hash table has no room for its {self._items:,} items")
         self.data = data
         self.end = cursor.offset
-        self._payload = payload
-        self._directory = directory
+        self.payload = payload
+        self.directory = directory
 
     def __len__(self) -> int:
         return self._items
@@ -49,7 +49,7 @@ class HashTable:
     def find(self, wanted: int) -> list[tuple[bytes, Cursor]]:
         """The key and data of each item with this hash."""
         data = self.data
-        (offset,) = struct.unpack_from("<Q", data, self._offsets + 8 * (wanted % self._buckets))
+        (offset,) = struct.unpack_from("<Q", data, self._offsets + 8 * (wanted % self.buckets))
         return [
             (data[key:start], Cursor(data, start, end))
             for item_hash, key, start, end in (self._bucket(offset) if offset else ())
@@ -58,7 +58,7 @@ class HashTable:
 
     def spans(self) -> Iterator[Span]:
         """Where each item lies, in file order."""
-        offset, left = self._payload, self._items
+        offset, left = self.payload, self._items
         while left > 0:
             bucket = self._bucket(offset)
             if not 0 < len(bucket) <= left:
@@ -68,7 +68,7 @@ class HashTable:
             offset = bucket[-1][-1]
 
     def _bucket(self, offset: int) -> list[Span]:
-        data, limit, at = self.data, self._directory, offset + 2
+        data, limit, at = self.data, self.directory, offset + 2
         spans = []
         for _ in range(int.from_bytes(data[offset:at], "little")):
             key = at + ITEM_HEADER.size

@@ -1,0 +1,87 @@
+"""Adding tables up, with a result that depends on neither their order nor their grouping."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+
+from profcore.instr.arrays import Array, Ragged, add_at, group_rows, offsets_of, scale, spread
+from profcore.instr.conflicts import combine
+from profcore.instr.model import MAX_COUNT
+from profcore.instr.table import Table
+
+
+def weighted(table: Table, weight: int) -> Table:
+    counts = scale(table.counts.flat, weight, MAX_COUNT)
+    if (pseudo := table.is_pseudo()).any():
+        counts = np.where(pseudo.repeat(table.counts.sizes), table.counts.flat, counts)
+    uniform_counts = scale(table.uniform_counts.flat, weight, MAX_COUNT)
+    return replace(
+        table,
+        counts=replace(table.counts, flat=counts),
+        uniform_counts=replace(table.uniform_counts, flat=uniform_counts),
+        values=table.values.scaled(weight),
+    )
+
+
+def add_tables(tables: Sequence[Table]) -> Table:
+    """Add the rows that agree in name, hash and shape. The result is sorted by GUID and hash."""
+    table = Table.concatenate(tables)
+    pseudo = table.is_pseudo()
+    columns = (table.counts, table.bitmaps, table.uniformity, table.uniform_counts)
+    shape = (pseudo, *(column.sizes for column in columns), *table.site_counts.T)
+    groups, members = group_rows(table.guids, table.hashes, *shape)
+
+    def places(sizes: Array) -> Array:
+        """Where each item of a column goes."""
+        return spread(offsets_of(sizes[members])[groups], sizes)
+
+    def added(column: Ragged) -> Ragged:
+        sizes = column.sizes[members]
+        return Ragged(add_at(places(column.sizes), column.flat, sizes.sum(), MAX_COUNT), sizes)
+
+    def folded(column: Ragged, operation: np.ufunc) -> Ragged:
+        result = column.take(members)
+        if len(column.flat):
+            operation.at(result.flat, places(column.sizes), column.flat)
+        return result
+
+    counts = added(table.counts)
+    if pseudo.any():  # Marks are not added: hot beats warm.
+        marks = counts.positions(np.flatnonzero(pseudo[members]))
+        counts.flat[marks] = folded(table.counts, np.maximum).flat[marks]
+    return Table(
+        table.names[members],
+        table.guids[members],
+        table.hashes[members],
+        counts,
+        folded(table.bitmaps, np.bitwise_or),
+        folded(table.uniformity, np.bitwise_and),
+        added(table.uniform_counts),
+        table.site_counts[members],
+        table.values.summed(places(np.diff(table.first_sites))[table.values.sites]),
+    )
+
+
+def settle(table: Table) -> tuple[Table, dict[str, list[str]]]:
+    """Leave one row for each name and hash in a result of `add_tables`, as a file needs.
+
+    Also returns the names of the functions whose rows disagreed, by what they disagreed about.
+    """
+    repeats = (table.guids[1:] == table.guids[:-1]) & (table.hashes[1:] == table.hashes[:-1])
+    unsettled = table.uniform_counts.sizes > 0
+    unsettled[1:] |= repeats
+    unsettled[:-1] |= repeats
+    disputed: dict[str, list[str]] = {}
+    if unsettled.any():
+        records = []
+        for _, rows in groupby(table.take(np.flatnonzero(unsettled)), key=lambda row: row[:2]):
+            record, disputes = combine(list(rows))
+            records.append(record)
+            for dispute in disputes:
+                disputed.setdefault(dispute, []).append(record.name)
+        table = add_tables([table.take(np.flatnonzero(~unsettled)), Table.of(records)])
+    return replace(table, values=table.values.by_count()), disputed

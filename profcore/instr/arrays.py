@@ -1,0 +1,186 @@
+"""Rows of different lengths in flat arrays, and sums that stop at a ceiling."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Array = NDArray[Any]
+MAX_U64 = 2**64 - 1
+
+
+def offsets_of(sizes: Array) -> Array:
+    """Where each row starts, and then where the last one ends."""
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
+
+
+def spread(starts: Array, sizes: Array, step: int = 1) -> Array:
+    """Every position of the ranges that begin at `starts`, one range after another."""
+    offsets = offsets_of(sizes) * step
+    positions: Array = np.repeat(starts - offsets[:-1], sizes)
+    positions += np.arange(0, offsets[-1], step)
+    return positions
+
+
+@dataclass(frozen=True, eq=False)
+class Ragged:
+    flat: Array
+    sizes: Array
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[int]], dtype: DTypeLike) -> Ragged:
+        sizes = np.fromiter(map(len, rows), np.int64, len(rows))
+        return cls(np.fromiter(chain.from_iterable(rows), dtype), sizes)
+
+    @classmethod
+    def of_bytes(cls, rows: Sequence[bytes]) -> Ragged:
+        sizes = np.fromiter(map(len, rows), np.int64, len(rows))
+        return cls(np.frombuffer(b"".join(rows), np.uint8), sizes)
+
+    @classmethod
+    def empty(cls, rows: int, dtype: DTypeLike) -> Ragged:
+        return cls(np.zeros(0, dtype), np.zeros(rows, np.int64))
+
+    @classmethod
+    def words(cls, *columns: Array) -> Ragged:
+        """One u64 from each column in every row."""
+        flat = np.stack(columns, axis=1, dtype=np.uint64, casting="unsafe").ravel()
+        return cls(flat, np.full(len(columns[0]), len(columns)))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Ragged]) -> Ragged:
+        flat = np.concatenate([part.flat for part in parts])
+        return cls(flat, np.concatenate([part.sizes for part in parts]))
+
+    @classmethod
+    def zip(cls, *columns: Ragged) -> Ragged:
+        """Join row i of every column into one row."""
+        sizes = np.stack([column.sizes for column in columns], axis=1)
+        tags = np.tile(np.arange(len(columns), dtype=np.uint8), len(sizes))
+        owners = np.repeat(tags, sizes.ravel())
+        flat = np.empty(len(owners), columns[0].flat.dtype)
+        for tag, column in enumerate(columns):
+            if len(column.flat):
+                flat[owners == tag] = column.flat
+        return cls(flat, sizes.sum(axis=1))
+
+    @cached_property
+    def offsets(self) -> Array:
+        return offsets_of(self.sizes)
+
+    def __getitem__(self, row: int) -> Array:
+        return self.flat[self.offsets[row] : self.offsets[row + 1]]
+
+    def positions(self, rows: Array) -> Array:
+        return spread(self.offsets[rows], self.sizes[rows])
+
+    def take(self, rows: Array) -> Ragged:
+        if not len(self.flat):
+            return Ragged.empty(len(rows), self.flat.dtype)
+        return Ragged(self.flat[self.positions(rows)], self.sizes[rows])
+
+    def firsts(self) -> Array:
+        """The first item of each row. No row may be empty."""
+        firsts: Array = self.flat[self.offsets[:-1]]
+        return firsts
+
+    def sums(self) -> Array:
+        return np.diff(offsets_of(self.flat)[self.offsets])
+
+    def any(self) -> Array:
+        found: Array = Ragged(self.flat != 0, self.sizes).sums() > 0
+        return found
+
+    def join(self, rows_each: Array) -> Ragged:
+        """Join each run of `rows_each` consecutive rows into one row."""
+        return Ragged(self.flat, np.diff(self.offsets[offsets_of(rows_each)]))
+
+    def as_bytes(self) -> Ragged:
+        """Rows of u64s as little-endian bytes."""
+        return Ragged(self.flat.astype("<u8", copy=False).view(np.uint8), self.sizes * 8)
+
+    def as_words(self) -> Ragged:
+        """Rows of bytes as little-endian u64s, each row padded with zeros."""
+        if not len(self.flat):
+            return Ragged.empty(len(self.sizes), np.uint64)
+        missing = -self.sizes % 8
+        padded = Ragged.zip(self, Ragged(np.zeros(missing.sum(), np.uint8), missing))
+        return Ragged(padded.flat.view("<u8"), padded.sizes // 8)
+
+
+def group_rows(first: Array, *others: Array) -> tuple[Array, Array]:
+    """Number the distinct rows of these columns in sorted order.
+
+    Returns each row's group, and one row of each group.
+    """
+    groups, members = _rank(first)
+    for column in others:
+        # Most columns split no group, and seeing that is far cheaper than sorting.
+        if len(members) < len(groups) and not np.array_equal(column[members][groups], column):
+            ranks, distinct = _rank(column)
+            groups, members = _rank(groups * len(distinct) + ranks)
+    return groups, members
+
+
+def _rank(column: Array) -> tuple[Array, Array]:
+    order = np.argsort(column)
+    is_new = _differs_from_last(column[order])
+    ranks = np.empty(len(column), np.int64)
+    ranks[order] = np.cumsum(is_new) - 1
+    return ranks, order[is_new]
+
+
+def _differs_from_last(items: Array) -> Array:
+    differs = np.ones(len(items), bool)
+    differs[1:] = items[1:] != items[:-1]
+    return differs
+
+
+def run_starts(items: Array) -> Array:
+    """Where each run of equal items starts."""
+    return np.flatnonzero(_differs_from_last(items))
+
+
+def places_in_runs(ordered: Array) -> Array:
+    """For each item of a sorted array, how many equal items come before it."""
+    places: Array = np.arange(len(ordered)) - np.searchsorted(ordered, ordered)
+    return places
+
+
+def peak(counts: Array) -> int:
+    return int(counts.max(initial=0))
+
+
+def scale(counts: Array, weight: int, ceiling: int) -> Array:
+    if peak(counts) * weight <= ceiling and weight <= ceiling:
+        return counts if weight == 1 else counts * np.uint64(weight)
+    product = counts * np.uint64(min(weight, ceiling))
+    return np.where(counts > ceiling // weight, np.uint64(ceiling), product)
+
+
+def add(left: Array, right: Array, ceiling: int) -> Array:
+    """Neither side may be over the ceiling already."""
+    total: Array = left + np.minimum(right, np.uint64(ceiling) - left)
+    return total
+
+
+def add_at(places: Array, counts: Array, size: int, ceiling: int) -> Array:
+    """Add each count to its place in a new array."""
+
+    def sums(items: Array) -> Array:
+        totals = np.zeros(size, np.uint64)
+        np.add.at(totals, places, items)
+        return totals
+
+    if peak(counts) * len(counts) <= ceiling:
+        return sums(counts)
+    high, low = sums(counts >> 32), sums(counts & 0xFFFF_FFFF)
+    return add(scale(high, 1 << 32, ceiling), low, ceiling)

@@ -1,0 +1,90 @@
+"""Records that share a name and a hash, yet may differ in shape.
+
+LLVM keeps whichever came first. Here the larger sum wins, so that order does not matter.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import reduce
+from itertools import zip_longest
+from operator import and_, or_
+from typing import TypeVar
+
+from profcore.instr.model import MAX_COUNT, Record, Site, ValueKind
+
+T = TypeVar("T")
+MAX_VALUE_COUNT = 2**64 - 1
+
+
+def one_for_each_hash(records: Sequence[Record]) -> Sequence[Record]:
+    """Combine the records of one name."""
+    if len(records) < 2:
+        return records
+    return [combine(group)[0] for group in _groups(records, lambda record: record.hash)]
+
+
+def combine(records: Sequence[Record]) -> tuple[Record, list[str]]:
+    """Add up what can be added. Also returns what the records disagree about."""
+    rivals = _groups(records, lambda record: (len(record.counts), record.is_pseudo))
+    kept = min(rivals, key=lambda group: _precedence(_counts(group)))
+    disputes = ["counters"] if len(rivals) > 1 else []
+
+    rivals = _groups(kept, lambda record: len(record.bitmap))
+    bitmaps = min(rivals, key=lambda group: (_precedence(_counts(group)), len(group[0].bitmap)))
+    disputes += ["bitmap bytes"] if len(rivals) > 1 else []
+
+    sites = []
+    for kind in ValueKind:
+        sums = [_sites(group) for group in _groups([record.sites[kind] for record in kept], len)]
+        sites.append(min(sums, key=_site_precedence))
+        disputes += ["value sites"] if len(sums) > 1 and "value sites" not in disputes else []
+
+    return kept[0]._replace(
+        counts=_counts(kept),
+        bitmap=_bitwise(or_, [record.bitmap for record in bitmaps], 0),
+        sites=tuple(sites),
+        uniformity=_bitwise(and_, [record.uniformity for record in kept], 0xFF),
+    ), disputes
+
+
+def _groups(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    groups: dict[Hashable, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return list(groups.values())
+
+
+def _counts(records: Sequence[Record]) -> tuple[int, ...]:
+    columns = zip(*(record.counts for record in records), strict=True)
+    if records[0].is_pseudo:
+        return tuple(map(max, columns))
+    return tuple(min(sum(column), MAX_COUNT) for column in columns)
+
+
+def _precedence(counts: tuple[int, ...]) -> tuple[object, ...]:
+    """Lowest wins. A mere mark of hot or warm yields to real counts."""
+    return counts[0] > MAX_COUNT, -sum(counts), len(counts), counts
+
+
+def _site_precedence(sites: tuple[Site, ...]) -> tuple[object, ...]:
+    return -sum(count for site in sites for _, count in site), len(sites)
+
+
+def _sites(records: Sequence[tuple[Site, ...]]) -> tuple[Site, ...]:
+    return tuple(_site(copies) for copies in zip(*records, strict=True))
+
+
+def _site(copies: Sequence[Site]) -> Site:
+    """Unknown targets are paired by rank, as in `Values.summed`."""
+    totals: Counter[tuple[int, int]] = Counter()
+    for site in copies:
+        for rank, (value, count) in enumerate(sorted(site, key=lambda pair: (pair[0], -pair[1]))):
+            totals[value, 0 if value else rank] += count
+    pairs = ((value, min(count, MAX_VALUE_COUNT)) for (value, _), count in totals.items())
+    return tuple(sorted(pairs, key=lambda pair: (-pair[1], pair[0])))
+
+
+def _bitwise(operation: Callable[[int, int], int], rows: Sequence[bytes], neutral: int) -> bytes:
+    return bytes(reduce(operation, column) for column in zip_longest(*rows, fillvalue=neutral))

@@ -1,0 +1,135 @@
+"""Writing an indexed profile from a table, with no loop over its records."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from profcore.errors import CannotWrite
+from profcore.instr.arrays import MAX_U64, Ragged, peak, run_starts
+from profcore.instr.binary_ids import write_binary_ids
+from profcore.instr.codes import COUNTS_DATA_LOST
+from profcore.instr.indexed.formats import SUMMARY_FIELDS, WRITTEN, Since
+from profcore.instr.merge import MergedProfile, as_merged
+from profcore.instr.model import MAX_SITE_VALUES, Flags, InstrProfile, Summary, ValueKind
+from profcore.instr.table import Table
+from profcore.instr.value_blocks import write_blocks
+from profcore.instr.values import Values, kinds_of_sites
+from profcore.problems import Problem
+from profcore.wire.hashtable import bucket_count, check_bucket_size
+from profcore.wire.indexed import HEAP_FLAG, IndexedHeader
+from profcore.wire.names import encode_name, write_name_chunk
+
+
+def write_indexed(
+    source: InstrProfile, version: int, heap: Callable[[int], bytes] | None
+) -> tuple[list[bytes], list[Problem]]:
+    if version not in WRITTEN:
+        raise CannotWrite(f"we write indexed versions {WRITTEN[0]} to {WRITTEN[-1]}, not {version}")
+    if heap and version < Since.HEAP:
+        raise CannotWrite(f"heap data needs indexed version {Since.HEAP}, not {version}")
+    profile, problems = as_merged(source)
+    flags = profile.flags if version >= Since.TRACES else profile.flags & ~Flags.TEMPORAL
+    header = IndexedHeader(version, flags.value | (HEAP_FLAG if heap else 0))
+    chunks = [header.to_bytes(), _summary(profile.summary())]
+    if Flags.CONTEXT_SENSITIVE in flags:
+        chunks.append(_summary(profile.summary(context_sensitive=True)))
+    offsets: dict[str, int] = {}
+
+    def append(section: str, encode: Callable[[int], bytes]) -> None:
+        size = sum(map(len, chunks))
+        offsets[section] = size + -size % 8
+        chunks.extend((bytes(-size % 8), encode(offsets[section])))
+
+    buckets, directory = _hash_table(profile.table(), version, sum(map(len, chunks)))
+    chunks.append(buckets)
+    append("table", lambda _: directory)
+    if heap:
+        append("heap", heap)
+    if version >= Since.BINARY_IDS:
+        append("binary_ids", lambda _: _sized(write_binary_ids(profile.binary_ids)))
+    if version >= Since.VTABLES:
+        names = sorted(map(encode_name, profile.vtable_names.values()))
+        append("vtable_names", lambda _: _sized(write_name_chunk(names)))
+    if Flags.TEMPORAL in flags:
+        append("traces", lambda _: _traces(profile))
+    chunks[0] = replace(header, **offsets).to_bytes()
+    return chunks, problems + _losses(profile, version)
+
+
+def _losses(profile: MergedProfile, version: int) -> list[Problem]:
+    table = profile.table()
+    # The releases that wrote raw versions up to 8 drop the ids themselves, and never miss them.
+    ids_count = any((origin.raw_version or 9) > 8 for origin in profile.origins)
+    held = {
+        "binary ids": (Since.BINARY_IDS, profile.binary_ids and ids_count),
+        "temporal traces": (Since.TRACES, profile.traces),
+        "MC/DC bitmaps": (Since.BITMAPS, table.bitmaps.sizes.any()),
+        "vtable profiles": (Since.VTABLES, table.site_counts[:, ValueKind.VTABLE].any()),
+        "uniformity bits": (Since.UNIFORMITY, table.uniformity.sizes.any()),
+    }
+    return [
+        COUNTS_DATA_LOST.problem(None, f"{what} are lost: indexed version {version} has none")
+        for what, (since, present) in held.items()
+        if present and version < since
+    ]
+
+
+def _words(words: Iterable[int]) -> bytes:
+    capped = [min(word, MAX_U64) for word in words]
+    return struct.pack(f"<{len(capped)}Q", *capped)
+
+
+def _sized(data: bytes) -> bytes:
+    return _words([len(data)]) + data + bytes(-len(data) % 8)
+
+
+def _summary(summary: Summary) -> bytes:
+    fields = (SUMMARY_FIELDS, len(summary.cutoffs), *summary[:SUMMARY_FIELDS])
+    return b"".join(map(_words, (fields, *summary.cutoffs)))
+
+
+def _traces(profile: MergedProfile) -> bytes:
+    traces = (_words((weight, len(guids), *guids)) for weight, guids in profile.traces)
+    return _words((len(profile.traces), profile.traces_seen)) + b"".join(traces)
+
+
+def _hash_table(table: Table, version: int, offset: int) -> tuple[bytes, bytes]:
+    """The buckets and the directory, as `wire.hashtable.write_table` would lay them out."""
+    names = len(run_starts(table.guids))
+    buckets = bucket_count(names)
+    table = table.take(np.argsort(table.guids % buckets, kind="stable"))
+    first_rows = run_starts(table.guids)
+    guids = table.guids[first_rows]
+    keys = Ragged.of_bytes(table.names[first_rows].tolist())
+    data = _records(table, version).join(np.diff(first_rows, append=len(table))).as_bytes()
+
+    first_items = run_starts(guids % buckets)
+    bucket_sizes = np.diff(first_items, append=names)
+    check_bucket_size(peak(bucket_sizes))
+    openings = Ragged(bucket_sizes.astype("<u2").view(np.uint8), np.zeros(names, np.int64))
+    openings.sizes[first_items] = 2
+    items = Ragged.zip(openings, Ragged.words(guids, keys.sizes, data.sizes).as_bytes(), keys, data)
+
+    directory = np.zeros(buckets, "<u8")
+    directory[guids[first_items] % buckets] = offset + items.offsets[first_items]
+    return items.flat.tobytes(), _words((buckets, names)) + directory.tobytes()
+
+
+def _records(table: Table, version: int) -> Ragged:
+    fields = [Ragged.words(table.hashes, table.counts.sizes), table.counts]
+    if version >= Since.PACKED_BITMAPS:
+        for column in (table.bitmaps, table.uniformity):
+            fields += Ragged.words(column.sizes), column.as_words()
+    elif version >= Since.BITMAPS:
+        fields += Ragged.words(table.bitmaps.sizes), table.bitmaps
+    site_counts, values = table.site_counts, table.values.cut(MAX_SITE_VALUES)
+    if version < Since.VTABLES:
+        kept = kinds_of_sites(site_counts) != ValueKind.VTABLE
+        values = values.take(kept[values.sites])
+        values = Values(np.cumsum(kept)[values.sites] - 1, values.values, values.counts)
+        site_counts = site_counts * (np.arange(len(ValueKind)) != ValueKind.VTABLE)
+    return Ragged.zip(*fields, write_blocks(site_counts, values))

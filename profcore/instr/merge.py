@@ -1,0 +1,217 @@
+"""Merging counts. No order or grouping of the inputs changes the result."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
+from pathlib import Path
+
+import numpy as np
+
+from profcore.errors import IncompatibleProfiles, blaming
+from profcore.instr.addition import add_tables, settle, weighted
+from profcore.instr.arrays import Array, Ragged, peak
+from profcore.instr.codes import COUNTER_OVERFLOW, RECORD_MISMATCH
+from profcore.instr.model import MAX_COUNT, Flags, InstrProfile, Origin, Trace
+from profcore.instr.raw.layout import Layout
+from profcore.instr.raw.parts import RawPart
+from profcore.instr.raw.profile import RawProfile
+from profcore.instr.raw.runs import Tally
+from profcore.instr.table import Table, TableProfile
+from profcore.instr.traces import MAX_TRACES, TraceSample
+from profcore.instr.values import check_operation_sizes, kinds_of_sites
+from profcore.problems import Problem
+from profcore.wire.names import decode_name
+
+# Flags that change what a counter means, each with the words for its absence and its presence.
+EXCLUSIVE_FLAGS = {
+    Flags.IR: ("a front-end profile", "an IR-level profile"),
+    Flags.SINGLE_BYTE: ("a profile of counts", "a single-byte profile"),
+    Flags.ENTRY_ONLY: ("a profile of blocks", "a profile of function entries only"),
+    Flags.ENTRY_FIRST: ("an ordinary profile", "an entry-first profile"),
+    Flags.LOOP_ENTRIES: ("an ordinary profile", "a profile with loop entry counters"),
+}
+# Raw runs are added by layout until this much is held, and then move to the table.
+MAX_OPEN_LAYOUTS = 256
+MAX_OPEN_RECORDS = 1_000_000
+MIN_PENDING_ROWS = 10_000
+NAMES_IN_A_WARNING = 5
+
+
+@dataclass(eq=False)
+class MergedProfile(TableProfile):
+    """One record for each name and hash, sorted by GUID and hash, with values by falling count."""
+
+    rows: Table
+    origins: Collection[Origin]
+    flags: Flags = field()
+    binary_ids: tuple[bytes, ...] = field()
+    vtable_names: Mapping[int, str] = field()
+    traces: tuple[Trace, ...] = field()
+    traces_seen: int = field()
+
+    def table(self) -> Table:
+        return self.rows
+
+
+class Merger:
+    """`max_traces` bounds the temporal traces that are held, and so those that can be written."""
+
+    def __init__(self, max_traces: int = MAX_TRACES) -> None:
+        self._max_traces = max_traces
+        self._origins: dict[Origin, Path | None] = {}
+        self._binary_ids: set[bytes] = set()
+        self._vtable_names: dict[int, str] = {}
+        self._traces = TraceSample()
+        self._tallies: dict[Hashable, dict[Layout, Tally]] = {}  # By outline.
+        self._tables: list[Table] = []  # A sum, and then what is still to be added to it.
+
+    def add(self, profile: InstrProfile, weight: int, path: Path | None) -> None:
+        """All of `profile` is checked before anything is added."""
+        if weight < 1:
+            raise ValueError(f"a weight must be at least 1, not {weight}")
+        with blaming(path) if path else nullcontext():
+            if isinstance(profile, RawProfile):
+                self._add_runs(profile.parts, weight, path)
+            else:
+                self._add_table(profile, weight, path)
+        self._binary_ids.update(profile.binary_ids)
+        self._compact()
+
+    def absorb(self, other: Merger) -> None:
+        self._admit(other._origins)
+        self._binary_ids |= other._binary_ids
+        self._vtable_names |= other._vtable_names
+        self._traces = self._traces.plus(other._traces, limit=self._max_traces)
+        self._tables += other._all_tables()
+        self._compact()
+
+    def finish(self) -> tuple[MergedProfile, list[Problem]]:
+        table, disputed = settle(add_tables(self._all_tables()))
+        # An input with no records says nothing of the others.
+        origins = {origin for origin in self._origins if not origin.is_empty} or {*self._origins}
+        profile = MergedProfile(
+            table,
+            origins,
+            reduce(or_, (origin.flags for origin in origins), Flags(0)),
+            tuple(sorted(self._binary_ids)),
+            dict(self._vtable_names),
+            self._traces.traces(self._max_traces),
+            self._traces.seen,
+        )
+        return profile, _mismatches(disputed) + _overflows(table)
+
+    def _add_runs(self, parts: Sequence[RawPart], weight: int, path: Path | None) -> None:
+        tallies = {part.outline: dict(self._tallies.get(part.outline, {})) for part in parts}
+        origins, traces, new_layouts = {}, self._traces, []
+        for part in parts:
+            known = tallies[part.outline]
+            run = Tally.read(part, known)
+            layout, has_bitmaps = run.layout, bool(part.sections["bitmap"])
+            origins[_origin(part.flags, part.version, None, layout.hashes, has_bitmaps)] = path
+            traces = traces.plus(run.traces, weight, self._max_traces)
+            if layout in known:
+                known[layout] = known[layout].plus(run.times(weight))
+            else:
+                known[layout] = run.times(weight)
+                new_layouts.append(layout)
+        self._admit(origins)
+        self._tallies |= tallies
+        self._traces = traces
+        for layout in new_layouts:
+            self._vtable_names |= layout.vtable_names
+
+    def _add_table(self, profile: InstrProfile, weight: int, path: Path | None) -> None:
+        table = profile.table()
+        check_operation_sizes(table.values, kinds_of_sites(table.site_counts))
+        versions = profile.raw_version, profile.indexed_version
+        origin = _origin(profile.flags, *versions, table.hashes, bool(len(table.bitmaps.flat)))
+        origins = profile.origins if isinstance(profile, MergedProfile) else [origin]
+        self._admit(dict.fromkeys(origins, path))
+        self._tables.append(weighted(table, weight))
+        self._vtable_names |= profile.vtable_names
+        traces = TraceSample.of(profile.traces, profile.traces_seen)
+        self._traces = self._traces.plus(traces, weight, self._max_traces)
+
+    def _admit(self, newcomers: Mapping[Origin, Path | None]) -> None:
+        origins = dict(self._origins)
+        for origin, path in newcomers.items():
+            if origin not in origins:
+                for other, other_path in origins.items():
+                    _check_compatible(origin, path, other, other_path)
+                origins[origin] = path
+        self._origins = origins
+
+    def _open_tallies(self) -> list[Tally]:
+        return [tally for known in self._tallies.values() for tally in known.values()]
+
+    def _all_tables(self) -> list[Table]:
+        return self._tables + [tally.table() for tally in self._open_tallies()]
+
+    def _compact(self) -> None:
+        """Keep memory in proportion to the result, however many inputs there are."""
+        sizes = [len(tally.layout) for tally in self._open_tallies()]
+        if len(sizes) > MAX_OPEN_LAYOUTS or sum(sizes) - max(sizes, default=0) > MAX_OPEN_RECORDS:
+            self._tables, self._tallies = self._all_tables(), {}
+        pending = sum(map(len, self._tables[1:]))
+        if len(self._tables) > MAX_OPEN_LAYOUTS or (
+            pending > MIN_PENDING_ROWS and pending >= len(self._tables[0])
+        ):
+            self._tables = [add_tables(self._tables)]
+
+
+def as_merged(profile: InstrProfile) -> tuple[MergedProfile, list[Problem]]:
+    """`profile` in the form that is written."""
+    if isinstance(profile, MergedProfile):
+        return profile, []
+    merger = Merger(max(MAX_TRACES, len(profile.traces)))
+    merger.add(profile, 1, None)
+    return merger.finish()
+
+
+def _origin(
+    flags: Flags, raw: int | None, indexed: int | None, hashes: Array, has_bitmaps: bool
+) -> Origin:
+    return Origin(flags, raw, indexed, not len(hashes), peak(hashes) >> 60 > 0, has_bitmaps)
+
+
+def _check_compatible(new: Origin, path: Path | None, old: Origin, old_path: Path | None) -> None:
+    if new.is_empty or old.is_empty:
+        return
+    for flag, kinds in EXCLUSIVE_FLAGS.items():
+        if flag in new.flags ^ old.flags:
+            raise IncompatibleProfiles(
+                f"{kinds[flag in new.flags]} cannot be merged with {old_path or 'another'}, "
+                f"which is {kinds[flag in old.flags]}",
+                path,
+            )
+
+
+def _mismatches(disputed: Mapping[str, list[str]]) -> list[Problem]:
+    return [
+        RECORD_MISMATCH.problem(
+            None,
+            f"count mismatch: the inputs disagree on the number of {what} in {_listed(names)}; "
+            "those with the larger sum are kept",
+        )
+        for what, names in sorted(disputed.items())
+    ]
+
+
+def _overflows(table: Table) -> list[Problem]:
+    if peak(table.counts.flat) < MAX_COUNT:
+        return []
+    rows = np.flatnonzero(Ragged(table.counts.flat == MAX_COUNT, table.counts.sizes).any())
+    message = f"counter overflow in {_listed(map(decode_name, table.names[rows]))}"
+    return (
+        [COUNTER_OVERFLOW.problem(None, f"{message}: capped at {MAX_COUNT}")] if len(rows) else []
+    )
+
+
+def _listed(names: Iterable[str]) -> str:
+    ordered = sorted(set(names))
+    more = len(ordered) - NAMES_IN_A_WARNING
+    return ", ".join(ordered[:NAMES_IN_A_WARNING]) + (f" and {more:,} more" if more > 0 else "")

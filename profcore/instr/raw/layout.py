@@ -1,0 +1,190 @@
+"""What all runs of one build share: whose each counter is. It is decoded and checked once."""
+
+from __future__ import annotations
+
+from hashlib import md5
+
+import numpy as np
+
+from profcore.errors import MalformedFile
+from profcore.instr.arrays import Array, Ragged, spread
+from profcore.instr.cursors import integers_at
+from profcore.instr.model import Flags
+from profcore.instr.raw.parts import RawPart
+from profcore.instr.raw.records import Columns, read_columns
+from profcore.instr.table import Table, name_column
+from profcore.instr.values import Values, kinds_of_sites
+from profcore.wire.cursor import Cursor
+from profcore.wire.limits import check_limit
+from profcore.wire.names import decode_name, md5_64, read_name_chunks
+
+# Records may share their data, as the copies of a weak function do, but not without bound.
+MAX_SHARING = 16
+SHARING_ALLOWANCE = 1 << 20
+MAX_SITES = 1 << 24  # In continuous mode a site takes no room in the file.
+TIMESTAMP_SIZE = 8
+NEVER = (0, 2**64 - 1)
+
+
+class Description:
+    """The bytes of one run that describe its build."""
+
+    def __init__(self, part: RawPart) -> None:
+        if part.needs_binary:
+            raise part.binary_needed()
+        self.part = part
+        self.records = part.read("records")
+        self.names = part.read("names")
+        self.vtable_names = part.read("vtable_names")
+
+
+class Layout:
+    def __init__(self, description: Description) -> None:
+        self._description = description
+        self.part = part = description.part
+        self._columns = columns = read_columns(part, description.records)
+        self.names, self.guids = _name_records(description, columns)
+        self.vtable_names = {
+            md5_64(name): decode_name(name) for name in _distinct_names(description.vtable_names)
+        }
+        self.hashes = columns.hashes
+        self.site_counts = columns.site_counts
+        self.block_site_counts = columns.site_counts[columns.site_counts.any(axis=1)]
+        check_limit(int(self.site_counts.sum()), MAX_SITES, "the number of value sites")
+        self.site_kinds = kinds_of_sites(columns.site_counts)
+
+        self._width = width = 1 if Flags.SINGLE_BYTE in part.flags else 8
+        starts, sizes = _checked(
+            part, "counters", columns.counters_at, columns.counters_sizes, width
+        )
+        self._timestamps_at = starts
+        if Flags.TEMPORAL in part.flags:
+            starts, sizes = starts + TIMESTAMP_SIZE, sizes - TIMESTAMP_SIZE // width
+        if (sizes <= 0).any():
+            raise MalformedFile(f"{decode_name(self.names[sizes.argmin()])} has no counters")
+        self._counters = _Slots(starts, sizes, width)
+        self._bitmaps = _Slots(*_checked(part, "bitmap", columns.bitmaps_at, columns.bitmap_sizes))
+        uniform_sizes = (sizes * columns.has_uniform).astype(np.uint64)
+        self._uniform = _Slots(*_checked(part, "uniform", columns.uniform_at, uniform_sizes, 8), 8)
+
+    def __len__(self) -> int:
+        return len(self.guids)
+
+    def fits(self, theirs: Description) -> bool:
+        ours, part = self._description, theirs.part
+        if (part.outline, part.correlation) != (self.part.outline, self.part.correlation):
+            return False
+        if (theirs.names, theirs.vtable_names) != (ours.names, ours.vtable_names):
+            return False
+        if theirs.records == ours.records and _pointing(part) == _pointing(self.part):
+            return True
+        return read_columns(part, theirs.records).equals(self._columns)
+
+    def counters(self, section: bytes) -> Array:
+        """One run's counters, in an order that only `table` knows."""
+        counters = self._counters.read(section, self.part)
+        return (counters == 0).astype(np.uint64) if self._width == 1 else counters
+
+    def uniform_counters(self, section: bytes) -> Array:
+        return self._uniform.read(section, self.part)
+
+    def trace(self, section: bytes) -> list[int]:
+        """The functions that ran, in the order of their first calls."""
+        times = integers_at(section, self._timestamps_at, TIMESTAMP_SIZE, self.part.format.order)
+        ran = ~np.isin(times, np.array(NEVER, np.uint64))
+        guids = self.guids[ran]
+        trace: list[int] = guids[np.lexsort((guids, times[ran]))].tolist()
+        return trace
+
+    def table(self, counters: Array, bitmap: Array, uniform: Array, values: Values) -> Table:
+        return Table(
+            self.names,
+            self.guids,
+            self.hashes,
+            self._counters.rows(counters),
+            self._bitmaps.rows(bitmap),
+            Ragged.empty(len(self), np.uint8),
+            self._uniform.rows(uniform),
+            self.site_counts,
+            values,
+        )
+
+
+class _Slots:
+    """The ranges that records own in a section. Runs are added as whole sections where possible."""
+
+    def __init__(self, starts: Array, sizes: Array, width: int = 1) -> None:
+        self._sizes = sizes
+        self._width = width
+        self._starts = starts // width
+        self._unaligned = spread(starts, sizes, width) if (starts % width).any() else None
+
+    def read(self, section: bytes, part: RawPart) -> Array:
+        order = part.format.order
+        if self._unaligned is not None:
+            return integers_at(section, self._unaligned, self._width, order)
+        dtype = np.dtype(f"u{self._width}")
+        stored = dtype.newbyteorder("<" if order == "little" else ">")
+        return np.frombuffer(section, stored).astype(dtype, copy=False)
+
+    def rows(self, slots: Array) -> Ragged:
+        """Deal out what `read` gave, or a sum of such arrays."""
+        in_place = Ragged(slots, self._sizes)
+        if self._unaligned is not None or (
+            in_place.offsets[-1] == len(slots)
+            and np.array_equal(in_place.offsets[:-1], self._starts)
+        ):
+            return in_place
+        return Ragged(slots[spread(self._starts, self._sizes)], self._sizes)
+
+
+def _pointing(part: RawPart) -> list[int]:
+    """The header words that give records their meaning."""
+    used = [name for name in ("counters", "bitmap", "uniform") if part.sections[name]]
+    used += ["names"] if part.version == 1 else []
+    return [part.header["last_value_kind"], *(part.header[f"{name}_delta"] for name in used)]
+
+
+def _checked(
+    part: RawPart, section: str, starts: Array, sizes: Array, width: int = 1
+) -> tuple[Array, Array]:
+    room = len(part.sections[section])
+    outside = (starts > room) | (starts + sizes * width > room)
+    if outside.any():
+        raise MalformedFile(f"record {outside.argmax():,} points outside the {section} section")
+    limit = room * MAX_SHARING + SHARING_ALLOWANCE
+    check_limit(int(sizes.sum()) * width, limit, f"the size of all records' {section}")
+    return starts.astype(np.int64), sizes.astype(np.int64)
+
+
+def _distinct_names(section: bytes) -> list[bytes]:
+    names: dict[bytes, None] = {}
+    for chunk in read_name_chunks(Cursor(section)):
+        names |= dict.fromkeys(chunk)
+    return list(names)
+
+
+def _name_records(description: Description, columns: Columns) -> tuple[Array, Array]:
+    """The name and the GUID of each record."""
+    part, section = description.part, description.names
+    if part.version == 1:
+        starts, sizes = _checked(part, "names", columns.names_at, columns.name_sizes)
+        names = [section[at : at + size] for at, size in zip(starts, sizes, strict=True)]
+        return name_column(names), _guids(names)
+    names = _distinct_names(section + (part.correlation.names if part.correlation else b""))
+    guids = _guids(names)
+    if np.array_equal(guids, columns.guids):
+        return name_column(names), guids
+    order = np.argsort(guids)
+    places = np.searchsorted(guids[order], columns.guids)
+    nameless = (places == len(names)) | (
+        np.append(guids[order], np.uint64(0))[places] != columns.guids
+    )
+    if nameless.any():
+        raise MalformedFile(f"record {nameless.argmax():,} has no name in the names section")
+    return name_column(names)[order[places]], columns.guids
+
+
+def _guids(names: list[bytes]) -> Array:
+    digests = b"".join([md5(name, usedforsecurity=False).digest() for name in names])
+    return np.frombuffer(digests, "<u8")[::2].astype(np.uint64)

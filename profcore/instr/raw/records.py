@@ -1,0 +1,171 @@
+"""A raw profile's data records, freed of the addresses that differ from run to run."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from profcore.errors import MalformedFile, TruncatedFile
+from profcore.instr.arrays import Array, peak
+from profcore.instr.raw.formats import FIRST_WITH_RELATIVE_POINTERS, RawFormat, Structure
+from profcore.instr.values import KINDS
+
+if TYPE_CHECKING:
+    from profcore.instr.raw.parts import RawPart
+
+
+@dataclass(frozen=True, eq=False)
+class Structures:
+    """An array of C structures. A field that its version lacks reads as 0."""
+
+    rows: Array
+
+    @classmethod
+    def of(cls, data: bytes, structure: Structure, raw: RawFormat) -> Structures:
+        return cls(np.frombuffer(data, dtype_of(structure, raw), len(data) // structure.size))
+
+    def __getitem__(self, field: str) -> Array:
+        if field not in (self.rows.dtype.names or ()):
+            return np.zeros(len(self.rows), np.uint64)
+        return self.rows[field].astype(np.uint64)
+
+
+def dtype_of(structure: Structure, raw: RawFormat) -> np.dtype[np.void]:
+    prefix = "<" if raw.order == "little" else ">"
+    return np.dtype(
+        {
+            "names": list(structure.fields),
+            "offsets": [offset for offset, _ in structure.fields.values()],
+            "formats": [f"{prefix}u{size}" for _, size in structure.fields.values()],
+            "itemsize": structure.size,
+        }
+    )
+
+
+class Columns(NamedTuple):
+    """Positions are in bytes from the start of their section, and are not yet checked."""
+
+    guids: Array
+    hashes: Array
+    counters_at: Array
+    counters_sizes: Array
+    bitmaps_at: Array
+    bitmap_sizes: Array
+    uniform_at: Array
+    has_uniform: Array
+    names_at: Array  # Version 1 points at names, and has no GUIDs.
+    name_sizes: Array
+    site_counts: Array
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Columns]) -> Columns:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def equals(self, other: Columns) -> bool:
+        return all(map(np.array_equal, self, other))
+
+
+def read_columns(part: RawPart, data: bytes) -> Columns:
+    """`data` is the part's own records. Those in its binary, if any, come after them."""
+    raw, header = part.format, part.header
+    # Some builds of version 7 had relative pointers already, which a negative delta gives away.
+    relative = raw.version >= FIRST_WITH_RELATIVE_POINTERS or (
+        raw.version == 7 and header["counters_delta"] >= 1 << 63
+    )
+    origins = {name: header[f"{name}_delta"] for name in ("counters", "bitmap", "uniform", "names")}
+    own = _columns(part, data, origins, relative)
+    if part.correlation is None:
+        return own
+    records, _, origins["counters"], origins["bitmap"] = part.correlation
+    theirs = _columns(part, records, origins, relative=False)
+    # A function that the linker dropped points nowhere, and one that it folded comes again.
+    _, rows = np.unique(theirs.counters_at, return_index=True)
+    rows = np.sort(rows[theirs.counters_at[rows] < len(part.sections["counters"])])
+    return Columns.concatenate([own, Columns(*(column[rows] for column in theirs))])
+
+
+def _columns(part: RawPart, data: bytes, origins: dict[str, int], relative: bool) -> Columns:
+    structure = part.format.record
+    records = Structures.of(data, structure, part.format)
+
+    def positions(field: str, origin: int, used: Array | None = None) -> Array:
+        if used is not None and not used.any():  # An unused pointer or delta holds junk.
+            return np.zeros(len(used), np.uint64)
+        pointers = records[field]
+        # Pointers wrap at 32 bits on 32-bit targets, and relative ones on 64-bit Windows too.
+        narrow = max(origin, peak(pointers)) < 1 << 32
+        pointers -= np.uint64(origin)
+        if relative:
+            pointers += np.arange(len(pointers), dtype=np.uint64) * structure.size
+        if narrow:
+            pointers &= 0xFFFF_FFFF
+        return pointers if used is None else np.where(used, pointers, 0)
+
+    bitmap_sizes, name_sizes = records["bitmap_size"], records["name_size"]
+    has_uniform = (records["uniform"] != 0) & bool(part.sections["uniform"])
+    return Columns(
+        records["guid"],
+        records["hash"],
+        positions("counters", origins["counters"]),
+        records["counters_size"],
+        positions("bitmap", origins["bitmap"], bitmap_sizes),
+        bitmap_sizes,
+        positions("uniform", origins["uniform"], has_uniform),
+        has_uniform,
+        positions("name", origins["names"], name_sizes),
+        name_sizes,
+        _site_counts(part, records),
+    )
+
+
+def _site_counts(part: RawPart, records: Structures) -> Array:
+    kinds = part.header["last_value_kind"] + 1
+    if kinds > KINDS:
+        raise MalformedFile(f"the header announces {kinds:,} kinds of value, and we know {KINDS}")
+    site_counts = np.zeros((len(records.rows), KINDS), np.int64)
+    for kind in range(kinds):
+        site_counts[:, kind] = records[f"sites{kind}"]
+    return site_counts
+
+
+def read_site_counts(part: RawPart) -> Array:
+    return _site_counts(part, Structures.of(part.read("records"), part.format.record, part.format))
+
+
+def check_value_blocks(part: RawPart, site_counts: Array) -> None:
+    """Every record that has sites has a block, unless the part has none (continuous mode)."""
+    found, expected = part.value_blocks, np.count_nonzero(site_counts @ np.ones(KINDS, np.int64))
+    if 0 < found < expected:
+        raise TruncatedFile(f"truncated: it has value data for {found:,} of {expected:,} functions")
+    if found > expected:
+        raise MalformedFile(f"it has value data for {found:,} functions, not {expected:,}")
+
+
+def fingerprint(part: RawPart) -> bytes:
+    """Tells apart builds that have no build id."""
+    digest = hashlib.sha1(part.read("names"), usedforsecurity=False)
+    for column in read_columns(part, part.read("records")):
+        if column.any():
+            digest.update(column.tobytes())
+    return digest.digest()
+
+
+def same_functions(raw: RawFormat, left: bytes, right: bytes) -> bool:
+    """Whether two arrays of records list the same functions. PE pads its array with blanks."""
+
+    def functions(data: bytes) -> Array:
+        records = Structures.of(data, raw.record, raw)
+        rows = np.stack([records["counters_size"], records["hash"], records["guid"]])
+        listed: Array = rows[:, rows[-1] != 0]
+        return listed
+
+    ours, theirs = functions(left), functions(right)
+    if ours.shape != theirs.shape or not ours.size:
+        return False
+    return np.array_equal(ours, theirs) or np.array_equal(
+        ours[:, np.lexsort(ours)], theirs[:, np.lexsort(theirs)]
+    )

@@ -1,0 +1,23 @@
+"""Telling a profile of counts by its first bytes."""
+
+import re
+from itertools import islice
+
+from profcore.instr.raw.formats import MAGICS, RawFormat
+from profcore.wire import indexed
+from profcore.wire.text import decode_text, split_lines
+
+# A directive, or a record's name, hash and number of counters.
+_TEXT_START = re.compile(r":[a-z_]+(\n|$)|[^\0\n]+\n(\d+|0x[0-9a-f]+)\n\d+$", re.I | re.A)
+
+
+def sniff(head: bytes) -> tuple[str, int | None] | None:
+    """The format's name and version. A file that ends after its magic number has no version."""
+    if head.startswith(indexed.MAGIC):
+        version = int.from_bytes(head[8:12], "little")
+        return "indexed", indexed.check_version(version) if len(head) >= 16 else None
+    if head[:8] in MAGICS:
+        return "raw", RawFormat.of(head).version if len(head) >= 16 else None
+    lines = (line.strip() for line in split_lines(decode_text(head, partial=True)))
+    start = islice((line for line in lines if line and not line.startswith("#")), 3)
+    return ("text", None) if _TEXT_START.match("\n".join(start)) else None

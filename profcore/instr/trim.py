@@ -1,0 +1,35 @@
+"""What is left out of a merge when it is written."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from profcore.instr.model import InstrProfile, Trace
+from profcore.instr.traces import MAX_TRACE_LENGTH, MAX_TRACES
+
+
+@dataclass(frozen=True)
+class TrimOptions:
+    sparse: bool = False
+    keep_vtable_symbols: bool = False
+    max_traces: int = MAX_TRACES
+    max_trace_length: int = MAX_TRACE_LENGTH
+
+
+def trim(profile: InstrProfile, options: TrimOptions) -> InstrProfile:
+    import numpy as np
+
+    from profcore.instr.merge import as_merged
+
+    merged, _ = as_merged(profile)
+    table = merged.table()
+    if options.sparse:
+        ran = table.guids[table.counts.any() | table.bitmaps.any()]
+        table = table.take(np.flatnonzero(np.isin(table.guids, ran)))
+    traces = (Trace(weight, guids[: options.max_trace_length]) for weight, guids in merged.traces)
+    return replace(
+        merged,
+        rows=table,
+        vtable_names=merged.vtable_names if options.keep_vtable_symbols else {},
+        traces=tuple(trace for trace in traces if trace.functions)[: options.max_traces],
+    )
