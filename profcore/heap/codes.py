@@ -9,6 +9,3 @@ MISSING_FIELDS = Code(
 )
 ESTIMATED_DENSITY = Code("heap-density-estimated", "Profile with clang 16 or newer.")
 MISSING_FLAG = Code("heap-missing-flag", "Rebuild with that flag, and run the program again.")
-UNKNOWN_MODULE = Code(
-    "heap-module-unchecked", "Link with -Wl,--build-id using clang 17 or newer, and run again."
-)

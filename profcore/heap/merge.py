@@ -33,13 +33,9 @@ class MergedProfile(HeapProfile):
         data_accesses: DataAccesses,
     ) -> None:
         self.contexts = dict(sorted(contexts.items()))
-        sites = ((guid, CallSite(*site)) for (guid, *site) in sorted(_flattened(call_sites)))
+        sites = sorted((guid, CallSite(frames, to)) for (guid, frames), to in call_sites.items())
         records = records_of(_allocations(self.contexts), sites)
         super().__init__(dict(sorted(records.items())), fields, data_accesses)
-
-
-def _flattened(call_sites: CallSites) -> Iterable[tuple[int, Stack, tuple[int, ...]]]:
-    return ((guid, frames, callees) for (guid, frames), callees in call_sites.items())
 
 
 def _allocations(contexts: Mapping[Stack, Context]) -> Iterable[tuple[int, Allocation]]:

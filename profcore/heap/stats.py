@@ -58,6 +58,7 @@ def _fields(*names: str) -> frozenset[int]:
 
 ALL_FIELDS = frozenset(range(len(FIELD_NAMES)))
 ACCESSES = _fields("TotalAccessCount")
+ACCESS_DENSITY = _fields("TotalAccessDensity")
 DENSITY = _fields("TotalLifetimeAccessDensity")
 VERDICT_FIELDS = DENSITY | _fields("AllocCount", "TotalSize", "TotalLifetime")
 HISTOGRAM_FIELDS = _fields("AccessHistogramSize", "AccessHistogram")
@@ -66,6 +67,10 @@ SUMMED = tuple(
     for field, name in enumerate(FIELD_NAMES)
     if name == "AllocCount" or name.startswith(("Total", "Num"))
 )
+
+
+def field_list(fields: Iterable[int]) -> str:
+    return ", ".join(FIELD_NAMES[field] for field in sorted(fields))
 
 
 def layout_of(fields: Iterable[int]) -> struct.Struct:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 from profcore.heap import codes
@@ -10,10 +9,10 @@ from profcore.heap.merge import merged
 from profcore.heap.model import Allocation, HeapProfile, Record
 from profcore.heap.stats import (
     FIELD_LIMITS,
-    FIELD_NAMES,
     HISTOGRAM_FIELDS,
     SUMMED,
     Stats,
+    field_list,
     stats_of,
     weighted,
 )
@@ -58,10 +57,6 @@ def storable(profile: HeapProfile, wanted: frozenset[int]) -> tuple[HeapProfile,
         return HeapProfile(records, fields, accesses), problems
     stored.contexts = profile.contexts
     return stored, problems
-
-
-def field_list(fields: Iterable[int]) -> str:
-    return ", ".join(FIELD_NAMES[field] for field in sorted(fields))
 
 
 def _fitted_record(record: Record, fields: frozenset[int]) -> Record:

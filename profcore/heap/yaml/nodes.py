@@ -74,7 +74,7 @@ def parse(text: str) -> list[Node]:
     nesting = [documents]
     try:
         for event in yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
-            line = event.start_mark.line + 1
+            line = event.start_mark.line + 1 if event.start_mark else 0
             if isinstance(event, yaml.ScalarEvent):
                 nesting[-1].append(Node(line, event.value))
             elif isinstance(event, yaml.CollectionStartEvent):

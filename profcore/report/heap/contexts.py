@@ -1,0 +1,142 @@
+"""Every allocation context by the places that it passes through. Thresholds play no part here."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from profcore.binary.demangle import display_name
+from profcore.errors import FileChanged, ProfileError
+from profcore.heap.model import HeapProfile
+from profcore.heap.stats import ACCESS_DENSITY, VERDICT_FIELDS, Stats, add
+from profcore.problems import Problem
+from profcore.profiles.symbolize import Call, SymbolizedProfile
+from profcore.report.heap import codes
+from profcore.report.heap.declarations import resolve
+from profcore.report.heap.places import Function, Locations, Place, Places, Spot
+from profcore.report.placer import Pairing
+from profcore.wire.bulk import collector_paused
+
+# The runtime counts time from the last whole second before the program started.
+_CLOCK_LEAD = 1000
+
+
+class Run(NamedTuple):
+    """What one profile says of itself. Times are in milliseconds."""
+
+    longest_lifetime: float
+    least_duration: float
+    counts_accesses: bool
+
+
+@dataclass(eq=False, slots=True)
+class Context:
+    stack: tuple[Place, ...]  # Innermost first.
+    trail: tuple[Spot, ...]  # Its spots in the workspace.
+    stats: Stats
+    run: Run
+
+
+class Contexts:
+    def __init__(self, pairings: Sequence[Pairing[HeapProfile]], where: Locations) -> None:
+        self.all: list[Context] = []
+        self.failures: list[Problem] = []  # Of a whole profile.
+        self.doubtful_lines: set[tuple[Path, int]] = set()
+        self._problems: dict[Path | None, set[Problem]] = defaultdict(set)
+        self._where = where
+        self._places = Places()
+        with collector_paused():
+            for pairing in pairings:
+                try:
+                    self._add(pairing)
+                except FileChanged:
+                    raise
+                except ProfileError as error:
+                    self.failures.append(error.problem)
+            self.starting_at: dict[Spot, list[Context]] = defaultdict(list)
+            self.through: dict[Spot, list[Context]] = defaultdict(list)
+            for context in self.all:
+                if context.trail:
+                    self.starting_at[context.trail[0]].append(context)
+                for spot in {place.spot for place in context.stack}:
+                    if spot:
+                        self.through[spot].append(context)
+        self._spots: dict[Path, list[Spot]] = defaultdict(list)
+        for spot in self.through:
+            self._spots[spot.path].append(spot)
+
+    def spots_in(self, path: Path) -> Sequence[Spot]:
+        return self._spots.get(path, ())
+
+    def problems_in(self, path: Path) -> list[Problem]:
+        return sorted(self._problems.get(path, ()), key=lambda p: (p.line or 0, p.message))
+
+    def _add(self, pairing: Pairing[HeapProfile]) -> None:
+        profile = pairing.profile
+        if not profile.fields >= VERDICT_FIELDS:
+            return
+        if isinstance(profile, SymbolizedProfile):
+            stacks = self._by_address(profile)
+        else:
+            stacks = self._by_guid(pairing)
+        run = _run_of(stacks.values(), profile)
+        for stack, stats in stacks.items():
+            trail = tuple([p.spot for p in stack if p.spot and p.spot.in_workspace])
+            if stats.alloc_count:
+                self.all.append(Context(stack, trail, stats, run))
+        self._note(filter(None, map(_lacking_line, set().union(*stacks))))
+
+    def _by_address(self, profile: SymbolizedProfile) -> Mapping[tuple[Place, ...], Stats]:
+        calls = set(chain.from_iterable(profile.chains))
+        places = {call: self._places_of(call) for call in calls}
+        stacks: dict[tuple[Place, ...], Stats] = {}
+        for calls_made, stats in profile.chains.items():
+            stack = tuple(chain.from_iterable(map(places.__getitem__, calls_made)))
+            stacks[stack] = add(stacks[stack], stats) if stack in stacks else stats
+        return stacks
+
+    def _places_of(self, call: Call) -> list[Place]:
+        places = []
+        for frame in call.sources:
+            location = self._where.get(frame.file or "")
+            declared_here = self._where.get(frame.decl_file or "") == location
+            decl_line = frame.decl_line if declared_here else None
+            function = Function(call.binary, frame.symbol or "?", frame.name, decl_line)
+            key = frame.inlined, location or frame.file
+            places.append(self._places.at(function, location, frame.line, frame.column, key))
+        return places
+
+    def _by_guid(self, pairing: Pairing[HeapProfile]) -> Mapping[tuple[Place, ...], Stats]:
+        profile = pairing.profile
+        resolved = resolve(profile, pairing.path, pairing.binaries, self._where, self._places)
+        self._note(resolved.problems)
+        self.doubtful_lines |= resolved.doubtful_lines
+        return {
+            tuple(map(resolved.places.__getitem__, stack)): context.stats
+            for stack, context in profile.contexts.items()
+        }
+
+    def _note(self, problems: Iterable[Problem]) -> None:
+        for problem in problems:
+            self._problems[problem.path].add(problem)
+
+
+def _run_of(contexts: Iterable[Stats], profile: HeapProfile) -> Run:
+    longest, last_free = 0.0, 0
+    for stats in contexts:
+        average = stats.total_lifetime / (stats.alloc_count or 1)
+        longest = max(longest, average, stats.max_lifetime)
+        last_free = max(last_free, stats.dealloc_timestamp)
+    return Run(longest, max(longest, last_free - _CLOCK_LEAD), profile.fields >= ACCESS_DENSITY)
+
+
+def _lacking_line(place: Place) -> Problem | None:
+    """The optimiser drops the line when it folds calls on different lines into one."""
+    if place.spot or not (place.function and place.location and place.location.in_workspace):
+        return None
+    message = f"{display_name(place.symbol)} allocates through a call that has no line"
+    return codes.NO_LINE.problem(place.location.path, message, line=place.function.line)

@@ -1,0 +1,193 @@
+"""Allocations on the lines of one file, and as stacks."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, cached_property, lru_cache
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from profcore.binary.demangle import display_name
+from profcore.errors import FileChanged, ProfileError, blaming
+from profcore.heap import codes as heap_codes
+from profcore.heap.classify import Thresholds
+from profcore.heap.model import HeapProfile
+from profcore.heap.stats import VERDICT_FIELDS, field_list
+from profcore.problems import Problem
+from profcore.profiles.symbolize import SymbolizedProfile
+from profcore.report.heap import codes
+from profcore.report.heap.contexts import Contexts
+from profcore.report.heap.declarations import declarations_of, frames_by_function
+from profcore.report.heap.matching import defined_functions
+from profcore.report.heap.places import Function, Location, Place, Spot
+from profcore.report.heap.verdicts import Judge
+from profcore.report.model import LineReport
+from profcore.report.placer import (
+    Anchor,
+    Mark,
+    Pairing,
+    Placement,
+    Sources,
+    SourceText,
+    Stack,
+    StackFrame,
+)
+from profcore.wire.names import encode_name
+
+if TYPE_CHECKING:
+    from profcore.binary import Binary
+
+_IDENTIFIER = re.compile(r"[A-Za-z_]\w*(?=<|$)")
+_MACRO_USE = re.compile(rb"\b[A-Z][A-Z0-9_]+\s*\(")
+
+
+class HeapPlacer:
+    """Implements `report.placer.Placer`."""
+
+    def __init__(
+        self, pairings: Sequence[Pairing[HeapProfile]], sources: Sources, thresholds: Thresholds
+    ) -> None:
+        self._pairings = tuple(pairings)
+        self._sources = sources
+        self._thresholds = thresholds
+
+    def files(self) -> set[Path]:
+        return set(self._files.binaries)
+
+    def binaries_of(self, path: Path) -> Sequence[Binary]:
+        return list(self._files.binaries.get(path, ()))
+
+    def place(self, source: SourceText) -> Placement:
+        if source.path not in self._files.binaries:
+            return Placement()
+        contexts = self._contexts
+        spots = sorted(contexts.spots_in(source.path), key=lambda spot: (spot.line, spot.column))
+        withheld = _changed_lines(spots, source)
+        lines = [
+            LineReport(line, heap=self._judge.line(list(on_line)))
+            for line, on_line in groupby(spots, key=lambda spot: spot.line)
+            if line not in withheld and (source.path, line) not in contexts.doubtful_lines
+        ]
+        return Placement(lines, problems=[*contexts.failures, *contexts.problems_in(source.path)])
+
+    def stacks(self) -> Iterator[Stack]:
+        frame_of = cache(_stack_frame)
+        for context in self._contexts.all:
+            frames = tuple(map(frame_of, reversed(context.stack)))
+            yield Stack(frames, context.stats.total_size, self._judge.class_of(context) == "cold")
+
+    def problems(self) -> Sequence[Problem]:
+        problems = list(self._files.problems)
+        for pairing in self._pairings:
+            try:
+                problems += _problems_of(pairing)
+            except FileChanged:
+                raise
+            except ProfileError as error:
+                problems.append(error.problem)
+        return list(dict.fromkeys(problems))
+
+    @cached_property
+    def _files(self) -> _Files:
+        return _Files({b: None for p in self._pairings for b in p.binaries}, self._sources)
+
+    @cached_property
+    def _contexts(self) -> Contexts:
+        return _contexts_of(self._pairings, frozenset(self._files.locations.items()))
+
+    @cached_property
+    def _judge(self) -> Judge:
+        return Judge(self._contexts, self._thresholds)
+
+
+class _Files:
+    """The source files that the binaries name."""
+
+    def __init__(self, binaries: Iterable[Binary], sources: Sources) -> None:
+        self.locations: dict[str, Location] = {}
+        self.binaries: dict[Path, dict[Binary, None]] = defaultdict(dict)
+        self.problems: list[Problem] = []
+        for binary in binaries:
+            try:
+                with blaming(binary.path):
+                    recorded_paths = binary.dwarf.source_files() if binary.dwarf else ()
+            except FileChanged:
+                raise
+            except ProfileError as error:
+                self.problems.append(error.problem)
+                continue
+            for recorded in recorded_paths:
+                if path := sources.locate(recorded):
+                    self.locations[recorded] = Location(path, sources.in_workspace(path))
+                    self.binaries[path][binary] = None
+
+
+@lru_cache(maxsize=1)
+def _contexts_of(
+    pairings: tuple[Pairing[HeapProfile], ...], locations: frozenset[tuple[str, Location]]
+) -> Contexts:
+    """Kept, so that the placer for new thresholds has only to classify again."""
+    return Contexts(pairings, dict(locations))
+
+
+def _problems_of(pairing: Pairing[HeapProfile]) -> Iterator[Problem]:
+    profile = pairing.profile
+    yield from profile.problems()
+    if profile.estimates_density:
+        message = "records no access density, so it is estimated from each context's totals"
+        yield heap_codes.ESTIMATED_DENSITY.problem(pairing.path, message)
+    if isinstance(profile, SymbolizedProfile):
+        return
+    if profile.contexts and (missing := VERDICT_FIELDS - profile.fields):
+        message = f"lacks {field_list(missing)}, so none of its allocations is shown"
+        yield heap_codes.MISSING_FIELDS.problem(pairing.path, message)
+    elif empty := sum(not context.stats.alloc_count for context in profile.contexts.values()):
+        message = f"has no AllocCount for {empty:,} of its contexts, which are left off"
+        yield heap_codes.MISSING_FIELDS.problem(pairing.path, message)
+    # Symbols settle most cases, and are far quicker to read than declarations.
+    functions = frames_by_function(profile)
+    unknown = {guid for guid, frames in functions.items() if any(not f.inlined for f in frames)}
+    unknown.difference_update(*map(defined_functions, pairing.binaries))
+    if unknown and (count := len(unknown) - len(declarations_of(pairing.binaries, unknown))):
+        message = f"no binary defines {count:,} of its {len(functions):,} functions"
+        yield codes.UNKNOWN_FUNCTIONS.problem(pairing.path, message)
+
+
+def _changed_lines(spots: Iterable[Spot], source: SourceText) -> set[int]:
+    """The lines of each function whose text is not what was compiled."""
+    by_function: dict[Function, list[Spot]] = defaultdict(list)
+    for spot in spots:
+        for function in spot.functions:
+            by_function[function].append(spot)
+    words = set(re.findall(rb"\w+", b"\n".join(source.lines))) if by_function else set()
+    changed = set()
+    for function, own in by_function.items():
+        anchor = Anchor(
+            function.binary,
+            display_name(function.symbol),
+            function.line or own[0].line,
+            [Mark(spot.line, spot.column, "start") for spot in own if spot.column],
+            _identifier(function, source.lines, words),
+        )
+        if not source.fits(anchor):
+            changed.update(spot.line for spot in own)
+    return changed
+
+
+def _identifier(function: Function, lines: Sequence[bytes], words: set[bytes]) -> str | None:
+    """The function's name, unless a macro or the compiler may have made it up."""
+    name = _IDENTIFIER.match(function.name or "")
+    if not (name and function.line) or name[0] == "operator" or encode_name(name[0]) not in words:
+        return None
+    declaration = lines[function.line - 1] if function.line <= len(lines) else b""
+    return None if _MACRO_USE.search(declaration) else name[0]
+
+
+def _stack_frame(place: Place) -> StackFrame:
+    name = display_name(place.symbol)
+    if place.location and place.location.in_workspace:
+        return StackFrame(name, place.location.path, place.spot.line if place.spot else None)
+    return StackFrame(name)

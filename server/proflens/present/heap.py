@@ -1,0 +1,184 @@
+"""Allocations in words: a short hover for the line, and a hint that explains each site."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from math import ceil
+
+from profcore.heap.classify import Thresholds
+from profcore.report.heap.model import Caller, HeapSite, LineHeap
+from profcore.report.model import LineReport
+from proflens.present.numbers import counted, size
+from proflens.present.plain import dotted, printable
+from proflens.present.words import Hint, Link, Name, Row, Span, Strong
+
+_WORDS = {"notcold": "not cold"}
+_SITES_IN_HOVER = 3
+_CALLERS_IN_HOVER = 4
+_CALLERS_IN_HINT = 12
+_LINKS_PER_CHAIN = 4
+_LONGEST_NAME = 40
+_BUCKET_BYTES = 8
+_BARS = "▁▂▃▄▅▆▇█"
+_MOST_BARS = 32
+_OPERATOR = re.compile(r"\boperator\b\s*(?:\(\)|[^(]+)")
+_INNERMOST_GROUP = re.compile(r"<[^<>()]*>|\([^<>()]*\)|\[abi:\w+\]")
+
+
+def line_rows(line: LineReport) -> list[Row]:
+    if not (heap := line.heap):
+        return []
+    own = all(site.role == "allocates" for site in heap.sites)
+    amount = f"{counted(heap.bytes, 'byte')} in {counted(heap.blocks, 'block')}"
+    opening = f"Allocated {amount}" if own else f"Allocated {amount} through this line"
+    rows: list[Row] = [(f"{opening}: ", Strong(_word(heap)))]
+    if len(heap.sites) == 1:
+        return [*rows, *_reasons(heap.sites[0], heap.thresholds, _CALLERS_IN_HOVER)]
+    for site in heap.sites[:_SITES_IN_HOVER]:
+        figures = dotted((size(site.bytes), _lifetime(site), _density(site)))
+        rows.append((f"Column {site.column}: ", Strong(_word(site)), f" · {figures}"))
+    if (rest := len(heap.sites) - _SITES_IN_HOVER) > 0:
+        rows.append((f"and {counted(rest, 'more site')}",))
+    return [*rows, *_idle_note(heap, heap.thresholds)]
+
+
+def hints(line: LineReport) -> list[Hint]:
+    """One for each site that allocates or that decides a verdict, from left to right."""
+    if not (heap := line.heap):
+        return []
+    return [_hint(site, heap) for site in heap.sites if site.role != "passes"]
+
+
+def _hint(site: HeapSite, heap: LineHeap) -> Hint:
+    amount = f"{counted(site.bytes, 'byte')} in {counted(site.blocks, 'block')}"
+    column = f", at column {site.column}" if len(heap.sites) > 1 else ""
+    rows: list[Row] = [(Strong(_word(site)), f": {amount}{column}")]
+    if site.role == "decides":
+        rows.append(("This call decides the verdict of a mixed allocation further in",))
+    rows += _reasons(site, heap.thresholds, _CALLERS_IN_HINT)
+    return Hint(_label(site), "idle" if site.idle else site.verdict, tuple(rows))
+
+
+def _word(heap: LineHeap | HeapSite | Caller) -> str:
+    is_idle = not isinstance(heap, Caller) and heap.idle
+    return "idle" if is_idle else _WORDS.get(heap.verdict, heap.verdict)
+
+
+def _label(site: HeapSite) -> str:
+    if site.verdict != "mixed":
+        blocks = f" in {counted(site.blocks, 'block')}" if site.blocks > 1 else ""
+        return f"{_word(site)} · {size(site.bytes)}{blocks}"
+    # The name must not claim the cold bytes of other callers.
+    deciders = [chain[-1] for chain in _chains(site.callers) if chain[-1].verdict == "cold"]
+    label = f"mixed · cold {size(site.cold_bytes)}"
+    if not deciders:
+        return f"{label} of {size(site.bytes)}"
+    name = max(deciders, key=lambda caller: caller.bytes).name
+    named = sum(caller.bytes for caller in deciders if caller.name == name)
+    others = "" if named == site.cold_bytes else " and others"
+    return f"{label} via {printable(_short_name(name))}{others}"
+
+
+def _reasons(site: HeapSite, thresholds: Thresholds, most_callers: int) -> Iterator[Row]:
+    cold_lifetime, cold_density = thresholds.cold_lifetime, thresholds.cold_density
+    if lifetime := _lifetime(site):
+        yield (f"On average {lifetime} (cold from {_figure(cold_lifetime)} s)",)
+    if density := _density(site):
+        hot = f"hot over {_figure(thresholds.hot_density)}"
+        yield (f"On average {density} (cold under {_figure(cold_density)}, {hot})",)
+    if site.histogram:
+        yield _histogram_row(site.histogram)
+    yield from _idle_note(site, thresholds)
+    if site.verdict == "mixed":
+        yield from _caller_rows(site, most_callers)
+
+
+def _lifetime(site: HeapSite) -> str | None:
+    if site.lifetime is None:
+        return None
+    return f"lives {_figure(site.lifetime)} s" if site.lifetime >= 0.001 else "lives under 1 ms"
+
+
+def _density(site: HeapSite) -> str | None:
+    return None if site.density is None else f"{_figure(site.density)} accesses per byte per second"
+
+
+def _figure(value: float) -> str:
+    """Precise enough not to round onto a threshold: the runtime keeps milliseconds."""
+    if 0 < value < 0.001:
+        return f"{value:.2g}"
+    return f"{value:,.3f}".rstrip("0").rstrip(".")
+
+
+def _idle_note(heap: LineHeap | HeapSite, thresholds: Thresholds) -> Iterator[Row]:
+    if heap.idle:
+        yield (
+            "Long-lived and barely touched, but the compiler would not call it cold: the run was "
+            f"shorter than the {_figure(thresholds.cold_lifetime)} s that a cold block must live. "
+            "To judge a short run, lower ",
+            Name("cold-lifetime"),
+        )
+
+
+def _histogram_row(buckets: Sequence[int]) -> Row:
+    step = ceil(len(buckets) / _MOST_BARS)
+    sums = [sum(buckets[start : start + step]) for start in range(0, len(buckets), step)]
+    peak = max(sums)
+    bars = "".join(_BARS[(count * len(_BARS) - 1) // peak] if count else "·" for count in sums)
+    return f"Accesses to each {size(step * _BUCKET_BYTES)}: ", Name(bars), f" (peak {peak:,})"
+
+
+def _caller_rows(site: HeapSite, most: int) -> Iterator[Row]:
+    chains = list(_chains(site.callers))
+    if all(chain[-1].verdict == "mixed" for chain in chains) and not site.more_callers:
+        cold = f"{size(site.cold_bytes)} of it is cold"
+        yield (f"{cold}, but no caller in the workspace tells those blocks apart",)
+        return
+    cold_chains = sorted((c for c in chains if c[-1].cold_bytes), key=lambda c: -c[-1].cold_bytes)
+    warm_chains = sorted((c for c in chains if not c[-1].cold_bytes), key=lambda c: -c[-1].bytes)
+    shown = cold_chains[: max(most // 2, most - len(warm_chains))]
+    shown += islice(warm_chains, most - len(shown))
+    for chain in shown:
+        yield Strong(_word(chain[-1])), f" {size(chain[-1].bytes)} via ", *_links(chain)
+    if rest := site.bytes - sum(chain[-1].bytes for chain in shown):
+        yield (f"and {size(rest)} by other ways",)
+
+
+def _chains(callers: Sequence[Caller]) -> Iterator[tuple[Caller, ...]]:
+    """Each way out from a site, up to the caller that decides."""
+    for caller in callers:
+        if caller.callers:
+            yield from ((caller, *outer) for outer in _chains(caller.callers))
+        else:
+            yield (caller,)
+
+
+def _links(chain: Sequence[Caller]) -> list[Span]:
+    spans: list[Span] = []
+    skipped = len(chain) > _LINKS_PER_CHAIN
+    for caller in (chain[0], *chain[1 - _LINKS_PER_CHAIN :]) if skipped else chain:
+        if spans:
+            spans.append(" ← … ← " if skipped and len(spans) == 1 else " ← ")
+        name = _short_name(caller.name)
+        if caller.path and caller.line:
+            place = ":".join(map(str, filter(None, (caller.path.name, caller.line, caller.column))))
+            spans.append(Link(f"{name} ({place})", caller.path, caller.line))
+        else:
+            spans.append(Name(name))
+    return spans
+
+
+def _short_name(name: str) -> str:
+    """`Pool::grow` for `void Pool<int>::grow<long>(long) const`."""
+    operator = _OPERATOR.search(name)
+    stem, removed = name[: operator.start()] if operator else name, 1
+    while removed:
+        stem, removed = _INNERMOST_GROUP.subn("", stem)
+    words = [word for word in stem.split() if word not in ("const", "volatile", "&", "&&")]
+    scope = words[-1].lstrip(":") if words else ""
+    if operator:
+        scope = (scope if scope.endswith("::") else "") + operator[0].strip()
+    short = scope or name
+    return short if len(short) <= _LONGEST_NAME else f"…{short[1 - _LONGEST_NAME :]}"
