@@ -8,7 +8,7 @@ from functools import cached_property
 
 from profcore.sample.model import Context, Functions, Summary, Traits, with_inlinees
 from profcore.sample.names import UNIQUE_SUFFIX, is_hashed, names_in
-from profcore.sample.summary import counted_once, own_total, summarize
+from profcore.sample.summary import summarize
 
 
 class SampleProfile(ABC):
@@ -42,11 +42,6 @@ class SampleProfile(ABC):
     @cached_property
     def summary(self) -> Summary:
         return summarize(self.functions, context_sensitive=self.traits.context_sensitive)
-
-    @cached_property
-    def total(self) -> int:
-        """Of the functions' totals, with nothing counted twice."""
-        return sum(map(own_total, counted_once(self.functions.values())))
 
     def mentioning(self, names: Iterable[str]) -> Functions:
         """At least the top-level records that have one of `names` as a frame or an inlinee."""

@@ -58,11 +58,6 @@ def counted_once(tops: Iterable[Function]) -> list[Function]:
     return records
 
 
-def own_total(function: Function) -> int:
-    """The part of the total that is not in an inlinee."""
-    return max(0, function.total - sum(inlinee.total for inlinee in function.inlinees.values()))
-
-
 def largest_count(function: Function) -> int:
     return max(max(record.lines.values(), default=0) for record in with_inlinees([function]))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import pairwise
 
 from profcore.errors import MalformedFile, blaming
 from profcore.sample.decoding import (
@@ -42,7 +42,6 @@ from profcore.wire.limits import MAX_NESTING, check_limit
 from profcore.wire.names import decode_name
 
 MAX_CONTEXT_FRAMES = 20_000_000
-_LONGEST_HEADER = 30  # A function's head count, index and total.
 
 
 class ExtBinaryProfile(SampleProfile):
@@ -79,17 +78,6 @@ class ExtBinaryProfile(SampleProfile):
     def names(self) -> Set[str]:
         return self._indexes.keys()
 
-    @cached_property
-    def total(self) -> int:
-        if not self._is_indexed or self._may_repeat_inlinees:
-            return super().total
-        with blaming(self.file.path), decoding("a function"):
-            return sum(
-                next(islice(numbers_in(payload[start : start + _LONGEST_HEADER]), 2, None), 0)
-                for payload, starts in zip(self._payloads, self._starts, strict=True)
-                for start in starts[:-1]
-            )
-
     def mentioning(self, names: Iterable[str]) -> Functions:
         if not self._is_indexed:
             return super().mentioning(names)
@@ -115,10 +103,6 @@ class ExtBinaryProfile(SampleProfile):
             and kinds.count(OFFSETS) == len(self._every(FUNCTIONS))
             and len(self._indexes) == len(self._name_table)
         )
-
-    @property
-    def _may_repeat_inlinees(self) -> bool:
-        return self._section(METADATA).has("attr") and not self.traits.context_sensitive
 
     def _every(self, kind: int) -> list[Section]:
         return [section for section in self.sections if section.kind == kind]

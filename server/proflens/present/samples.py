@@ -1,0 +1,107 @@
+"""Samples in words. They estimate cost, so they are never called executions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from profcore.report.model import FunctionReport, LineReport
+from profcore.report.samples.model import LineSamples, SampleCopy
+from profcore.report.target import Target
+from profcore.wire.cutoffs import Heat
+from proflens.present.numbers import counted, percent, short
+from proflens.present.words import Name, Row, Span, Strong
+
+_SHOWN = 3  # Of targets, of copies and of each copy's callers.
+_UNSAMPLED = {
+    "never-sampled": ("never sampled", "it was in the profiled binary, and no sample fell in it"),
+    "new": ("new since the profile", "it was not in the profiled binary"),
+}
+
+
+def line_rows(line: LineReport) -> list[Row]:
+    if not (found := line.samples):
+        return []
+    rows: list[Row] = []
+    if found.samples is not None:
+        rows.append(_figure(found.samples, "", found.sample_share, found.sample_heat))
+    if found.inclusive_samples is not None and found.inclusive_samples != found.samples:
+        where = " in inlined callees" if found.samples is None else " with inlined callees"
+        rows.append(_figure(found.inclusive_samples, where, found.inclusive_share))
+    if found.sample_targets:
+        rows.append(("Sampled calls: ", *_targets(found.sample_targets)))
+    rows += _split(found)
+    if found.samples_approximate:
+        rows.append(("Approximate: a pseudo probe marks a block, not a line",))
+    return rows
+
+
+def function_rows(function: FunctionReport) -> list[Row]:
+    if not (found := function.samples):
+        return []
+    if found.unsampled:
+        label, reason = _UNSAMPLED[found.unsampled]
+        return [(Strong(label.capitalize()), f": {reason}")]
+    if found.samples is None:
+        return []
+    where = " in the function and its inlined callees"
+    return [_figure(found.samples, where, found.sample_share, found.sample_heat)]
+
+
+def lens_parts(function: FunctionReport) -> list[str]:
+    if not (found := function.samples):
+        return []
+    if found.unsampled:
+        return [_UNSAMPLED[found.unsampled][0]]
+    parts: list[str] = [found.sample_heat] if found.sample_heat in ("hot", "cold") else []
+    if found.sample_share is not None:
+        parts.append(f"{percent(found.sample_share)} of samples")
+    elif found.samples is not None:
+        parts.append(_abbreviated(found.samples))
+    return parts
+
+
+def inline_label(line: LineReport) -> str | None:
+    """What the line costs with its inlined callees, which is what the heat bar shows."""
+    if not (found := line.samples) or found.inclusive_samples is None:
+        return None
+    label = ("~" if found.samples_approximate else "") + _abbreviated(found.inclusive_samples)
+    return label if found.inclusive_samples == found.samples else f"{label} with inlined"
+
+
+def _abbreviated(samples: int) -> str:
+    return f"{short(samples)} sample{'' if samples == 1 else 's'}"
+
+
+def _figure(samples: int, where: str, share: float | None, heat: Heat | None = None) -> Row:
+    notes = [where]
+    if share is not None and samples:
+        notes.append(f"{percent(share)} of all")
+    if heat in ("hot", "cold"):
+        notes.append(heat)
+    return Strong(counted(samples, "sample")), " · ".join(notes)
+
+
+def _targets(targets: Sequence[Target]) -> Iterator[Span]:
+    for index, target in enumerate(targets[:_SHOWN]):
+        yield from (", " if index else "", Name(target.name), f" {target.count:,}")
+    if len(targets) > _SHOWN:
+        yield f" and {len(targets) - _SHOWN:,} more"
+
+
+def _split(found: LineSamples) -> Iterator[Row]:
+    shown = found.sample_copies[:_SHOWN]
+    for copy in shown:
+        yield (f"{copy.samples:,} ", *_origin(copy))
+    if shown and (rest := (found.samples or 0) - sum(copy.samples for copy in shown)):
+        yield (f"{rest:,} in other copies and contexts",)
+
+
+def _origin(copy: SampleCopy) -> Iterator[Span]:
+    if not copy.callers:
+        yield "with no recorded caller"
+        return
+    yield "inlined into " if copy.inlined else "called from "
+    for index, caller in enumerate(copy.callers[:_SHOWN]):
+        yield from (" ← " if index else "", Name(caller))
+    if len(copy.callers) > _SHOWN:
+        yield " ← …"
