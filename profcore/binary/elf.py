@@ -17,7 +17,7 @@ MAGIC = b"\x7fELF"
 ET_EXEC, ET_DYN = 2, 3
 PT_LOAD, PT_NOTE, PF_X = 1, 4, 1
 SHT_NOTE, SHT_NOBITS = 7, 8
-SHF_COMPRESSED = 0x800
+SHF_EXECINSTR, SHF_COMPRESSED = 0x4, 0x800
 SHN_XINDEX = 0xFFFF
 STT_FUNC = 2
 NT_GNU_BUILD_ID = 3
@@ -126,6 +126,8 @@ class Elf(Image):
             name, stored_at = names[name_at], None if kind == SHT_NOBITS else start
             # Split DWARF repeats a name for each shared type, and puts the compile unit's last.
             self.sections[name] = Section(address, size, stored_at, flags & SHF_COMPRESSED > 0)
+            if flags & SHF_EXECINSTR:
+                self.code_sections.append(self.sections[name])
         self.check_extents()
         if ".text" in self.sections and self.sections[".text"].offset is None:
             self.role = "debug"

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from profcore.errors import MalformedFile, TruncatedFile
+from profcore.errors import LimitExceeded, MalformedFile, TruncatedFile
 from profcore.wire.cursor import ByteOrder
 from profcore.wire.files import InputFile
 from profcore.wire.names import decode_name
@@ -53,6 +53,7 @@ class Image(ABC):
         self.file = file
         self.sections: dict[str, Section] = {}
         self.code_segments: list[Segment] = []
+        self.code_sections: list[Section] = []
 
     @abstractmethod
     def symbols(self) -> Iterator[Symbol]: ...
@@ -72,6 +73,12 @@ class Image(ABC):
             return b""
         return self.file.read(section.offset, section.size, f"section {name}")
 
+    def code_span(self) -> range:
+        """From the lowest address that holds an instruction to the highest."""
+        sections = self.code_sections
+        start = min((section.address for section in sections), default=0)
+        return range(start, max((s.address + s.size for s in sections), default=0))
+
     def check_extents(self) -> None:
         """A file that is still being linked or copied must not pass for a whole one."""
         for name, section in self.sections.items():
@@ -79,25 +86,21 @@ class Image(ABC):
                 raise TruncatedFile(f"truncated: section {name} ends past the end of the file")
 
 
-def string_at(table: bytes, offset: int) -> str:
-    end = table.find(0, offset) if offset < len(table) else -1
-    if end < 0:
-        raise MalformedFile(f"there is no string at byte {offset:,} of a table of {len(table):,}")
-    return decode_name(table[offset:end])
+class StringTable(dict[int, str]):
+    """Strings by offset. They may share bytes, which must not turn megabytes into terabytes."""
 
-
-class StringTable:
-    """Names that may share bytes. A damaged table must not turn megabytes into terabytes."""
-
-    MAX_EXPANSION = 64
+    MAX_EXPANSION = 16
 
     def __init__(self, data: bytes) -> None:
         self._data = data
         self._budget = self.MAX_EXPANSION * len(data) + (1 << 20)
 
-    def __getitem__(self, offset: int) -> str:
-        name = string_at(self._data, offset)
-        self._budget -= len(name)
+    def __missing__(self, offset: int) -> str:
+        end = self._data.find(0, offset) if offset < len(self._data) else -1
+        if end < 0:
+            raise MalformedFile(f"no string is at byte {offset:,} of {len(self._data):,}")
+        self._budget -= end - offset
         if self._budget < 0:
-            raise MalformedFile("the names in a string table overlap beyond reason")
-        return name
+            raise LimitExceeded("the strings of a table overlap far more than a linker's would")
+        text = self[offset] = decode_name(self._data[offset:end])
+        return text

@@ -74,7 +74,8 @@ class MachO(Image):
         super().__init__(file)
         self._start = start
         self._layout = LAYOUTS[head[:4]]
-        self._holds_code: list[bool] = [False]  # By section number, which starts at 1.
+        self._section_count = 0
+        self._code_numbers: set[int] = set()
         self._symbol_table = (0, 0, 0, 0)
         cpu, kind, count, size, flags = Cursor(head).unpack(HEADER, "the Mach-O header")
         self.role = ROLES[kind]
@@ -99,9 +100,8 @@ class MachO(Image):
         offset, count, _, _ = self._symbol_table
         entry, names = self._layout.symbol, StringTable(self.symbol_strings())
         table = self.file.read(self._start + offset, count * entry.size, "the symbol table")
-        code = {number for number, holds in enumerate(self._holds_code) if holds}
         for name, kind, section, address in entry.iter_unpack(table):
-            if kind & N_STAB_AND_TYPE == N_SECT and section in code:
+            if kind & N_STAB_AND_TYPE == N_SECT and section in self._code_numbers:
                 yield Symbol(names[name].removeprefix("_"), address, None)
 
     def symbol_strings(self) -> bytes:
@@ -119,7 +119,10 @@ class MachO(Image):
             absent = not stored or not offset or flags & 0xFF in ZERO_FILLED
             section = Section(address, size, None if absent else self._start + offset)
             self.sections[_elf_name(decode_name(name.rstrip(b"\0")))] = section
-            self._holds_code.append(flags & S_ATTR_PURE_INSTRUCTIONS > 0)
+            self._section_count += 1
+            if flags & S_ATTR_PURE_INSTRUCTIONS:
+                self.code_sections.append(section)
+                self._code_numbers.add(self._section_count)
 
 
 def _elf_name(name: str) -> str:

@@ -95,11 +95,10 @@ class Pe(Image):
         return self.file.read(offset, size, "the string table")
 
     def _read_sections(self, table: bytes, base: int) -> None:
-        long_names = None
+        long_names = StringTable(self.symbol_strings() if b"/" in table[:: SECTION.size] else b"")
         for short, size, relative, stored, offset, flags in SECTION.iter_unpack(table):
             short = short.rstrip(b"\0")
             if short.startswith(b"/") and short[1:].isdigit():
-                long_names = long_names or StringTable(self.symbol_strings())
                 name = long_names[int(short[1:])]
             else:
                 name = decode_name(short)
@@ -108,6 +107,7 @@ class Pe(Image):
             self.sections[ELF_NAMES.get(name, name)] = section
             self._addresses.append(section.address)
             if flags & MEM_EXECUTE:
+                self.code_sections.append(section)
                 self.code_segments.append(Segment(section.address, size, offset))
         self.check_extents()
 

@@ -1,0 +1,104 @@
+"""The tables that say which attributes each entry has."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from profcore.binary.dwarf import constants as dw
+from profcore.binary.dwarf.forms import (
+    BYTES,
+    FORM_IMPLICIT_CONST,
+    FORMS,
+    TEXT,
+    Encoding,
+    Layout,
+    uleb,
+)
+from profcore.binary.dwarf.sections import Sections
+from profcore.errors import MalformedFile
+from profcore.wire.cursor import Cursor
+
+MAX_ATTRIBUTES = 128
+
+_LEB = rb"[\x80-\xff]{0,9}[\x00-\x7f]"
+_ATTRIBUTE = rb"(?!\0)%s(?:\x21%s|(?!\x21)%s)" % (_LEB, _LEB, _LEB)
+_ABBREVIATION = re.compile(
+    rb"(?!\0)%s(%s[\0\1](?:%s){0,%d})\0\0" % (_LEB, _LEB, _ATTRIBUTE, MAX_ATTRIBUTES)
+)
+# A value of any other attribute is a number, or is resolved by its meaning.
+_MAY_HOLD_BYTES = {
+    dw.AT_LOCATION,
+    dw.AT_FRAME_BASE,
+    dw.AT_CONST_VALUE,
+    dw.AT_NAME,
+    dw.AT_LINKAGE_NAME,
+    dw.AT_COMP_DIR,
+    dw.AT_PRODUCER,
+    dw.AT_DWO_NAME,
+}
+_NUMERIC = {code for name, code in vars(dw).items() if name.startswith("AT_")} - _MAY_HOLD_BYTES
+
+
+class Abbreviation(NamedTuple):
+    tag: int
+    has_children: bool
+    skips: tuple[tuple[int, int], ...]
+    tail: int
+    layout: Layout
+
+
+class Abbreviations(dict[int, Abbreviation]):
+    """One table, by code, read only as far as it is asked."""
+
+    def __init__(self, sections: Sections, offset: int, encoding: Encoding) -> None:
+        self._sections = sections
+        self._offset = offset
+        self._encoding = encoding
+
+    def __missing__(self, code: int) -> Abbreviation:
+        while self._read_one():
+            if code in self:
+                return self[code]
+        raise MalformedFile(f"the debug information uses the undefined abbreviation {code}")
+
+    def mention(self, attribute: int) -> bool:
+        if any(attribute in known.layout.meanings for known in self.values()):
+            return True
+        while found := self._read_one():
+            if attribute in found.layout.meanings:
+                return True
+        return False
+
+    def _read_one(self) -> Abbreviation | None:
+        data = self._sections.whole(".debug_abbrev")
+        if data[self._offset] == 0:
+            return None
+        match = _ABBREVIATION.match(data, self._offset)
+        if not match:
+            raise MalformedFile(f"the abbreviation at byte {self._offset:,} is damaged")
+        self._sections.charge(".debug_abbrev", match.end() - self._offset)
+        code, _ = uleb(data, self._offset)
+        found = self[code] = _compile(match[1], self._encoding)
+        self._offset = match.end()
+        return found
+
+
+@lru_cache(maxsize=4096)  # Units have a table each, and the tables are much alike.
+def _compile(text: bytes, encoding: Encoding) -> Abbreviation:
+    cursor = Cursor(text)
+    tag, has_children = cursor.uleb("a tag"), cursor.u8("an abbreviation") == 1
+    layout = Layout(_attributes(cursor), encoding)
+    return Abbreviation(tag, has_children, layout.skips, layout.tail, layout)
+
+
+def _attributes(cursor: Cursor) -> Iterator[tuple[int, int, int]]:
+    while cursor.left:
+        attribute, form = cursor.uleb("an attribute"), cursor.uleb("a form")
+        attribute = dw.STANDARD_ATTRIBUTES.get(attribute, attribute)
+        constant = cursor.sleb("a constant") if form == FORM_IMPLICIT_CONST else 1
+        if attribute in _NUMERIC and form in FORMS and FORMS[form][0] in (BYTES, TEXT):
+            raise MalformedFile(f"attribute {attribute:#x} cannot have the form {form:#x}")
+        yield attribute, form, constant

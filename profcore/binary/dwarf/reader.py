@@ -1,0 +1,221 @@
+"""The questions that profiles ask of debug information. Each decodes only the units it needs."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from profcore.binary import codes
+from profcore.binary.dwarf import constants as dw
+from profcore.binary.dwarf.functions import Functions
+from profcore.binary.dwarf.model import Declaration, Frame, ProfileVariable
+from profcore.binary.dwarf.ranges import RangeMap
+from profcore.binary.dwarf.sections import Sections
+from profcore.binary.dwarf.split import SplitUnits, recorded_dwo
+from profcore.binary.dwarf.units import Unit, UnitTable
+from profcore.binary.dwarf.variables import profile_variables
+from profcore.binary.image import Image
+from profcore.problems import Problem
+
+# DWARF's numbers for the frame pointer and the stack pointer.
+FRAME_REGISTERS = {"x86_64": (6, 7), "i386": (5, 4), "aarch64": (29, 31)}
+_MOV_RSP_TO_RBP = b"\x48\x89\xe5"
+
+
+class Dwarf:
+    """Any method may raise a ProfileError, since any may be the first to read a damaged part."""
+
+    def __init__(self, debug: Image, program: Image) -> None:
+        """`debug` holds the debug sections of `program`. They are often one file."""
+        self._program = program
+        self._sections = Sections(debug)
+        self._decoding = self._sections.decoding
+        self._code = debug.code_span()
+        self._split = SplitUnits([program.file.path, debug.file.path], self._code)
+        self._full_units: dict[Unit, Unit | None] = {}
+        self._functions: dict[Unit, Functions] = {}
+
+    def frames(self, address: int) -> list[Frame]:
+        """The function at a link-time address, and those it is inlined into, innermost first."""
+        if (unit := self._units_by_address.get(address)) is None:
+            return []
+        functions = self._functions_of(unit)
+        with functions.unit.sections.decoding:
+            return functions.frames(address)
+
+    def source_files(self) -> set[str]:
+        return set(self._units_by_file)
+
+    def checksum(self, path: str) -> bytes | None:
+        """The file's MD5 when it was compiled. None too if the units disagree about it."""
+        tables = (unit.lines for unit in self._units_naming([path]))
+        checksums = {table.checksums.get(path) for table in tables if table} - {None}
+        return checksums.pop() if len(checksums) == 1 else None
+
+    def functions_in(self, paths: Iterable[str]) -> list[Declaration]:
+        """The functions defined in these files, each once, whether inlined or not."""
+        paths = set(paths)
+        return _merged(
+            declaration
+            for unit in self._units_naming(paths)
+            for path, declarations in self._declarations(unit).items()
+            if path in paths
+            for declaration in declarations
+        )
+
+    def functions(self) -> list[Declaration]:
+        return self.functions_in(self._units_by_file)
+
+    def code_in(self, paths: Iterable[str]) -> dict[int, set[int]]:
+        """For each line of these files that has instructions, their columns."""
+        paths = frozenset(paths)
+        columns = defaultdict(set)
+        with self._decoding:
+            for unit in self._units_naming(paths):
+                for line, column in unit.lines.places_in(paths) if unit.lines else ():
+                    columns[line].add(column)
+        return dict(columns)
+
+    def profile_variables(self) -> list[ProfileVariable]:
+        """In the order of their addresses, without those that the linker discarded."""
+        counters = self._sections.image.sections.get("__llvm_prf_cnts")
+        found: dict[int, ProfileVariable] = {}
+        for skeleton in self._units:
+            unit = self._full(skeleton) or skeleton
+            with unit.sections.decoding:
+                for variable in profile_variables(unit):
+                    if counters and 0 <= variable.address - counters.address < counters.size:
+                        found.setdefault(variable.address, variable)
+        return [found[address] for address in sorted(found)]
+
+    def producer(self) -> str:
+        """What the units say of their compilers, one to a line."""
+        with self._decoding:
+            producers = (unit.string(unit.root, dw.AT_PRODUCER) for unit in self._units)
+            return "\n".join(dict.fromkeys(filter(None, producers)))
+
+    def keeps_frame_pointer(self, address: int) -> bool | None:
+        """Whether the function at the address does. None where the binary does not show it."""
+        unit = self._units_by_address.get(address)
+        registers = FRAME_REGISTERS.get(self._program.architecture)
+        if unit is None or registers is None:
+            return None
+        functions = self._functions_of(unit)
+        with functions.unit.sections.decoding:
+            if (entry := functions.entry_at(address)) is None:
+                return None
+            frame, stack = (bytes([dw.OP_REG0 + register]) for register in registers)
+            if (base := entry.values.get(dw.AT_FRAME_BASE)) in (frame, stack):
+                return bool(base == frame)
+            return self._sets_frame_pointer(functions.unit.ranges(entry))
+
+    def problems(self) -> Sequence[Problem]:
+        """Why some of the code has lines but no functions, or no lines to count offsets from."""
+        return self._problems
+
+    @cached_property
+    def _problems(self) -> list[Problem]:
+        missing, bare = [], []
+        for skeleton in self._units:
+            unit = self._full(skeleton)
+            with (unit or skeleton).sections.decoding:
+                if unit is None:
+                    missing.append(recorded_dwo(skeleton) or "")
+                elif skeleton.code and _lacks_declarations(unit):
+                    bare.append(unit.name)
+        path, problems = self._program.file.path, []
+        if missing:
+            message = f"its split debug information is missing or out of date: {_some(missing)}"
+            problems.append(codes.MISSING_SPLIT_DWARF.problem(path, message))
+        if bare:
+            message = (
+                f"it has no declaration lines for {_some(bare)}: "
+                "-gline-tables-only was given without -fdebug-info-for-profiling"
+            )
+            problems.append(codes.LINE_TABLES_ONLY.problem(path, message))
+        return problems
+
+    def _sets_frame_pointer(self, ranges: list[tuple[int, int]]) -> bool | None:
+        """Line tables alone name no frame base, but x86-64 has one way to set it."""
+        text = self._program.sections.get(".text")
+        if self._program.architecture != "x86_64" or text is None or text.offset is None:
+            return None
+        for start, end in ranges:
+            if not text.address <= start < end <= text.address + text.size:
+                return None
+            code = self._program.file.read(text.offset + start - text.address, end - start)
+            if _MOV_RSP_TO_RBP in code:
+                return True
+        return False
+
+    @cached_property
+    def _units(self) -> list[Unit]:
+        return UnitTable(self._sections, self._code).units
+
+    @cached_property
+    def _units_by_address(self) -> RangeMap[Unit]:
+        with self._decoding:
+            return RangeMap((*span, unit) for unit in self._units for span in unit.code)
+
+    @cached_property
+    def _units_by_file(self) -> dict[str, list[Unit]]:
+        units = defaultdict(list)
+        with self._decoding, self._sections.held_open():
+            for unit in self._units:
+                files = unit.lines.files if unit.lines else {}
+                self._sections.charge(".debug_line", len(files))
+                for path in set(files.values()):
+                    units[path].append(unit)
+        return dict(units)
+
+    def _units_naming(self, paths: Iterable[str]) -> list[Unit]:
+        units = {unit for path in paths for unit in self._units_by_file.get(path, ())}
+        return sorted(units, key=lambda unit: unit.offset)
+
+    def _full(self, unit: Unit) -> Unit | None:
+        """The unit that holds this one's entries: itself, unless it was split."""
+        if unit not in self._full_units:
+            with self._decoding:
+                self._full_units[unit] = self._split.unit_for(unit) if recorded_dwo(unit) else unit
+        return self._full_units[unit]
+
+    def _functions_of(self, unit: Unit) -> Functions:
+        if unit not in self._functions:
+            full = self._full(unit) or unit
+            with full.sections.decoding:
+                self._functions[unit] = Functions(full)
+        return self._functions[unit]
+
+    def _declarations(self, unit: Unit) -> dict[str, list[Declaration]]:
+        functions = self._functions_of(unit)
+        with functions.unit.sections.decoding:
+            return functions.declarations
+
+
+def _merged(declarations: Iterable[Declaration]) -> list[Declaration]:
+    groups = defaultdict(list)
+    for declaration in declarations:
+        groups[declaration[:4]].append(declaration)
+    return [
+        same[0]._replace(
+            units=tuple(dict.fromkeys(unit for one in same for unit in one.units)),
+            ranges=tuple(dict.fromkeys(span for one in same for span in one.ranges)),
+        )
+        if len(same) > 1
+        else same[0]
+        for same in groups.values()
+    ]
+
+
+def _lacks_declarations(unit: Unit) -> bool:
+    """Assembly has none to give, and the profile runtimes' are not needed."""
+    return (
+        not unit.abbreviations.mention(dw.AT_DECL_LINE)
+        and unit.root.values.get(dw.AT_LANGUAGE) != dw.LANG_MIPS_ASSEMBLER
+        and "compiler-rt" not in unit.name + unit.skeleton.folder
+    )
+
+
+def _some(names: Sequence[str]) -> str:
+    return names[0] + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")

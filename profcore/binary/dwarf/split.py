@@ -1,0 +1,122 @@
+"""Split DWARF: the units that stayed in .dwo files, or were packed into a .dwp file."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from profcore.binary.dwarf import constants as dw
+from profcore.binary.dwarf.paths import join
+from profcore.binary.dwarf.sections import Sections
+from profcore.binary.dwarf.units import INFO, Unit, UnitTable
+from profcore.binary.elf import Elf
+from profcore.errors import MalformedFile, UnreadableFile, blaming
+from profcore.wire.cursor import Cursor
+from profcore.wire.files import InputFile
+
+INDEX = ".debug_cu_index"
+# By the index's version. 2 is the GNU extension to DWARF 4.
+COLUMNS = {
+    2: {1: INFO, 3: ".debug_abbrev", 6: ".debug_str_offsets"},
+    5: {1: INFO, 3: ".debug_abbrev", 6: ".debug_str_offsets", 8: ".debug_rnglists"},
+}
+MAX_MOVED_DEPTH = 12
+
+
+class SplitUnits:
+    """Finds a skeleton's other half. Only a unit with the skeleton's id will do."""
+
+    def __init__(self, binaries: Sequence[Path], code: range) -> None:
+        paths = (
+            Path(find(path)) for path in binaries for find in (os.path.abspath, os.path.realpath)
+        )
+        self._binaries = list(dict.fromkeys(paths))
+        self._code = code
+        self._files: dict[str, dict[int | None, Unit]] = {}
+
+    def unit_for(self, skeleton: Unit) -> Unit | None:
+        for units in self._candidates(skeleton):
+            if (unit := units.get(skeleton.dwo_id)) and unit.skeleton in (unit, skeleton):
+                unit.skeleton = skeleton
+                return unit
+        return None
+
+    def _candidates(self, skeleton: Unit) -> Iterator[dict[int | None, Unit]]:
+        for sections, index in self._packages:
+            if shares := index.get(skeleton.dwo_id):
+                yield _by_id(UnitTable(sections, self._code, shares))
+        for path in self._places(recorded_dwo(skeleton) or ""):
+            if path not in self._files and os.path.isfile(path):
+                sections = _open(path)
+                self._files[path] = _by_id(UnitTable(sections, self._code)) if sections else {}
+            yield self._files.get(path, {})
+
+    def _places(self, recorded: str) -> Iterator[str]:
+        """Where it was written, then its tails under each folder that holds the binary."""
+        if not recorded.startswith(("//", "\\\\")):  # Windows would contact that host.
+            yield recorded
+        parts = re.split(r"[\\/]+", recorded.lstrip("\\/"))[-MAX_MOVED_DEPTH:]
+        for folder in self._folders:
+            for start in range(len(parts)):
+                yield os.path.join(folder, *parts[start:])
+
+    @cached_property
+    def _folders(self) -> list[str]:
+        return list(dict.fromkeys(str(up) for path in self._binaries for up in path.parents))
+
+    @cached_property
+    def _packages(self) -> list[tuple[Sections, dict[int | None, dict[str, range]]]]:
+        packages = []
+        for binary in self._binaries:
+            if sections := _open(f"{binary}.dwp"):
+                with sections.decoding:
+                    packages.append((sections, _read_index(sections)))
+        return packages
+
+
+def recorded_dwo(unit: Unit) -> str | None:
+    """None unless the unit is a skeleton."""
+    name = unit.string(unit.root, dw.AT_DWO_NAME)
+    return join(unit.folder, name) if name else None
+
+
+def _open(path: str) -> Sections | None:
+    """InputFile refuses devices and pipes, on which a read could wait for ever."""
+    try:
+        file = InputFile.at(path)
+        with blaming(file.path):
+            return Sections(Elf(file, file.head(64)), ".dwo")
+    except (MalformedFile, UnreadableFile):
+        return None
+
+
+def _by_id(table: UnitTable) -> dict[int | None, Unit]:
+    return {unit.dwo_id: unit for unit in table.units if unit.dwo_id is not None}
+
+
+def _read_index(sections: Sections) -> dict[int | None, dict[str, range]]:
+    """For each unit's id, its share of each section."""
+    order, what = sections.image.byte_order, "the package's index"
+    cursor = Cursor(sections.image.read(INDEX), order=order)
+    version = max(cursor.u16(what), cursor.u16(what))  # Version 2 is one 32-bit word.
+    width, count, slots = (cursor.u32(what) for _ in range(3))
+    if version not in COLUMNS or not 0 < width <= 8:
+        raise MalformedFile(f"{what} has version {version} and {width:,} columns")
+    ids = cursor.u64s(slots, what)
+    rows = [cursor.u32(what) for _ in range(slots)]
+    names = [COLUMNS[version].get(cursor.u32(what)) for _ in range(width)]
+    starts, sizes = ([cursor.u32(what) for _ in range(count * width)] for _ in range(2))
+    if INFO not in names:
+        raise MalformedFile(f"{what} does not say where the units are")
+    return {
+        unit_id: {
+            name: range(starts[at], starts[at] + sizes[at])
+            for at, name in enumerate(names, (row - 1) * width)
+            if name
+        }
+        for unit_id, row in zip(ids, rows, strict=True)
+        if row
+    }

@@ -1,0 +1,275 @@
+"""Compile units, and the values of their entries."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Container, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from profcore.binary.dwarf import constants as dw
+from profcore.binary.dwarf import forms
+from profcore.binary.dwarf.abbreviations import Abbreviation, Abbreviations
+from profcore.binary.dwarf.forms import BLOCK, ULEB, Encoding, Values, read_length, uleb
+from profcore.binary.dwarf.lines import LineTable
+from profcore.binary.dwarf.ranges import Range, read_ranges, read_rnglist
+from profcore.binary.dwarf.sections import Sections
+from profcore.errors import MalformedFile, UnsupportedVersion
+from profcore.wire.cursor import Cursor
+from profcore.wire.names import decode_name
+
+INFO = ".debug_info"
+# A unit's header and first entry fit in this, unless that entry holds its own strings.
+_HEAD_SIZE = 256
+_UNIT_TYPES = (dw.UT_COMPILE, dw.UT_PARTIAL, dw.UT_SKELETON, dw.UT_SPLIT_COMPILE)
+
+
+class Entry(NamedTuple):
+    """A debugging information entry's attributes, as stored."""
+
+    values: Values
+    meanings: Mapping[int, int]
+
+
+class UnitTable:
+    """The units of one file, or of one object file's share of a package."""
+
+    def __init__(
+        self, sections: Sections, code: range, shares: Mapping[str, range] | None = None
+    ) -> None:
+        self.sections = sections
+        self.code = code
+        self._shares = shares or {INFO: range(sections.size(INFO))}
+        self._abbreviations: dict[tuple[int, Encoding], Abbreviations] = {}
+        self._line_tables: dict[int, LineTable] = {}
+        self.units: list[Unit] = []
+        offset = self._shares[INFO].start
+        with sections.decoding, sections.held_open():
+            while offset < self._shares[INFO].stop:
+                offset = self._read_header(offset)
+        self._offsets = [unit.offset for unit in self.units]
+
+    def start_of(self, section: str) -> int:
+        return self._shares[section].start if section in self._shares else 0
+
+    def find(self, reference: int) -> tuple[Unit, int]:
+        """The unit that an offset in the section points into, and the offset within it."""
+        offset = self.start_of(INFO) + reference
+        if not (index := bisect_right(self._offsets, offset)):
+            raise MalformedFile(f"no unit holds the entry at byte {offset:,} of {INFO}")
+        return self.units[index - 1], offset - self._offsets[index - 1]
+
+    def line_table(self, offset: int, folder: str) -> LineTable:
+        if offset not in self._line_tables:
+            self._line_tables[offset] = LineTable(self.sections, offset, folder, self.code)
+        return self._line_tables[offset]
+
+    def _read_header(self, offset: int) -> int:
+        """Return where the next one is."""
+        order, what = self.sections.image.byte_order, "a unit's header"
+        cursor = Cursor(self.sections.peek(INFO, offset, _HEAD_SIZE), order=order)
+        length, offset_size = read_length(cursor, what)
+        size = cursor.offset + length
+        version = cursor.u16(what)
+        if not 2 <= version <= 5:
+            raise UnsupportedVersion(f"a unit has DWARF version {version}; we read 2 to 5")
+        if version == 5:
+            kind, address_size = cursor.take(2, what)
+            table = cursor.uint(offset_size, what)
+        else:
+            kind, table, address_size = (
+                dw.UT_COMPILE,
+                cursor.uint(offset_size, what),
+                cursor.u8(what),
+            )
+        dwo_id = cursor.u64(what) if kind in (dw.UT_SKELETON, dw.UT_SPLIT_COMPILE) else None
+        fits = cursor.offset <= size <= self.sections.size(INFO) - offset
+        if not fits or address_size not in (4, 8):
+            raise MalformedFile(f"the header of the unit at byte {offset:,} of {INFO} is damaged")
+        if kind in _UNIT_TYPES and cursor.offset < size:
+            encoding = Encoding(version, offset_size, address_size, order)
+            key = (self.start_of(".debug_abbrev") + table, encoding)
+            if key not in self._abbreviations:
+                self._abbreviations[key] = Abbreviations(self.sections, *key)
+            header = Header(offset, size, cursor.offset, encoding, dwo_id)
+            self.units.append(Unit(self, header, self._abbreviations[key], cursor.data[:size]))
+        return offset + size
+
+
+class Header(NamedTuple):
+    offset: int
+    size: int
+    first_entry: int
+    encoding: Encoding
+    dwo_id: int | None
+
+
+class Unit:
+    """Making one reads its first entry. Offsets of entries count from the unit's start."""
+
+    def __init__(
+        self, table: UnitTable, header: Header, abbreviations: Abbreviations, head: bytes
+    ) -> None:
+        self.table = table
+        self.sections = table.sections
+        self.offset, self._size, self._first_entry, self.encoding, dwo_id = header
+        self.abbreviations = abbreviations
+        # A split unit's addresses and lines are in the binary, with this unit.
+        self.skeleton = self
+        code, at = uleb(head, self._first_entry)
+        layout = abbreviations[code].layout
+        inline = forms.TEXT in layout.meanings.values()
+        self.root = Entry(layout.read(self.data if inline else head, at)[0], layout.meanings)
+        self.dwo_id: int | None = self.root.values.get(dw.AT_GNU_DWO_ID, dwo_id)
+
+    @cached_property
+    def data(self) -> bytes:
+        return self.sections.part(INFO, self.offset, self._size)
+
+    @cached_property
+    def name(self) -> str:
+        return self.string(self.root, dw.AT_NAME) or ""
+
+    @cached_property
+    def folder(self) -> str:
+        return self.string(self.root, dw.AT_COMP_DIR) or ""
+
+    @cached_property
+    def lines(self) -> LineTable | None:
+        offset = self.skeleton.root.values.get(dw.AT_STMT_LIST)
+        if offset is None:
+            return None
+        return self.skeleton.table.line_table(offset, self.skeleton.folder)
+
+    @cached_property
+    def code(self) -> list[Range]:
+        return self.ranges(self.root)
+
+    def walk(self, tags: Container[int]) -> list[tuple[int, int, Abbreviation]]:
+        """Each entry with one of `tags`: its offset, that of the nearest such parent, its shape."""
+        data, abbreviations, order = self.data, self.abbreviations, self.encoding.order
+        at, end = self._first_entry, len(data)
+        found = []
+        parent, outer = 0, []
+        while at < end:
+            start, code = at, data[at]
+            at += 1
+            if code == 0:
+                parent = outer.pop() if outer else 0
+                continue
+            if code > 0x7F:
+                code, at = uleb(data, start)
+            tag, has_children, skips, tail, _ = abbreviation = abbreviations[code]
+            if has_children:
+                outer.append(parent)
+            if tag in tags:
+                found.append((start, parent, abbreviation))
+                if has_children:
+                    parent = start
+            for size, storage in skips:
+                at += size
+                if storage == ULEB:
+                    while data[at] > 0x7F:
+                        at += 1
+                    at += 1
+                elif storage == BLOCK and data[at] < 0x80:
+                    at += 1 + data[at]
+                else:
+                    _, at = forms.read_varying(storage, data, at, order)
+            at += tail
+        return found
+
+    def entry(self, offset: int) -> Entry:
+        code, at = uleb(self.data, offset)
+        layout = self.abbreviations[code].layout
+        return Entry(layout.read(self.data, at)[0], layout.meanings)
+
+    def file(self, index: int | None) -> str | None:
+        return None if index is None or self.lines is None else self.lines.files.get(index)
+
+    def string(self, entry: Entry, attribute: int) -> str | None:
+        meaning = entry.meanings.get(attribute)
+        if meaning == forms.STRING_INDEX:
+            offset = self._item(".debug_str_offsets", self._string_base, entry.values[attribute])
+            return self.sections.strings[offset]
+        if meaning == forms.STRING_OFFSET:
+            return self.sections.strings[entry.values[attribute]]
+        if meaning == forms.LINE_STRING_OFFSET:
+            return self.sections.line_strings[entry.values[attribute]]
+        return decode_name(entry.values[attribute]) if meaning == forms.TEXT else None
+
+    def reference(self, entry: Entry, attribute: int) -> tuple[Unit, int] | None:
+        meaning = entry.meanings.get(attribute)
+        if meaning == forms.UNIT_REFERENCE:
+            return self, entry.values[attribute]
+        if meaning == forms.SECTION_REFERENCE:
+            return self.table.find(entry.values[attribute])
+        return None
+
+    def indexed_address(self, index: int) -> int:
+        skeleton = self.skeleton
+        base = skeleton.root.values.get(dw.AT_ADDR_BASE, 0)
+        return skeleton._item(".debug_addr", base, index, self.encoding.address_size)
+
+    def ranges(self, entry: Entry) -> list[Range]:
+        """Without empty ranges, or those of code that the linker discarded."""
+        values, code = entry.values, self.table.code
+        if dw.AT_RANGES in values:
+            return [
+                span for span in self._range_list(entry) if span[0] < span[1] and span[0] in code
+            ]
+        if dw.AT_LOW_PC not in values or dw.AT_HIGH_PC not in values:
+            return []
+        start, end = self._address(entry, dw.AT_LOW_PC), self._address(entry, dw.AT_HIGH_PC)
+        if entry.meanings[dw.AT_HIGH_PC] == forms.NUMBER:
+            end += start
+        return [(start, end)] if start < end and start in code else []
+
+    def _address(self, entry: Entry, attribute: int) -> int:
+        value: int = entry.values.get(attribute, 0)
+        indexed = entry.meanings.get(attribute) == forms.ADDRESS_INDEX
+        return self.indexed_address(value) if indexed else value
+
+    def _range_list(self, entry: Entry) -> list[Range]:
+        at, encoding, code = entry.values[dw.AT_RANGES], self.encoding, self.table.code
+        if encoding.version < 5:
+            sections, name = self.skeleton.sections, ".debug_ranges"
+            if self.skeleton is not self:
+                at += self.skeleton.root.values.get(dw.AT_GNU_RANGES_BASE, 0)
+            found, end = read_ranges(sections.whole(name), at, self._base_address, encoding, code)
+        else:
+            sections, name = self.sections, ".debug_rnglists"
+            if entry.meanings[dw.AT_RANGES] == forms.LIST_INDEX:
+                at = self._list_base + self._item(name, self._list_base, at)
+            else:
+                at += self.table.start_of(name)
+            found, end = read_rnglist(
+                sections.whole(name), at, self._base_address, encoding, code, self.indexed_address
+            )
+        sections.charge(name, end - at)
+        return found
+
+    def _item(self, section: str, base: int, index: int, size: int = 0) -> int:
+        """One of an array of offsets, or of other numbers of this `size`."""
+        size = size or self.encoding.offset_size
+        at = base + index * size
+        item = self.sections.whole(section)[at : at + size]
+        if len(item) != size:
+            raise MalformedFile(f"{section} has no item {index:,} after byte {base:,}")
+        return int.from_bytes(item, self.encoding.order)
+
+    @cached_property
+    def _base_address(self) -> int:
+        return self.skeleton._address(self.skeleton.root, dw.AT_LOW_PC)
+
+    # Split units do not record these bases: their tables follow the sections' headers.
+    @cached_property
+    def _string_base(self) -> int:
+        header = 2 * self.encoding.offset_size if self.encoding.version >= 5 else 0
+        implied = self.table.start_of(".debug_str_offsets") + header
+        return int(self.root.values.get(dw.AT_STR_OFFSETS_BASE, implied))
+
+    @cached_property
+    def _list_base(self) -> int:
+        implied = self.table.start_of(".debug_rnglists") + 2 * self.encoding.offset_size + 4
+        return int(self.root.values.get(dw.AT_RNGLISTS_BASE, implied))

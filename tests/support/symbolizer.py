@@ -1,0 +1,89 @@
+"""llvm-symbolizer as the oracle of our DWARF reader."""
+
+import json
+import re
+
+from profcore.binary import open_binary
+from profcore.wire.files import InputFile
+from tests.support.tools import run
+
+
+def binary_at(path):
+    return open_binary(InputFile.at(path))
+
+
+def instructions(path, pattern=r"\w"):
+    """The address of the last byte of each instruction that matches, as MemProf records it."""
+    listing = run("llvm-objdump-22", "-d", "--no-show-raw-insn", path).stdout
+    rows = re.findall(r"^ *([0-9a-f]+):\s+(.*)", listing, re.MULTILINE)
+    return [
+        int(following, 16) - 1
+        for (_, text), (following, _) in zip(rows, rows[1:], strict=False)
+        if re.match(pattern, text)
+    ]
+
+
+def call_sites(path):
+    return instructions(path, r"call|bl\b")
+
+
+def llvm_frames(path, addresses):
+    """{address: [(symbol, file, line, column, discriminator, declaration file and line)]}"""
+    output = run(
+        "llvm-symbolizer-22",
+        "--no-demangle",
+        "--no-debuginfod",
+        "--output-style=JSON",
+        f"--obj={path}",
+        input="".join(f"{address:#x}\n" for address in addresses),
+    ).stdout
+    keys = "FunctionName FileName Line Column Discriminator StartFileName StartLine".split()
+    answers = (json.loads(line)["Symbol"] for line in output.splitlines())
+    return {
+        address: [tuple(frame[key] for key in keys) for frame in frames]
+        for address, frames in zip(addresses, answers, strict=True)
+    }
+
+
+def differences(path, addresses=None, oracle=None):
+    """Return how many frames were compared, and the addresses at which we disagree.
+
+    The oracle names the outermost function from the symbol table, where aliases share an address.
+    """
+    binary = binary_at(path)
+    addresses = addresses or call_sites(oracle or path)
+    starts = {}
+    for symbol in binary.symbols:
+        starts.setdefault(symbol.name, set()).add(symbol.address)
+    compared, wrong = 0, {}
+    for address, theirs in llvm_frames(oracle or path, addresses).items():
+        frames = binary.dwarf.frames(address)
+        ours = [
+            (
+                f.symbol,
+                f.file or "",
+                f.line,
+                f.column,
+                f.discriminator,
+                f.decl_file or "",
+                f.decl_line or 0,
+            )
+            for f in frames
+        ]
+        assert [frame.inlined for frame in frames] == [i < len(ours) - 1 for i in range(len(ours))]
+        if not ours and len(theirs) == 1 and not any(theirs[0][2:]):
+            continue
+        if ours and _same_function(ours[-1][0], theirs[-1][0], starts):
+            ours[-1] = (theirs[-1][0], *ours[-1][1:])
+        compared += len(ours)
+        if ours != theirs:
+            wrong[hex(address)] = (ours, theirs)
+    return compared, wrong
+
+
+def _same_function(ours, theirs, starts):
+    if ours is None:
+        return True
+    return theirs.startswith(f"{ours}.") or bool(
+        starts.get(ours, set()) & starts.get(theirs, set())
+    )
