@@ -46,7 +46,7 @@ def place_on_baseline(
     if not binaries:
         return None
     newest, *older = binaries
-    known = {b: baseline.text for b in older if (baseline := history.baseline(b))}
+    known = {b: bound.text for b in older if (bound := history.baseline(b))}
     for baseline in history.guesses(newest, checksum(newest)):
         source = _CheckedText(path, baseline.text, known)
         placement = placer.place(source)

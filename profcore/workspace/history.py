@@ -8,7 +8,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 from hashlib import md5
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from profcore.binary import Binary
 from profcore.report.model import SourceState
@@ -35,7 +35,8 @@ class History:
         self._cache = cache
         self._key = digest("history", 1, str(file.path))
         # Plain tuples are stored, so that a history outlives an upgrade.
-        self._stored = versions, builds = cache.get(self._key) or ([], {})
+        self._stored: Any = cache.get(self._key) or ([], {})
+        versions, builds = self._stored
         self._versions = [_Version(*version) for version in versions]
         self._builds = {build: Baseline(*baseline) for build, baseline in builds.items()}
         if not self._versions or self._versions[-1][:2] != (text, file.mtime_ns):

@@ -56,6 +56,10 @@ class Measured:
             tuple(dict.fromkeys((*problems, *self.problems))),
         )
 
+    def moves(self, text: str) -> dict[int, int]:
+        """Where compiled lines are in `text`. Stacks need it, and come from the last layers."""
+        return follow(self.layers[-1].text if self.layers else text, text)
+
 
 def _moved(placement: Placement, path: Path, moves: Mapping[int, int]) -> Placement:
     def with_moved_callers(node: _Calling) -> _Calling:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -73,7 +73,8 @@ class Pairer:
             layouts[part.layout].append(part)
         current: dict[Binaries, list[RawPart]] = defaultdict(list)
         for group in layouts.values():
-            first, older = group[0], []
+            first = group[0]
+            older: list[RawPart] = []
             if writer := next(filter(None, map(self._by_id.get, first.binary_ids)), None):
                 current[(writer,)] += group
                 continue
@@ -125,7 +126,7 @@ class Pairer:
         kind: Kind,
         files: Sequence[InputFile],
         binaries: Binaries,
-        load: Any,
+        load: Callable[[], list[Any]],
         ids: frozenset[bytes],
         older_build: bool,
     ) -> ProfileSet:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from profcore.binary import Binary
-from profcore.errors import ProfileError, blaming
+from profcore.errors import ProfileError
 from profcore.problems import Problem
 from profcore.wire.cursor import Cursor
 from profcore.wire.files import InputFile
@@ -59,9 +60,10 @@ def heirs(part: RawPart, binaries: Sequence[Binary]) -> tuple[Binary, ...]:
 
 
 def _guids(binary: Binary) -> set[int]:
-    with blaming(binary.path):
+    with suppress(ProfileError):  # One damaged binary must not leave the others without runs.
         chunks = read_name_chunks(Cursor(binary.section("__llvm_prf_names") or b""))
         return {md5_64(name) for chunk in chunks for name in chunk}
+    return set()
 
 
 def add_up(parts: Sequence[RawPart], binary: Binary, memo: Memo) -> list[RunSum | Problem]:

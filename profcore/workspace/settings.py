@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import glob
-import math
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -44,7 +43,7 @@ def _is_path(value: object) -> bool:
 
 
 def _is_amount(value: Any) -> bool:
-    return type(value) in (int, float) and 0 <= value < 1e30 and math.isfinite(value)
+    return type(value) in (int, float) and 0 <= value < 1e30
 
 
 _GLOBS = (_is_globs, 'a list of globs, such as ["build/**"]')
@@ -61,7 +60,7 @@ KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
 
 
 def load_settings(roots: Sequence[Path], overrides: Mapping[str, object]) -> Settings:
-    """An override replaces its key in every root. Lists add up over roots; the first number wins."""
+    """An override replaces its key in every root. Roots' lists add up; the first number wins."""
     problems: list[Problem] = []
     given = dict(_valid(overrides, None, problems))
     tables = {root: _read_file(root / FILE_NAME, problems) | given for root in roots}
@@ -123,7 +122,8 @@ def _valid(
 ) -> Iterator[tuple[str, Any]]:
     for key, value in table.items():
         if key not in KEYS:
-            message = f"there is no setting `{key}`; the settings are {', '.join(KEYS)}"
+            message = f"there is no setting `{key}`"
+            message += f"; this file may set {', '.join(KEYS)}" if path else ""
         elif not KEYS[key][0](value):
             message = f"`{key}` must be {KEYS[key][1]}, not {value!r}"
         else:

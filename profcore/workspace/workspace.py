@@ -55,7 +55,7 @@ class Workspace:
         self._chosen = tuple(set_ids or ())
 
     def refresh(self, rescan: bool = False) -> bool:
-        """Look for changes, and say whether there is a new snapshot. `rescan` lists every folder."""
+        """Say whether there is a new snapshot. `rescan` trusts no folder to be unchanged."""
         settings = load_settings(self.roots, self._overrides)
         if rescan or settings.exclude != self._tree.exclude:
             self._tree = Tree(self.roots, settings.exclude)
