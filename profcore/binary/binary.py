@@ -54,6 +54,7 @@ class Binary:
         self.byte_order = image.byte_order
         self.pointer_size = image.pointer_size
         self.position_independent = image.position_independent
+        self.is_library = image.is_library
         self.is_debug_file = image.role == "debug"
         self.code_segments: Sequence[Segment] = image.code_segments
 

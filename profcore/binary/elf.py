@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from profcore.binary.image import Image, Section, Segment, StringTable, Symbol
+from profcore.binary.image import Image, Section, Segment, StringTable, Symbol, whole_entries
 from profcore.errors import MalformedFile
 from profcore.wire.compression import inflate, unzstd
 from profcore.wire.cursor import Cursor
@@ -15,7 +15,8 @@ from profcore.wire.files import InputFile
 MAGIC = b"\x7fELF"
 
 ET_EXEC, ET_DYN = 2, 3
-PT_LOAD, PT_NOTE, PF_X = 1, 4, 1
+PT_LOAD, PT_INTERP, PT_NOTE, PF_X = 1, 3, 4, 1
+DT_FLAGS_1, DF_1_PIE = 0x6FFFFFFB, 0x8000000
 SHT_NOTE, SHT_NOBITS = 7, 8
 SHF_EXECINSTR, SHF_COMPRESSED = 0x4, 0x800
 SHN_XINDEX = 0xFFFF
@@ -72,9 +73,11 @@ class Elf(Image):
         self.architecture = ARCHITECTURES.get(machine, f"machine {machine}")
         self.position_independent = kind == ET_DYN
         self.role = "program" if kind in (ET_EXEC, ET_DYN) else "object"
+        self.is_library = kind == ET_DYN
         notes = self._read_segments(segments_at, segment_count)
         if sections_at:
             notes = self._read_sections(sections_at, section_count, names_index)
+        self.is_library = self.is_library and not self._is_marked_pie()
         for offset, size in notes[:MAX_NOTES]:
             self.build_id = self.build_id or self._build_id_in(file.read(offset, size, "a note"))
 
@@ -93,7 +96,7 @@ class Elf(Image):
         names = StringTable(self.symbol_strings())
         entry = self._struct(self._layout.symbol)
         name, info, section, value, size = self._layout.symbol_order
-        for row in entry.iter_unpack(table[: len(table) - len(table) % entry.size]):
+        for row in whole_entries(entry, table):
             if row[info] & 0xF == STT_FUNC and row[section]:
                 yield Symbol(names[row[name]], row[value], row[size])
 
@@ -107,6 +110,8 @@ class Elf(Image):
             kind, flags, start, address, size = (row[i] for i in self._layout.segment_order)
             if kind == PT_LOAD and flags & PF_X:
                 self.code_segments.append(Segment(address, size, start))
+            elif kind == PT_INTERP:
+                self.is_library = False
             elif kind == PT_NOTE:
                 notes.append((start, size))
         return notes
@@ -132,6 +137,12 @@ class Elf(Image):
         if ".text" in self.sections and self.sections[".text"].offset is None:
             self.role = "debug"
         return [(row[4], row[5]) for row in rows if row[1] == SHT_NOTE]
+
+    def _is_marked_pie(self) -> bool:
+        """All that tells a static PIE, which has no interpreter, from a library."""
+        entry = self._struct("QQ" if self.pointer_size == 8 else "II")
+        entries = whole_entries(entry, self.read(".dynamic"))
+        return any(tag == DT_FLAGS_1 and value & DF_1_PIE for tag, value in entries)
 
     def _build_id_in(self, notes: bytes) -> bytes | None:
         cursor = Cursor(notes, order=self.byte_order)

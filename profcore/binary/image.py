@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import struct
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from profcore.errors import LimitExceeded, MalformedFile, TruncatedFile
 from profcore.wire.cursor import ByteOrder
@@ -47,6 +48,7 @@ class Image(ABC):
     byte_order: ByteOrder = "little"
     pointer_size: int
     position_independent: bool
+    is_library: bool
     build_id: bytes | None = None
 
     def __init__(self, file: InputFile) -> None:
@@ -84,6 +86,10 @@ class Image(ABC):
         for name, section in self.sections.items():
             if section.offset and section.offset + section.size > self.file.size:
                 raise TruncatedFile(f"truncated: section {name} ends past the end of the file")
+
+
+def whole_entries(entry: struct.Struct, table: bytes) -> Iterator[tuple[Any, ...]]:
+    return entry.iter_unpack(table[: len(table) - len(table) % entry.size])
 
 
 class StringTable(dict[int, str]):

@@ -13,14 +13,20 @@ from profcore.wire.files import InputFile
 from profcore.wire.names import decode_name
 
 LC_SYMTAB, LC_UUID = 0x2, 0x1B
-MH_EXECUTE, MH_PIE = 2, 0x200000
+MH_EXECUTE, MH_DYLIB, MH_BUNDLE, MH_DSYM = 2, 6, 8, 10
+MH_PIE = 0x200000
 VM_PROT_EXECUTE = 4
 ZERO_FILLED = (0x1, 0xC, 0x12)
 S_ATTR_PURE_INSTRUCTIONS = 0x80000000
 N_STAB_AND_TYPE, N_SECT = 0xEE, 0xE
 MAX_SLICES = 40  # A Java class has the same magic, and its version, 45 or more, in this place.
 
-ROLES: dict[int, Role] = {MH_EXECUTE: "program", 6: "program", 8: "program", 10: "debug"}
+ROLES: dict[int, Role] = {
+    MH_EXECUTE: "program",
+    MH_DYLIB: "program",
+    MH_BUNDLE: "program",
+    MH_DSYM: "debug",
+}
 ARCHITECTURES = {7: "i386", 12: "arm", 0x1000007: "x86_64", 0x100000C: "aarch64"}
 CUT_NAMES = {"__debug_str_offs": ".debug_str_offsets"}
 HEADER = struct.Struct("<4xI4xIIII")
@@ -81,6 +87,7 @@ class MachO(Image):
         self.role = ROLES[kind]
         self.architecture = ARCHITECTURES.get(cpu, f"machine {cpu}")
         self.pointer_size = self._layout.pointer_size
+        self.is_library = kind in (MH_DYLIB, MH_BUNDLE)
         self.position_independent = kind != MH_EXECUTE or flags & MH_PIE > 0
         commands = Cursor(file.read(start + self._layout.header_size, size, "the load commands"))
         for _ in range(count):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterator
 
-from profcore.binary.image import Image, Section, Segment, StringTable, Symbol
+from profcore.binary.image import Image, Section, Segment, StringTable, Symbol, whole_entries
 from profcore.errors import MalformedFile
 from profcore.wire.cursor import Cursor
 from profcore.wire.files import InputFile
@@ -13,7 +13,7 @@ from profcore.wire.names import decode_name
 
 SIGNATURE = b"PE\0\0"
 MEM_EXECUTE = 0x20000000
-DYNAMIC_BASE = 0x40
+DYNAMIC_BASE, DLL = 0x40, 0x2000
 DEBUG_DIRECTORY, CODEVIEW = 6, 2
 FUNCTION = 0x20
 
@@ -28,7 +28,7 @@ ELF_NAMES = {
     ".lprfd": "__llvm_prf_data",
     ".lprfn": "__llvm_prf_names",
 }
-HEADER = struct.Struct("<4xHH4xIIH2x")
+HEADER = struct.Struct("<4xHH4xIIHH")
 # By magic: the pointer size, and the image base, DLL flags and number of directories.
 OPTIONAL_HEADERS = {
     0x10B: (4, struct.Struct("<26xI38xH20xI")),
@@ -53,10 +53,11 @@ class Pe(Image):
 
     def __init__(self, file: InputFile, offset: int) -> None:
         super().__init__(file)
-        machine, count, self._symbols_at, self._symbol_count, optional_size = HEADER.unpack(
+        machine, count, self._symbols_at, self._symbol_count, optional_size, kind = HEADER.unpack(
             file.read(offset, HEADER.size, "the PE header")
         )
         self.architecture = ARCHITECTURES.get(machine, f"machine {machine}")
+        self.is_library = kind & DLL > 0
         size = optional_size + count * SECTION.size
         headers = Cursor(file.read(offset + HEADER.size, size, "the section table"))
         optional = headers.split(optional_size, "the optional header")
@@ -116,8 +117,8 @@ class Pe(Image):
         for section in self.sections.values():
             if section.offset and 0 <= address - section.address < section.size:
                 offset = section.offset + address - section.address
-                table = self.file.read(offset, size - size % DEBUG_ENTRY.size, "debug entries")
-                for kind, length, start in DEBUG_ENTRY.iter_unpack(table):
+                table = self.file.read(offset, size, "debug entries")
+                for kind, length, start in whole_entries(DEBUG_ENTRY, table):
                     if kind == CODEVIEW and length >= 20:
                         record = self.file.read(start, 20, "the CodeView record")
                         return record[4:] if record.startswith(b"RSDS") else None

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from profcore.binary.dwarf import constants as dw
 from profcore.binary.dwarf.lines import Row
-from profcore.binary.dwarf.model import Declaration, Frame
-from profcore.binary.dwarf.ranges import RangeMap
+from profcore.binary.dwarf.model import Declaration, Frame, Place
+from profcore.binary.dwarf.ranges import RangeMap, without
 from profcore.binary.dwarf.units import Entry, Unit
 from profcore.errors import MalformedFile
 from profcore.wire.limits import check_limit
@@ -48,6 +50,7 @@ class Functions:
         self._defined: list[int] = []
         self._inlined: defaultdict[int, list[int]] = defaultdict(list)
         self._scopes: dict[int, _Scope] = {}
+        self._places: dict[tuple[object, ...], list[Place]] = {}
         self._identities: dict[tuple[Unit, int], Identity] = {}
         for offset, parent, abbreviation in unit.walk(_TAGS):
             if abbreviation.tag == dw.TAG_INLINED_SUBROUTINE:
@@ -88,11 +91,37 @@ class Functions:
             entry = unit.entry(offset)
             linkage_name, name, file, line, artificial = self._identify(unit, entry)
             if file and line and (linkage_name or name):
-                ranges = tuple(unit.ranges(entry))
+                inlined, ranges = dw.AT_INLINE in entry.values, tuple(unit.ranges(entry))
                 found[file].append(
-                    Declaration(linkage_name, name, file, line, artificial, units, ranges)
+                    Declaration(linkage_name, name, file, line, artificial, inlined, units, ranges)
                 )
         return dict(found)
+
+    def places_of(self, declaration: Declaration) -> list[Place]:
+        key = declaration[:4]
+        if key not in self._places:
+            rows = dict.fromkeys(
+                row for copy in self._copies.get(key, ()) for row in self._rows(copy)
+            )
+            places = (Place(file, line, column) for file, line, column, _ in rows if file and line)
+            self._places[key] = list(dict.fromkeys(places))
+        return self._places[key]
+
+    def _rows(self, offset: int) -> Iterator[Row]:
+        """Those of one copy's own instructions, and of the calls that were inlined into it."""
+        unit = self.unit
+        callees = [unit.entry(callee) for callee in self._inlined.get(offset, ())]
+        yield from map(self._call, callees)
+        holes = [span for callee in callees for span in unit.ranges(callee)]
+        for span in without(unit.ranges(unit.entry(offset)), holes):
+            yield from unit.lines.rows_in(*span) if unit.lines else ()
+
+    @cached_property
+    def _copies(self) -> dict[tuple[object, ...], list[int]]:
+        copies: defaultdict[tuple[object, ...], list[int]] = defaultdict(list)
+        for offset in chain(self._defined, *self._inlined.values()):
+            copies[self._identify(self.unit, self.unit.entry(offset))[:4]].append(offset)
+        return dict(copies)
 
     @cached_property
     def _code(self) -> RangeMap[int]:
@@ -104,16 +133,19 @@ class Functions:
 
     def _read_scope(self, offset: int) -> _Scope:
         entry = self.unit.entry(offset)
+        callees = self._map(self._inlined[offset]) if offset in self._inlined else None
+        scope = _Scope(self._identify(self.unit, entry), self._call(entry), callees)
+        self._scopes[offset] = scope
+        return scope
+
+    def _call(self, entry: Entry) -> Row:
         get = entry.values.get
-        call = Row(
+        return Row(
             self.unit.file(get(dw.AT_CALL_FILE)),
             get(dw.AT_CALL_LINE, 0),
             get(dw.AT_CALL_COLUMN, 0),
             get(dw.AT_GNU_DISCRIMINATOR, 0),
         )
-        callees = self._map(self._inlined[offset]) if offset in self._inlined else None
-        scope = self._scopes[offset] = _Scope(self._identify(self.unit, entry), call, callees)
-        return scope
 
     def _identify(self, unit: Unit, entry: Entry, depth: int = 0) -> Identity:
         """What an entry leaves out is in the one that it refers to, perhaps in another unit."""

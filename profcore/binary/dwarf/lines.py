@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from array import array
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -83,6 +83,19 @@ class LineTable:
             return None
         at = bisect_right(addresses, address, *span) - 1
         return Row(self.files.get(files[at]), lines[at], columns[at], discriminators[at])
+
+    def rows_in(self, start: int, end: int) -> list[Row]:
+        """Those that describe an instruction of this part of a function."""
+        sequences, addresses, files, lines, columns, discriminators = self._rows
+        if (span := sequences.get(start)) is None:
+            return []
+        first, stop = bisect_right(addresses, start, *span) - 1, bisect_left(addresses, end, *span)
+        self._sections.charge(SECTION, max(stop - first, 0))
+        return [
+            Row(self.files.get(files[at]), lines[at], columns[at], discriminators[at])
+            for at in range(first, stop)
+            if at + 1 == stop or addresses[at] != addresses[at + 1]
+        ]
 
     def places_in(self, paths: frozenset[str]) -> set[tuple[int, int]]:
         """Each line and column of these files that has an instruction."""

@@ -35,6 +35,7 @@ class Declaration(NamedTuple):
     file: str
     decl_line: int
     artificial: bool  # The compiler wrote it, so its name need not stand on that line.
+    inlined: bool  # It has inlined copies.
     units: tuple[str, ...]  # The files, as given to the compiler, whose units hold it.
     ranges: tuple[tuple[int, int], ...]  # Its own code. Empty if it is only ever inlined.
 
@@ -42,6 +43,12 @@ class Declaration(NamedTuple):
     def symbol(self) -> str:
         """What profiles call the function."""
         return self.linkage_name or self.name or ""
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
+    column: int
 
 
 class ProfileVariable(NamedTuple):

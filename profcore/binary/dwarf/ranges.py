@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from operator import itemgetter
 from typing import Generic, TypeVar
 
@@ -40,6 +40,21 @@ class RangeMap(Generic[Value]):
             if address < end:
                 return value
         return None
+
+
+def without(ranges: Iterable[Range], holes: Iterable[Range]) -> Iterator[Range]:
+    """The parts of `ranges` that lie in no hole."""
+    ahead = sorted(holes, reverse=True)
+    reached = 0
+    for start, end in sorted(ranges):
+        while ahead and ahead[-1][0] < end:
+            hole_start, hole_end = ahead.pop()
+            if max(start, reached) < hole_start:
+                yield max(start, reached), hole_start
+            reached = max(reached, hole_end)
+        if max(start, reached) < end:
+            yield max(start, reached), end
+            reached = end
 
 
 def read_ranges(

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from profcore.binary import codes
 from profcore.binary.dwarf import constants as dw
 from profcore.binary.dwarf.functions import Functions
-from profcore.binary.dwarf.model import Declaration, Frame, ProfileVariable
+from profcore.binary.dwarf.model import Declaration, Frame, Place, ProfileVariable
 from profcore.binary.dwarf.ranges import RangeMap
 from profcore.binary.dwarf.sections import Sections
 from profcore.binary.dwarf.split import SplitUnits, recorded_dwo
@@ -67,6 +67,14 @@ class Dwarf:
     def functions(self) -> list[Declaration]:
         return self.functions_in(self._units_by_file)
 
+    def places_of(self, declaration: Declaration) -> Iterator[Place]:
+        """Where each copy of a function has instructions or inlined calls. Lazy, unit by unit."""
+        for unit in self._units_naming([declaration.file]):
+            functions = self._functions_of(unit)
+            with functions.unit.sections.decoding:
+                places = functions.places_of(declaration)
+            yield from places
+
     def code_in(self, paths: Iterable[str]) -> dict[int, set[int]]:
         """For each line of these files that has instructions, their columns."""
         paths = frozenset(paths)
@@ -110,6 +118,11 @@ class Dwarf:
                 return bool(base == frame)
             return self._sets_frame_pointer(functions.unit.ranges(entry))
 
+    def describes_only_runtimes(self) -> bool:
+        """True of a program built without -g that links a runtime built with it."""
+        with self._decoding:
+            return all(_is_runtime(unit) for unit in self._units)
+
     def problems(self) -> Sequence[Problem]:
         """Why some of the code has lines but no functions, or no lines to count offsets from."""
         return self._problems
@@ -122,7 +135,9 @@ class Dwarf:
             with (unit or skeleton).sections.decoding:
                 if unit is None:
                     missing.append(recorded_dwo(skeleton) or "")
-                elif skeleton.code and _lacks_declarations(unit):
+                elif skeleton.code and not (
+                    unit.abbreviations.mention(dw.AT_DECL_LINE) or _is_runtime(unit)
+                ):
                     bare.append(unit.name)
         path, problems = self._program.file.path, []
         if missing:
@@ -199,6 +214,7 @@ def _merged(declarations: Iterable[Declaration]) -> list[Declaration]:
         groups[declaration[:4]].append(declaration)
     return [
         same[0]._replace(
+            inlined=any(one.inlined for one in same),
             units=tuple(dict.fromkeys(unit for one in same for unit in one.units)),
             ranges=tuple(dict.fromkeys(span for one in same for span in one.ranges)),
         )
@@ -208,12 +224,11 @@ def _merged(declarations: Iterable[Declaration]) -> list[Declaration]:
     ]
 
 
-def _lacks_declarations(unit: Unit) -> bool:
-    """Assembly has none to give, and the profile runtimes' are not needed."""
+def _is_runtime(unit: Unit) -> bool:
+    """LLVM's runtimes and the C library's assembly, which the user's flags do not reach."""
     return (
-        not unit.abbreviations.mention(dw.AT_DECL_LINE)
-        and unit.root.values.get(dw.AT_LANGUAGE) != dw.LANG_MIPS_ASSEMBLER
-        and "compiler-rt" not in unit.name + unit.skeleton.folder
+        unit.root.values.get(dw.AT_LANGUAGE) == dw.LANG_MIPS_ASSEMBLER
+        or "compiler-rt" in unit.name + unit.skeleton.folder
     )
 
 
