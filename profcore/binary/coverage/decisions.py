@@ -1,0 +1,172 @@
+"""MC/DC: which conditions were seen to decide an outcome on their own."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from profcore.binary.coverage.regions import ConditionRegion, DecisionRegion, Extent, FunctionMap
+from profcore.errors import MalformedFile
+from profcore.wire.limits import check_limit
+
+MAX_PATHS = 1 << 31  # Through one decision. clang allows no more.
+MAX_STEPS = 20_000_000  # To match up one function's conditions, or to pair its paths.
+
+
+class Path(NamedTuple):
+    """One way through a decision. Bit n of a mask stands for condition n."""
+
+    outcome: bool
+    evaluated: int
+    true: int
+
+
+class _Edge(NamedTuple):
+    """One outcome of a condition. The paths that take it are numbered from `first`."""
+
+    first: int
+    condition: int
+    outcome: bool
+
+
+class DecisionGraph:
+    """A decision's conditions, and the numbers that the compiler gave to the paths through them."""
+
+    def __init__(self, region: DecisionRegion, conditions: dict[int, ConditionRegion]) -> None:
+        self.region = region
+        self.conditions = conditions
+        self._into: dict[int, list[_Edge]] = {number: [] for number in conditions}
+        self._exits: list[_Edge] = []
+        self.path_count = 0
+        self._number_paths()
+
+    def _number_paths(self) -> None:
+        waiting = Counter(n for c in self.conditions.values() for n in c.following if n)
+        if waiting[1] or not waiting.keys() <= self.conditions.keys():
+            raise _malformed()
+        paths_to = Counter({1: 1})
+        exits = []
+        ready = [1]
+        for number in ready:  # It grows: a condition is ready once all ways into it are known.
+            for outcome, following in zip((False, True), self.conditions[number].following):  # noqa: B905
+                if not following:
+                    exits.append((number, outcome))
+                    continue
+                self._into[following].append(_Edge(paths_to[following], number, outcome))
+                paths_to[following] += paths_to[number]
+                check_limit(paths_to[following], MAX_PATHS, "the number of paths in a decision")
+                waiting[following] -= 1
+                if not waiting[following]:
+                    ready.append(following)
+        if len(ready) < len(self.conditions):
+            raise _malformed()
+        for number, outcome in sorted(exits, key=lambda edge: -paths_to[edge[0]]):
+            self._exits.append(_Edge(self.path_count, number, outcome))
+            self.path_count += paths_to[number]
+
+    def numbered_path(self, number: int) -> Path:
+        """Follow the edges back from the exit that the number falls in."""
+        edges = self._exits
+        outcomes = []
+        evaluated = true = 0
+        while edges:
+            edge = edges[bisect_right(edges, number, key=lambda edge: edge.first) - 1]
+            number -= edge.first
+            outcomes.append(edge.outcome)
+            evaluated |= 1 << edge.condition
+            true |= edge.outcome << edge.condition
+            edges = self._into[edge.condition]
+        return Path(outcomes[0], evaluated, true)
+
+    def path_where(self, true: int) -> Path:
+        """The path on which exactly the conditions in the mask are true."""
+        number, evaluated, outcome = 1, 0, False
+        while number:
+            evaluated |= 1 << number
+            outcome = bool(true >> number & 1)
+            number = self.conditions[number].following[outcome]
+        return Path(outcome, evaluated, true & evaluated)
+
+
+def decision_graphs(function: FunctionMap) -> list[DecisionGraph]:
+    """The mapping does not link conditions to decisions: each belongs to the closest around it."""
+    check_limit(
+        len(function.decisions) * (len(function.conditions) + len(function.files)),
+        MAX_STEPS,
+        "the work to match conditions with decisions",
+    )
+    members: dict[DecisionRegion, dict[int, ConditionRegion]] = {d: {} for d in function.decisions}
+    by_view: dict[int, list[DecisionRegion]] = {}
+    for decision in sorted(members, key=lambda d: (-d.extent.start, d.extent.end)):
+        by_view.setdefault(decision.extent.view, []).append(decision)
+    for condition in function.conditions:
+        around = (
+            decision
+            for extent in function.outwards(condition.extent)
+            for decision in by_view.get(extent.view, ())
+            if _holds(decision.extent, extent) and decision.extent != condition.extent
+        )
+        owner = next((d for d in around if condition.number not in members[d]), None)
+        if owner is None:
+            raise _malformed()
+        members[owner][condition.number] = condition
+    for decision, conditions in members.items():
+        if not 0 < len(conditions) == decision.conditions == max(conditions) or 0 in conditions:
+            raise _malformed()
+    return [DecisionGraph(decision, conditions) for decision, conditions in members.items()]
+
+
+def taken_paths(graphs: Sequence[DecisionGraph], bitmap: bytes) -> list[set[Path]]:
+    """The paths that ran, for each of a function's decisions."""
+    check_limit(
+        sum(len(graph.conditions) for graph in graphs) * len(bitmap) // 64
+        + int.from_bytes(bitmap).bit_count() * max((len(g.conditions) for g in graphs), default=0),
+        MAX_STEPS,
+        "the work to follow a function's paths",
+    )
+    # From LLVM 19, an index is the bit just past the decision's. In 18 it was its first byte,
+    # and so 0 for the first decision; each assignment of the conditions had a bit.
+    if all(graph.region.bitmap_index >= graph.path_count for graph in graphs):
+        return [
+            set(
+                map(
+                    g.numbered_path,
+                    _bits(bitmap, g.region.bitmap_index - g.path_count, g.path_count),
+                )
+            )
+            for g in graphs
+        ]
+    return [
+        {
+            g.path_where(n << 1)
+            for n in _bits(bitmap, 8 * g.region.bitmap_index, 1 << len(g.conditions))
+        }
+        for g in graphs
+    ]
+
+
+def covered_conditions(paths: set[Path]) -> set[int]:
+    """Those that alone differ between two paths with different outcomes."""
+    to_true = [path for path in paths if path.outcome]
+    to_false = [path for path in paths if not path.outcome]
+    check_limit(len(to_true) * len(to_false), MAX_STEPS, "the number of pairs of paths")
+    differences = ((a.true ^ b.true) & a.evaluated & b.evaluated for a in to_true for b in to_false)
+    return {mask.bit_length() - 1 for mask in differences if mask.bit_count() == 1}
+
+
+def _bits(bitmap: bytes, first: int, count: int) -> Iterator[int]:
+    """Which of `count` bits are set, numbered from bit `first`."""
+    for index in range(first // 8, min(len(bitmap), (first + count + 7) // 8)):
+        if byte := bitmap[index]:
+            numbers = (8 * index + bit - first for bit in range(8) if byte >> bit & 1)
+            yield from (number for number in numbers if 0 <= number < count)
+
+
+def _holds(outer: Extent, inner: Extent) -> bool:
+    return outer.start <= inner.start and inner.end <= outer.end
+
+
+def _malformed() -> MalformedFile:
+    return MalformedFile("the conditions of an MC/DC decision do not fit together")

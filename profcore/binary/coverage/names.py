@@ -1,0 +1,80 @@
+"""The names under which a binary's functions appear in its profiles."""
+
+from __future__ import annotations
+
+import sys
+from array import array
+from functools import cached_property
+from itertools import chain, pairwise
+from typing import TYPE_CHECKING
+
+from profcore.binary.demangle import without_file
+from profcore.errors import blaming
+from profcore.wire.cursor import Cursor
+from profcore.wire.names import decode_name, encode_name, guid_of, md5_64, read_name_chunks
+
+if TYPE_CHECKING:
+    from profcore.binary import Binary
+
+# Builds for binary correlation use the second of each.
+NAME_SECTIONS = ("__llvm_prf_names", "__llvm_covnames")
+RECORD_SECTIONS = ("__llvm_prf_data", "__llvm_covdata")
+
+
+class FunctionNames:
+    def __init__(self, binary: Binary) -> None:
+        self._binary = binary
+        self._known: dict[int, bytes] = {}
+        self._hashed_chunks: set[int] = set()
+
+    def name_of(self, guid: int, unit: int = 0) -> str | None:
+        """Each unit adds a chunk of names, so the search starts at the unit's own number."""
+        if guid not in self._known and len(self._hashed_chunks) < len(self._chunks):
+            for number in chain(range(unit, len(self._chunks)), range(unit)[: len(self._chunks)]):
+                self._hash_chunk(number)
+                if guid in self._known:
+                    break
+        return decode_name(self._known[guid]) if guid in self._known else None
+
+    @cached_property
+    def counted(self) -> dict[int, list[int]]:
+        """By GUID, the hash of each function that has counters. Namesakes repeat a hash.
+
+        A counter record opens with those two words in every version, whatever its size.
+        """
+        for number in range(len(self._chunks)):
+            self._hash_chunk(number)
+        found: dict[int, list[int]] = {}
+        for section in RECORD_SECTIONS:
+            data = self._binary.section(section) or b""
+            words = array("Q", data[: len(data) // 8 * 8])
+            if self._binary.byte_order != sys.byteorder:
+                words.byteswap()
+            for word, following in pairwise(words):
+                if word in self._known:
+                    found.setdefault(word, []).append(following)
+        if not found and self._binary.dwarf:  # The debug information stands in for the records.
+            for variable in self._binary.dwarf.profile_variables():
+                self._known[guid_of(variable.function)] = encode_name(variable.function)
+                found.setdefault(guid_of(variable.function), []).append(variable.hash)
+        return found
+
+    @cached_property
+    def local(self) -> dict[str, list[str]]:
+        """By symbol, the names of counted functions that open with their unit's path."""
+        found: dict[str, list[str]] = {}
+        for name in (decode_name(self._known[guid]) for guid in self.counted):
+            if (symbol := without_file(name)) != name:
+                found.setdefault(symbol, []).append(name)
+        return found
+
+    def _hash_chunk(self, number: int) -> None:
+        if number not in self._hashed_chunks:
+            self._known.update((md5_64(name), name) for name in self._chunks[number])
+            self._hashed_chunks.add(number)
+
+    @cached_property
+    def _chunks(self) -> list[list[bytes]]:
+        with blaming(self._binary.path):
+            sections = (self._binary.section(name) or b"" for name in NAME_SECTIONS)
+            return [chunk for data in sections for chunk in read_name_chunks(Cursor(data))]

@@ -1,0 +1,198 @@
+"""One function's mapping: stretches of source, and the counter of each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
+
+from profcore.errors import MalformedFile, TruncatedFile
+from profcore.wire.cursor import Cursor
+from profcore.wire.limits import check_limit
+
+MAX_MAPPING_BYTES = 16 << 20
+MAX_MACRO_DEPTH = 4096  # Preprocessor libraries nest far deeper than people do.
+
+# A position is `line << LINE | column`, so that positions compare as numbers.
+# Columns count UTF-8 bytes from 1, and an end is exclusive.
+LINE = 32
+COLUMN = (1 << LINE) - 1
+
+# Where several regions cover the same text, the first of these kinds wins.
+CODE, EXPANSION, SKIPPED, GAP = range(4)
+
+# A counter is `index << 2 | tag`, and 0 is the constant zero.
+Region = tuple[int, int, int, int]  # Start, end, kind, counter.
+Branch = tuple[int, int, int, int, int]  # View, start, end, counter if true, counter if false.
+
+_EXPANDS, _SKIPPED, _BRANCH, _DECISION, _CONDITION = 4, 16, 32, 40, 48
+_WITH_TWO_MORE = (_BRANCH, _DECISION)
+_GAP_BIT = 1 << 31
+
+
+class Extent(NamedTuple):
+    view: int
+    start: int
+    end: int
+
+
+class DecisionRegion(NamedTuple):
+    extent: Extent
+    bitmap_index: int
+    conditions: int
+
+
+class ConditionRegion(NamedTuple):
+    """A part of a decision. Conditions are numbered from 1, and 0 ends the decision."""
+
+    extent: Extent
+    number: int
+    following: tuple[int, int]  # If false, and if true.
+    constant: bool
+
+
+@dataclass(slots=True)
+class FunctionMap:
+    """A view is the function's own text, or one use of a macro. LLVM calls it a file id."""
+
+    files: list[str]  # By view.
+    expressions: list[tuple[int, int]]
+    regions: list[list[Region]] = field(default_factory=list)  # By view.
+    branches: list[Branch] = field(default_factory=list)
+    decisions: list[DecisionRegion] = field(default_factory=list)
+    conditions: list[ConditionRegion] = field(default_factory=list)
+    uses: dict[int, Extent] = field(default_factory=dict)  # Where each macro's view is expanded.
+    own_view: int = 0
+
+    @property
+    def has_counters(self) -> bool:
+        """Compilers map a function that they did not emit with zeros alone."""
+        return any(region[3] for regions in self.regions for region in regions)
+
+    def outwards(self, extent: Extent) -> Iterator[Extent]:
+        """The extent, then each use of a macro that leads to it, ending in the function's text."""
+        yield extent
+        while extent.view in self.uses:
+            extent = self.uses[extent.view]
+            yield extent
+
+
+def read_files(mapping: bytes, unit_files: Sequence[str]) -> list[str]:
+    """The file of each view, without decoding the rest."""
+    indexes: Sequence[int] = mapping[1 : 1 + mapping[0]] if mapping else b""
+    if not mapping or not mapping[: 1 + mapping[0]].isascii():
+        cursor = Cursor(mapping)
+        indexes = [cursor.uleb("a file index") for _ in range(cursor.uleb("a number of files"))]
+    try:
+        return [unit_files[index] for index in indexes]
+    except IndexError:
+        raise MalformedFile("a coverage record names a file that its unit does not list") from None
+
+
+def read_function(mapping: bytes, unit_files: Sequence[str]) -> FunctionMap:
+    check_limit(len(mapping), MAX_MAPPING_BYTES, "the size of a function's coverage mapping")
+    files = read_files(mapping, unit_files)
+    numbers = iter(_read_numbers(mapping)[1 + len(files) :])
+    try:
+        operands = islice(numbers, 2 * min(next(numbers), len(mapping)))
+        function = FunctionMap(files, list(zip(operands, operands, strict=False)))
+        for view in range(len(files)):
+            function.regions.append(_read_view(numbers, view, function))
+    except StopIteration:
+        raise TruncatedFile("truncated: a function's coverage mapping ends early") from None
+    if function.uses:
+        _link_views(function)
+    if not files or not function.regions[function.own_view]:
+        raise MalformedFile("a function's coverage mapping has no regions")
+    return function
+
+
+def _read_numbers(data: bytes) -> list[int]:
+    """A mapping is ULEB128 throughout, and one pass is far quicker than a call for each."""
+    numbers = []
+    value = shift = 0
+    for byte in data:
+        if byte > 0x7F:
+            if shift > 21:
+                raise MalformedFile("a number in a function's coverage mapping is too large")
+            value |= (byte & 0x7F) << shift
+            shift += 7
+        elif shift:
+            numbers.append(value | byte << shift)
+            value = shift = 0
+        else:
+            numbers.append(byte)
+    return numbers
+
+
+def _read_view(numbers: Iterator[int], view: int, function: FunctionMap) -> list[Region]:
+    regions = []
+    line = 0
+    for _ in range(next(numbers)):
+        head = next(numbers)
+        if head in _WITH_TWO_MORE:
+            extra = [next(numbers), next(numbers)]
+        elif head == _CONDITION:
+            extra = [next(numbers) for _ in range(5)]
+
+        line += next(numbers)
+        column, last_line, end_column = next(numbers), line + next(numbers), next(numbers)
+        kind = CODE
+        if end_column >= _GAP_BIT:
+            kind, end_column = GAP, end_column & ~_GAP_BIT
+        if not column and not end_column:  # Whole lines.
+            column, end_column = 1, COLUMN
+        start, end = line << LINE | column, last_line << LINE | end_column
+        if end < start or column | end_column > COLUMN:
+            raise MalformedFile(f"a coverage region on line {line:,} ends before it starts")
+
+        if head & 3 or not head:
+            regions.append((start, end, kind, head))
+        elif head == _BRANCH:
+            function.branches.append((view, start, end, extra[0], extra[1]))
+        elif head == _SKIPPED:
+            regions.append((start, end, SKIPPED, 0))
+        elif head & _EXPANDS:
+            _note_use(function, head >> 3, Extent(view, start, end))
+            regions.append((start, end, EXPANSION, head >> 3))  # _link_views sets its counter.
+        elif head == _DECISION:
+            function.decisions.append(DecisionRegion(Extent(view, start, end), *extra))
+        elif head == _CONDITION:
+            true, false, number, if_true, if_false = extra
+            function.branches.append((view, start, end, true, false))
+            function.conditions.append(
+                ConditionRegion(
+                    Extent(view, start, end), number, (if_false, if_true), not (true and false)
+                )
+            )
+        else:
+            raise MalformedFile(f"a coverage region has the unknown kind {head >> 3}")
+    return regions
+
+
+def _note_use(function: FunctionMap, expanded: int, use: Extent) -> None:
+    if expanded >= len(function.files) or expanded in function.uses:
+        raise MalformedFile("a macro expansion is missing from its function, or used twice")
+    function.uses[expanded] = use
+
+
+def _link_views(function: FunctionMap) -> None:
+    """Give each use of a macro the counter of the macro's first region."""
+    order = [view for view in range(len(function.files)) if view not in function.uses]
+    depths = dict.fromkeys(order, 0)
+    for view in order:  # It grows, from the function's own text inwards.
+        for _, _, kind, expanded in function.regions[view]:
+            if kind == EXPANSION:
+                order.append(expanded)
+                depths[expanded] = depths[view] + 1
+    if len(order) < len(function.files):
+        raise MalformedFile("macro expansions form a cycle")
+    check_limit(depths[order[-1]], MAX_MACRO_DEPTH, "the depth of macro expansions")
+    function.own_view = order[0]
+    for view in reversed(order):
+        regions = function.regions[view]
+        for index, (start, end, kind, expanded) in enumerate(regions):
+            if kind == EXPANSION:
+                inner = function.regions[expanded]
+                regions[index] = (start, end, kind, inner[0][3] if inner else 0)

@@ -1,0 +1,72 @@
+"""How often each condition was true and false, by line."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from profcore.binary.coverage.counters import WRAPPED
+from profcore.binary.coverage.regions import LINE, Branch, Extent
+from profcore.report.counts.copy import Copy
+
+Key = tuple[int, ...]  # Tells a condition from others, and opens with its position.
+# (start, end, true, false). A side is None if no copy has a counter for it.
+Tally = tuple[int, int, int | None, int | None]
+
+
+def written_conditions(copies: Iterable[Copy]) -> dict[int, list[Tally]]:
+    """Each where its text stands, added up over instantiations and over the uses of a macro."""
+    sums: dict[Key, Tally] = {}
+    for copy in copies:
+        views = set(copy.views)
+        for branch, repeat in _numbered(copy.map.branches):
+            if branch[0] in views:
+                _add(sums, (branch[1], branch[2], repeat), branch[1], branch[2], branch, copy)
+    return _by_line(sums)
+
+
+def macro_conditions(copies: Iterable[Copy]) -> dict[int, list[Tally]]:
+    """Those inside macros, each where the function uses the macro. Constants are left out."""
+    sums: dict[Key, Tally] = {}
+    for copy in copies:
+        if not copy.map.uses or not copy.is_here:
+            continue
+        for branch, repeat in _numbered(copy.map.branches):
+            view, start, end, true, false = branch
+            if view != copy.map.own_view and true and false:
+                path = list(copy.map.outwards(Extent(view, start, end)))[::-1]
+                if path[0].view == copy.map.own_view:
+                    key = (*(step.start for step in path), end, repeat)
+                    _add(sums, key, path[0].start, path[0].end, branch, copy)
+    return _by_line(sums)
+
+
+def _numbered(branches: Sequence[Branch]) -> Iterator[tuple[Branch, int]]:
+    """All conditions in a macro's argument are mapped to the parameter. Numbers keep them apart."""
+    previous, repeat = None, 0
+    for branch in branches:
+        repeat = repeat + 1 if branch[:3] == previous else 0
+        previous = branch[:3]
+        if branch[3] or branch[4]:
+            yield branch, repeat
+
+
+def _add(
+    sums: dict[Key, Tally], key: Key, start: int, end: int, branch: Branch, copy: Copy
+) -> None:
+    _, _, true, false = sums.get(key) or (start, end, None, None)
+    if branch[3]:
+        true = (true or 0) + copy.values[branch[3]]
+    if branch[4]:
+        false = (false or 0) + copy.values[branch[4]]
+    sums[key] = start, end, true, false
+
+
+def _by_line(sums: dict[Key, Tally]) -> dict[int, list[Tally]]:
+    lines: dict[int, list[Tally]] = {}
+    for key in sorted(sums):
+        lines.setdefault(key[0] >> LINE, []).append(sums[key])
+    return lines
+
+
+def is_sound(tallies: Iterable[Tally]) -> bool:
+    return all((true or 0) < WRAPPED and (false or 0) < WRAPPED for _, _, true, false in tallies)

@@ -1,0 +1,70 @@
+"""MC/DC decisions, by line."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from profcore.binary.coverage.decisions import (
+    DecisionGraph,
+    Path,
+    covered_conditions,
+    decision_graphs,
+    taken_paths,
+)
+from profcore.binary.coverage.regions import LINE, Extent
+from profcore.errors import blaming
+from profcore.report.counts.anchors import Text
+from profcore.report.counts.copy import Copy
+from profcore.report.counts.model import Decision, DecisionPart
+
+
+@dataclass
+class _Evidence:
+    """All that is known of one decision as written."""
+
+    parts: dict[int, tuple[int, int]]  # Where each condition is seen from the decision, in order.
+    variable: set[int] = field(default_factory=set)
+    # Two paths prove something only within one instantiation and one use of a macro.
+    paths: dict[tuple[str, int], set[Path]] = field(default_factory=dict)
+    withheld: bool = False
+
+
+def decisions_by_line(copies: Iterable[Copy], text: Text) -> dict[int, list[Decision]]:
+    """A condition is covered if it is in any instantiation."""
+    found: dict[tuple[int, int, object], _Evidence] = {}
+    for copy in copies:
+        with blaming(copy.binary.path):
+            graphs = decision_graphs(copy.map)
+            taken = taken_paths(graphs, copy.record.bitmap if copy.record else b"")
+        for graph, paths in zip(graphs, taken, strict=True):
+            view, start, end = graph.region.extent
+            if view not in copy.views:
+                continue
+            shape = tuple(sorted((n, c.following) for n, c in graph.conditions.items()))
+            evidence = found.setdefault((start, end, shape), _Evidence(_parts(copy, graph)))
+            evidence.variable.update(n for n, c in graph.conditions.items() if not c.constant)
+            evidence.paths.setdefault((copy.name, view), set()).update(paths)
+            evidence.withheld |= copy.withheld
+
+    lines: dict[int, list[Decision]] = {}
+    for (start, _, _), evidence in sorted(found.items(), key=lambda item: item[0][:2]):
+        if not evidence.withheld:
+            covered = set().union(*map(covered_conditions, evidence.paths.values()))
+            parts = (
+                DecisionPart(text.quote(*span), n in covered if n in evidence.variable else None)
+                for n, span in evidence.parts.items()
+            )
+            lines.setdefault(start >> LINE, []).append(Decision(tuple(parts)))
+    return lines
+
+
+def _parts(copy: Copy, graph: DecisionGraph) -> dict[int, tuple[int, int]]:
+    """A condition inside a macro goes by the macro's name."""
+    routes: dict[int, list[Extent]] = {}
+    for number, condition in graph.conditions.items():
+        route = list(copy.map.outwards(condition.extent))[::-1]
+        first = next(i for i, step in enumerate(route) if step.view == graph.region.extent.view)
+        routes[number] = route[first:]
+    ordered = sorted(routes, key=lambda number: [step.start for step in routes[number]])
+    return {number: (routes[number][0].start, routes[number][0].end) for number in ordered}

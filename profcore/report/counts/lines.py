@@ -1,0 +1,114 @@
+"""From nested regions to one count for each line, by llvm-cov's definition."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from heapq import heappop, heappush
+
+from profcore.binary.coverage.regions import COLUMN, GAP, LINE, SKIPPED
+
+# The sum of the regions with one (start, -end, kind). So keyed, outer regions sort first.
+Totals = Mapping[tuple[int, int, int], int]
+
+# From a position on, a count applies, or none does: (position, count, role).
+Segment = tuple[int, int | None, int]
+# Its role: a region goes on, or a gap starts; an empty region lies in a gap; a region starts.
+_RESUMES, _STARTS_IN_GAP, _STARTS = range(3)
+
+_END_OF_FILE = 1 << 128
+
+
+def sweep(totals: Totals) -> list[Segment]:
+    """Flatten regions into segments. The innermost open region gives the count."""
+    # Of the kinds that cover the same text, only the first counts.
+    regions = []
+    last_start = last_end = None
+    for key in sorted(totals):
+        start, end, kind = key
+        if start != last_start or end != last_end:
+            regions.append((start, -end, kind, None if kind == SKIPPED else totals[key]))
+            last_start, last_end = start, end
+    regions.append((_END_OF_FILE, _END_OF_FILE, SKIPPED, None))
+
+    segments: list[Segment] = []
+    # Open regions as (end, number, count, kind): innermost last, and as a heap by their end.
+    nest: list[tuple[int, int, int | None, int]] = []
+    closing: list[tuple[int, int, int | None, int]] = []
+
+    def resume(position: int, count: int | None) -> None:
+        if not segments or segments[-1][2] or segments[-1][1] != count:
+            segments.append((position, count, _RESUMES))
+
+    for number, (start, end, kind, count) in enumerate(regions):
+        if closing and closing[0][0] <= start:
+            closed = heappop(closing)[0]
+            while closing and closing[0][0] <= start:
+                outer = heappop(closing)
+                while closing and closing[0][0] == outer[0]:
+                    outer = heappop(closing)
+                if outer[0] != closed:
+                    resume(closed, outer[2])
+                    closed = outer[0]
+            while nest and nest[-1][0] <= start:
+                nest.pop()
+            if closed != start:
+                resume(closed, nest[-1][2] if nest else None)
+        if start == _END_OF_FILE:
+            break
+
+        following = regions[number + 1][0]
+        if start < end:
+            opened = (end, number, count, kind)
+            nest.append(opened)
+            heappush(closing, opened)
+            if following == start:
+                continue
+            if kind == GAP:
+                resume(start, count)
+            else:
+                segments.append((start, count, _STARTS))
+            continue
+
+        # An empty region marks its line, but takes its count from the region around it.
+        around, around_kind = nest[-1][2:] if nest else (count, kind)
+        if kind == SKIPPED or following == _END_OF_FILE:
+            segments.append((start, None, _RESUMES if kind == GAP else _STARTS))
+            if nest:
+                resume(start, around)
+        elif kind == GAP:
+            resume(start, around)
+        else:
+            segments.append((start, around, _STARTS_IN_GAP if around_kind == GAP else _STARTS))
+    return segments
+
+
+def line_counts(segments: list[Segment], last_line: int) -> dict[int, int]:
+    """The largest of the count carried in from above and those of regions that start there."""
+    counts: dict[int, int] = {}
+    line = 0
+    carried_in = current = None
+    for position, count, role in segments:
+        if position >> LINE != line:
+            previous, line, carried_in = line, position >> LINE, current
+            if carried_in is not None:
+                opens_skipped = count is None and role
+                for covered in range(previous + 1, min(line - bool(opens_skipped), last_line) + 1):
+                    counts[covered] = carried_in
+            if line > last_line:
+                break
+        if role and count is not None:
+            largest = counts.get(line) or carried_in or 0
+            counts[line] = count if role == _STARTS and count > largest else largest
+        current = count
+    return counts
+
+
+def unrun_parts(segments: list[Segment], counts: Mapping[int, int]) -> Iterator[tuple[int, int]]:
+    """The start and end of each stretch that never ran, on a line that did."""
+    start = None
+    for position, count, role in segments:
+        if start is not None and (count != 0 or position >> LINE != start >> LINE):
+            yield start, min(position, start | COLUMN)
+            start = None
+        if start is None and count == 0 and role == _STARTS and counts.get(position >> LINE):
+            start = position

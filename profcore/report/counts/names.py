@@ -1,0 +1,55 @@
+"""What a demangled name says about the source."""
+
+import re
+from collections.abc import Sequence
+
+_OPERATOR = re.compile(r"\boperator\b ?(?:\(\)|\[\]|<=>|<<=?|>>=?|->\*?|[<>]=?)?")
+_BRACKET = re.compile(r"(->|[<>()\[\]])")
+_QUALIFIERS = re.compile(r"(?: (?:const|volatile|restrict|&&?))+(?=::|$)")
+_PLAIN = re.compile(r"(?:\w+::)*~?(\w+)(?:\([^()]*\)(?: const)?)?")
+_LAMBDA = re.compile(r"(?:'lambda\d*'|\$_\d+|::)::operator\(\)$")
+_LAST_WORD = re.compile(r"(?:^|::)~?(\w+)$")
+
+
+def outline(name: str) -> str:
+    """Without return type, template arguments and parameters: `ns::larger`."""
+    operators = _OPERATOR.findall(name)
+    kept = []
+    depth = 0
+    for number, between in enumerate(_OPERATOR.split(name)):
+        if number and not depth:
+            kept.append(operators[number - 1])
+        for piece in _BRACKET.split(between):
+            if piece in ("<", "(", "["):
+                depth += 1
+            elif piece in (">", ")", "]"):
+                depth = max(depth - 1, 0)
+            elif not depth:
+                kept.append(piece)
+    scope, operator, rest = _QUALIFIERS.sub("", "".join(kept)).partition("operator")
+    return (scope.rpartition(" ")[2] + operator + rest).strip(":") or name
+
+
+def identifier(name: str) -> str | None:
+    """The word by which a function is defined, unless a macro makes it. Closures have none."""
+    if "operator" not in name and (match := _PLAIN.fullmatch(name)):
+        return match[1]
+    name = outline(name)
+    if _LAMBDA.search(name):
+        return None
+    if _OPERATOR.search(name.rpartition("::")[2]):
+        return "operator"
+    return match[1] if (match := _LAST_WORD.search(name)) else None
+
+
+def is_constructor(name: str) -> bool:
+    scopes = outline(name).split("::")
+    return len(scopes) > 1 and scopes[-1] == scopes[-2]
+
+
+def common_name(names: Sequence[str]) -> str:
+    """For instantiations, given largest first. Functions that one macro wrote go by the first."""
+    if len(names) == 1:
+        return names[0]
+    shared = outline(names[0])
+    return shared if outline(names[-1]) == shared else names[0]

@@ -1,0 +1,128 @@
+"""Execution counts on lines through coverage mappings, or else on functions through DWARF."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from profcore.errors import FileChanged, ProfileError
+from profcore.instr.model import InstrProfile
+from profcore.problems import Problem
+from profcore.report.counts import codes
+from profcore.report.counts.anchors import Text
+from profcore.report.counts.joining import Joiner
+from profcore.report.counts.mapped import MappedFile
+from profcore.report.counts.runs import Runs
+from profcore.report.placer import Pairing, Placement, Sources, SourceText, Stack
+
+if TYPE_CHECKING:
+    from profcore.binary import Binary
+
+# For one file: in each set, the binaries that hold it, and the paths that they recorded for it.
+Holders = dict[Runs, dict["Binary", list[str]]]
+
+
+class CountsPlacer:
+    def __init__(self, pairings: Sequence[Pairing[InstrProfile]], sources: Sources) -> None:
+        self._sets = [Runs(pairing) for pairing in pairings]
+        self._locate = cache(sources.locate)
+
+    def files(self) -> set[Path]:
+        return set(self._index[0])
+
+    def binaries_of(self, path: Path) -> Sequence[Binary]:
+        holders = self._index[0].get(path, {})
+        return list(dict.fromkeys(runs.paired[b] for runs, found in holders.items() for b in found))
+
+    def stacks(self) -> Iterator[Stack]:
+        return iter(())
+
+    def problems(self) -> Sequence[Problem]:
+        return self._index[1]
+
+    def place(self, source: SourceText) -> Placement:
+        holders = self._index[0].get(source.path, {})
+        problems: list[Problem] = []
+        placement = self._place_lines(source, holders, problems)
+        if any(not runs.maps_lines(b) for runs, found in holders.items() for b in found):
+            # One program is often built both ways. Adding the two would mix what they count.
+            taken = {function.line for function in placement.functions}
+            functions = self._place_functions(source, holders, problems)
+            placement.functions += [f for f in functions.functions if f.line not in taken]
+            placement.functions.sort(key=lambda function: function.line)
+            placement.problems += [p for p in functions.problems if p.line not in taken]
+        placement.problems += problems
+        return placement
+
+    def _place_lines(
+        self, source: SourceText, holders: Holders, problems: list[Problem]
+    ) -> Placement:
+        text = Text(source.lines)
+        joiner = Joiner(source, text, self._locate)
+        for runs, found in holders.items():
+            copies = []
+            for binary in filter(runs.maps_lines, found):
+                with _noting(problems, binary.path):
+                    copies += joiner.read(runs, binary, found[binary])
+            with _noting(problems, runs.path):
+                joiner.join(runs, copies)
+        with _noting(problems, source.path):
+            return MappedFile(source.path, text, joiner.finish()).place()
+        return Placement()
+
+    def _place_functions(
+        self, source: SourceText, holders: Holders, problems: list[Problem]
+    ) -> Placement:
+        from profcore.report.counts.unmapped import UnmappedFile
+
+        file = UnmappedFile(source)
+        for runs, found in holders.items():
+            for binary, recorded in found.items():
+                if not runs.maps_lines(binary):
+                    with _noting(problems, binary.path):
+                        file.add(runs, binary, recorded)
+        with _noting(problems, source.path):
+            return file.place()
+        return Placement()
+
+    @cached_property
+    def _index(self) -> tuple[dict[Path, Holders], list[Problem]]:
+        files: dict[Path, Holders] = {}
+        problems: list[Problem] = []
+        for runs in self._sets:
+            for binary in runs.binaries:
+                with _noting(problems, binary.path):
+                    for recorded in _recorded_files(runs, binary, problems):
+                        if path := self._locate(recorded):
+                            holders = files.setdefault(path, {}).setdefault(runs, {})
+                            holders.setdefault(binary, []).append(recorded)
+        return files, list(dict.fromkeys(problems))
+
+
+def _recorded_files(runs: Runs, binary: Binary, problems: list[Problem]) -> list[str]:
+    if runs.maps_lines(binary):
+        return list(binary.coverage.source_files())
+    lacks = "has no coverage mapping" if runs.is_front_end else "is instrumented at IR level"
+    if binary.dwarf is None:
+        message = f"{lacks} and has no debug information, so its counts cannot be placed"
+        problems.append(codes.COUNTS_NEED_DEBUG_INFO.problem(binary.path, message))
+        return []
+    message = f"{lacks}, so it gives counts for functions but not for lines"
+    problems.append(codes.NO_LINE_COUNTS.problem(binary.path, message))
+    problems += binary.dwarf.problems()
+    return sorted(binary.dwarf.source_files())
+
+
+@contextmanager
+def _noting(problems: list[Problem], path: Path) -> Iterator[None]:
+    """One damaged file must not hide what the others say."""
+    try:
+        yield
+    except FileChanged:
+        raise
+    except ProfileError as error:
+        error.path = error.path or path
+        problems.append(error.problem)
