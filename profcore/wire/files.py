@@ -25,6 +25,7 @@ class InputFile:
     size: int
     mtime_ns: int
     ctime_ns: int  # Tells a rewrite that kept the size and restored the modification time.
+    node: int = 0  # The inode, where the file system has them.
 
     @classmethod
     def at(cls, path: str | os.PathLike[str]) -> InputFile:
@@ -35,7 +36,7 @@ class InputFile:
             raise _unreadable(path, error) from None
         if not stat.S_ISREG(status.st_mode):
             raise UnreadableFile("not a regular file", path)
-        return cls(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        return cls(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
 
     def is_current(self) -> bool:
         try:

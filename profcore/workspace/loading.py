@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 from profcore.binary import Binary
 from profcore.problems import Problem
+from profcore.profiles.binaries import BinaryFinder, Places
+from profcore.profiles.read import read_known
 from profcore.profiles.sniff import Kind, ProfileInfo
 from profcore.wire.files import InputFile
 from profcore.workspace.codes import LAST_GOOD_VIEW
@@ -37,7 +39,7 @@ def load(found: Iterable[Found], memo: Memo) -> Loaded:
     loaded = Loaded()
     binaries: list[Binary] = []
     named: set[Path] = set()
-    for entry in found:
+    for entry in _without_hard_links(found):
         path = entry.file.path
         opened = _open(entry, memo)
         if isinstance(opened, Problem):
@@ -64,6 +66,16 @@ def load(found: Iterable[Found], memo: Memo) -> Loaded:
     return loaded
 
 
+def _without_hard_links(found: Iterable[Found]) -> Iterator[Found]:
+    """Two names of one file are one run."""
+    seen = set()
+    for entry in found:
+        identity = entry.file.node or entry.file.path, entry.file.size, entry.file.ctime_ns
+        if identity not in seen:
+            seen.add(identity)
+            yield entry
+
+
 def _open(entry: Found, memo: Memo) -> OpenProfile | Binary | Problem:
     if not isinstance(entry.content, ProfileInfo):
         return entry.content
@@ -75,9 +87,7 @@ def _open(entry: Found, memo: Memo) -> OpenProfile | Binary | Problem:
 
 def _read(file: InputFile, info: ProfileInfo) -> dict[Kind, Any]:
     if info.format != "raw":
-        from profcore.profiles.read import read
-
-        profile = read(file.path)
+        profile = read_known(file, info, BinaryFinder(Places()))
         return {kind: getattr(profile, kind) for kind in info.kinds}
     if info.kinds == ("heap",):
         from profcore.heap.raw import read as read_heap
