@@ -148,7 +148,7 @@ class Binary:
         from profcore.binary.probes import DESCRIPTORS, Probes
 
         image = self._image if self._image.has(DESCRIPTORS) else self._debug_image
-        return Probes(image, self.symbols) if image and image.has(DESCRIPTORS) else None
+        return Probes(image, lambda: self.symbols) if image and image.has(DESCRIPTORS) else None
 
     @cached_property
     def _debug_image(self) -> Image | None:
