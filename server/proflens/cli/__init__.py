@@ -11,7 +11,8 @@ from importlib import import_module
 
 from profcore.errors import CannotWrite, ProfileError
 from profcore.version import __version__
-from proflens.cli.messages import printable, tell
+from proflens.cli.messages import tell_error
+from proflens.present.plain import printable
 
 COMMANDS = {
     "annotate": "print a source file with its counts, samples and allocations",
@@ -37,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         status = _dispatch(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
     except ProfileError as error:
-        tell(error.problem, "error")
+        tell_error(error)
         return FAILURE
     except KeyboardInterrupt:
         return INTERRUPTED
@@ -46,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return FAILURE
     except OSError as error:  # Files have errors of our own, which leaves a full standard output.
         _discard_output()
-        tell(CannotWrite(f"the output cannot be written: {error}").problem, "error")
+        tell_error(CannotWrite(f"the output cannot be written: {error}"))
         return FAILURE
     return status
 

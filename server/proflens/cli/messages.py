@@ -1,11 +1,10 @@
 """What the commands say on standard error."""
 
-import re
 import sys
 
+from profcore.errors import ProfileError
 from profcore.problems import Problem
-
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
+from proflens.present.plain import printable
 
 
 def tell(problem: Problem, severity: str = "warning") -> None:
@@ -14,6 +13,8 @@ def tell(problem: Problem, severity: str = "warning") -> None:
         print(f"  {printable(problem.remedy)}", file=sys.stderr)
 
 
-def printable(text: str) -> str:
-    """Spell out control characters, so that a name from a profile cannot drive the terminal."""
-    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+def tell_error(error: ProfileError) -> None:
+    """Its notes name the other inputs that failed."""
+    tell(error.problem, "error")
+    for note in getattr(error, "__notes__", ()):
+        print(f"error: {printable(note)}", file=sys.stderr)

@@ -1,0 +1,100 @@
+"""What to merge: files, folders and lists of them."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from profcore.errors import MalformedFile, UnreadableFile, blaming
+from profcore.wire.text import decode_text, split_lines
+
+StrPath = str | os.PathLike[str]
+
+MAX_WEIGHT = 2**64 - 1
+_WEIGHTED = re.compile(r"\s*([-+]?[\d.]+)\s*,\s*(.*)", re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class WeightedInput:
+    """A file or a folder that counts `weight` times."""
+
+    path: StrPath
+    weight: int = 1
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.weight, int) or not 1 <= self.weight <= MAX_WEIGHT:
+            raise ValueError(f"the weight {self.weight} is not a whole number from 1 to 2^64-1")
+
+    @classmethod
+    def parse(cls, text: str) -> WeightedInput:
+        """From `WEIGHT,PATH`."""
+        match = _WEIGHTED.fullmatch(text)
+        if not match or not match[2]:
+            raise ValueError(f"`{text}` is not WEIGHT,PATH")
+        if not match[1].isdecimal():
+            raise ValueError(f"the weight {match[1]} is not a whole number from 1 to 2^64-1")
+        return cls(match[2], int(match[1]))
+
+
+def lines_of(path: Path, data: bytes) -> Iterator[tuple[int, str]]:
+    """The numbered lines of a list, without blanks and comments."""
+    with blaming(path):
+        lines = enumerate(map(str.strip, split_lines(decode_text(data))), 1)
+    return ((number, line) for number, line in lines if line and not line.startswith("#"))
+
+
+def listed_inputs(path: Path, data: bytes) -> Iterator[WeightedInput]:
+    """The `[WEIGHT,]PATH` lines of the list at `path`. Paths start at the current folder."""
+    for number, quoted in lines_of(path, data):
+        line = _unquoted(quoted)
+        try:
+            entry = WeightedInput.parse(line) if _WEIGHTED.match(line) else WeightedInput(line)
+        except ValueError as error:
+            raise MalformedFile(str(error), path, number, "Write [WEIGHT,]PATH.") from None
+        entry = WeightedInput(_unquoted(os.fspath(entry.path)), entry.weight)
+        if not os.path.exists(entry.path):
+            cause = f"`{os.fspath(entry.path)[:300]}` does not exist"
+            remedy = "Write one [WEIGHT,]PATH on each line. Paths start at the current folder."
+            raise UnreadableFile(cause, path, number, remedy)
+        yield entry
+
+
+def files_of(inputs: Iterable[WeightedInput]) -> Iterator[tuple[str, int, bool]]:
+    """Each file's path, its weight, and whether it was only found in a folder."""
+    for entry in inputs:
+        path = os.fspath(entry.path)
+        if os.path.isdir(path):
+            yield from ((found, entry.weight, True) for found in _files_under(path))
+        elif os.path.exists(path):
+            yield path, entry.weight, False
+        else:
+            raise UnreadableFile("no such file or folder", Path(path))
+
+
+def _files_under(top: str) -> Iterator[str]:
+    pending, seen = [top], set()
+    while pending:
+        folder = pending.pop()
+        if (real := os.path.realpath(folder)) in seen:
+            continue
+        seen.add(real)
+        try:
+            names = sorted(os.listdir(folder))
+        except OSError as error:
+            raise UnreadableFile(f"cannot be read: {error.strerror}", Path(folder)) from None
+        for name in names:
+            path = os.path.join(folder, name)
+            if os.path.isfile(path):
+                yield path
+            # A link to a parent would bring in files from outside the folder.
+            elif os.path.isdir(path) and not Path(real).is_relative_to(os.path.realpath(path)):
+                pending.append(path)
+
+
+def _unquoted(text: str) -> str:
+    """Spreadsheets and Windows' "Copy as path" put quotes around a path."""
+    quoted = len(text) > 2 and text[0] == text[-1] == '"' and '"' not in text[1:-1]
+    return text[1:-1] if quoted else text

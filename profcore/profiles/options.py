@@ -1,0 +1,46 @@
+"""How profiles are merged and written. Everything has a default."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from profcore.heap.options import WriteOptions as HeapOptions
+from profcore.instr.trim import TrimOptions as InstrOptions
+from profcore.profiles.inputs import StrPath
+from profcore.profiles.sniff import Kind
+from profcore.sample.options import SampleOptions
+
+__all__ = ["HeapOptions", "InstrOptions", "MergeOptions", "SampleOptions", "WriteOptions"]
+
+FailureMode = Literal["any", "all", "warn"]
+FAILURE_MODES = get_args(FailureMode)
+
+
+@dataclass(frozen=True, kw_only=True)
+class WriteOptions:
+    """`profcore.write` describes these."""
+
+    format: str | None = None
+    for_llvm: int | None = None
+    write_prev_version: bool = False
+    instr: InstrOptions = field(default_factory=InstrOptions)
+    heap: HeapOptions = field(default_factory=HeapOptions)
+    sample: SampleOptions = field(default_factory=SampleOptions)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MergeOptions(WriteOptions):
+    """`profcore.merge` describes these."""
+
+    kind: Kind | None = None  # What the inputs must hold, if the user has said so.
+    binaries: Sequence[StrPath] = ()
+    search_roots: Sequence[StrPath] = ()
+    failure_mode: FailureMode = "any"
+    threads: int | None = None
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.failure_mode not in FAILURE_MODES:
+            raise ValueError(f"the failure mode must be one of {', '.join(FAILURE_MODES)}")

@@ -1,0 +1,102 @@
+"""The sum of some of a merge's inputs. Any grouping of them gives the same whole."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from profcore.errors import IncompatibleProfiles, ProfileError, blaming
+from profcore.problems import Problem
+from profcore.profiles.binaries import BinaryFinder, Places
+from profcore.profiles.plan import Source
+from profcore.profiles.read import Profile, read_known
+from profcore.profiles.sniff import KIND_NAMES, Kind, ProfileInfo
+from profcore.wire.bulk import collector_paused
+from profcore.wire.files import InputFile
+
+
+class Merger(Protocol):
+    """What the `merge` module of each kind offers."""
+
+    def add(self, profile: Any, weight: int, path: Path) -> None: ...
+    def absorb(self, other: Any) -> None: ...
+    def finish(self) -> tuple[Any, list[Problem]]: ...
+
+
+class Setup(NamedTuple):
+    """What every process of one merge is told."""
+
+    places: Places
+    max_traces: int
+
+
+class PartialMerge:
+    def __init__(self, max_traces: int) -> None:
+        self._max_traces = max_traces
+        self.merged = 0
+        self.failures: list[ProfileError] = []
+        self._mergers: dict[Kind, Merger] = {}
+
+    def add(self, source: Source, finder: BinaryFinder) -> None:
+        """A bad file becomes a failure. Files that do not mix raise: neither is the bad one."""
+        path = Path(source.path)
+        try:
+            with blaming(path):
+                # Heap data that shares a file with counts is checked in full here, so a file
+                # is never added by half.
+                profile = read_known(InputFile.at(path), source.info, finder)
+                for kind in source.info.kinds:
+                    merger = self._mergers.get(kind) or self._new_merger(kind)
+                    merger.add(getattr(profile, kind), source.weight, path)
+                    self._mergers[kind] = merger
+            self.merged += 1
+        except IncompatibleProfiles:
+            raise
+        except ProfileError as error:
+            # A bare copy: the traceback would keep the file's contents alive.
+            self.failures.append(type(error)(error.cause, error.path, error.line, error.remedy))
+
+    def absorb(self, other: PartialMerge) -> None:
+        """`other` must not be used afterwards."""
+        self.merged += other.merged
+        self.failures += other.failures
+        for kind, merger in other._mergers.items():
+            if self._mergers.setdefault(kind, merger) is not merger:
+                self._mergers[kind].absorb(merger)
+
+    def finish(self, default: Kind) -> Profile:
+        """With no input merged, the result is an empty profile of the `default` kind."""
+        mergers = self._mergers or {default: self._new_merger(default)}
+        parts: dict[str, Any] = {}
+        problems: list[Problem] = []
+        kinds = tuple(kind for kind in KIND_NAMES if kind in mergers)
+        for kind in kinds:
+            parts[kind], found = mergers[kind].finish()
+            problems += found
+        return Profile(ProfileInfo(kinds, "merged", None), problems=tuple(problems), **parts)
+
+    def _new_merger(self, kind: Kind) -> Merger:
+        if kind == "instr":
+            from profcore.instr.merge import Merger as InstrMerger
+
+            return InstrMerger(self._max_traces)
+        if kind == "heap":
+            from profcore.heap.merge import Merger as HeapMerger
+
+            return HeapMerger()
+        from profcore.sample.merge import Merger as SampleMerger
+
+        return SampleMerger()
+
+
+def merge_share(
+    sources: Iterable[Source], setup: Setup, advance: Callable[[int], None] | None = None
+) -> PartialMerge:
+    total, finder = PartialMerge(setup.max_traces), BinaryFinder(setup.places)
+    for source in sources:
+        with collector_paused():
+            total.add(source, finder)
+        if advance:
+            advance(1)
+    return total

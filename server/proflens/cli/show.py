@@ -1,0 +1,67 @@
+"""`proflens show`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from profcore.errors import IncompatibleProfiles, blaming
+from profcore.profiles.read import Profile, read
+from profcore.profiles.sniff import KIND_NAMES, Kind
+from profcore.wire.atomic import write_atomically
+from profcore.wire.bulk import collector_paused
+from profcore.wire.names import encode_name
+from proflens.cli.llvm_flags import options_from
+from proflens.cli.messages import tell
+from proflens.cli.show_flags import SHOW
+from proflens.present.plain import printable
+
+_SHOW_FORMATS: dict[Kind, tuple[str, ...]] = {
+    "instr": ("text",),
+    "heap": ("text", "yaml"),
+    "sample": ("text", "json"),
+}
+
+
+def run(argv: list[str]) -> int:
+    given, operands = SHOW.parse(argv)
+    if len(operands) != 1:
+        SHOW.refuse(f"give one profile, not {len(operands)}")
+    path, output = Path(operands[0]), given.get("output", "-")
+    if path.exists() and os.path.exists(output) and path.samefile(output):
+        SHOW.refuse(f"the output would replace the profile {path}")
+    if given.get("json"):
+        given["show_format"] = "json"
+
+    with collector_paused(), blaming(path):
+        profile = read(path, given.get("binaries", ()), search_roots=["."])
+        kind = given.get("kind", profile.info.kinds[0])
+        text = _show(profile, kind, given)
+        if output != "-":
+            write_atomically(Path(output), map(encode_name, text))
+        else:
+            sys.stdout.writelines(map(_harmless, text) if sys.stdout.isatty() else text)
+        for problem in profile.heap.problems() if profile.heap and kind == "heap" else ():
+            tell(problem)
+    return 0
+
+
+def _show(profile: Profile, kind: Kind, given: dict[str, Any]) -> Iterator[str]:
+    if kind not in profile.info.kinds:
+        raise IncompatibleProfiles(
+            f"holds {KIND_NAMES[profile.info.kinds[0]]}, not {KIND_NAMES[kind]}",
+            remedy="Leave out --instr, --memory and --sample: the file's bytes tell its kind.",
+        )
+    if (format := given.get("show_format", "text")) not in _SHOW_FORMATS[kind]:
+        SHOW.refuse(f"--show-format: {KIND_NAMES[kind]} cannot be shown as {format}")
+    # Each kind's module has `show`, and a `ShowOptions` whose fields are named like the flags.
+    module = import_module(f"proflens.present.show.{kind}")
+    yield from module.show(getattr(profile, kind), options_from(module.ShowOptions, given))
+
+
+def _harmless(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
