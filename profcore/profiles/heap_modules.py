@@ -62,7 +62,7 @@ def _is_instrumented(module: Module) -> bool:
 
 
 def _fitted(raw: RawHeapProfile, segment: Segment, binary: Binary) -> Module | None:
-    """With no build id to go by, the code must have the right size and calls in the right places."""
+    """With no build id, the code must have the right size, and calls in the right places."""
     if binary.format != "elf" or (raw.has_build_ids and binary.build_id):
         return None
     for code in binary.code_segments:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import chain
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from profcore.errors import BinaryNeeded, blaming
-from profcore.heap import codes
+from profcore.errors import BinaryNeeded
 from profcore.heap.model import (
     Allocation,
     CallSite,
@@ -25,6 +25,7 @@ from profcore.heap.model import (
     records_of,
 )
 from profcore.heap.stats import ALL_FIELDS, Stats, add
+from profcore.profiles import heap_flags
 from profcore.profiles.heap_modules import Module, has_program, modules_of, program_needed
 from profcore.wire.bulk import collector_paused
 
@@ -35,7 +36,8 @@ if TYPE_CHECKING:
     from profcore.problems import Problem
 
 _RUNTIME_FILES = ("memprof_malloc_linux.cpp", "memprof_interceptors.cpp", "memprof_new_delete.cpp")
-_DEBUG_REMEDY = "Build with -g, and keep the binary's debug file or .dwo files where it names them."
+_SAMPLED_ADDRESSES = 12
+_CHECKED_CALLS_PER_FILE = 3
 
 _guid = lru_cache(maxsize=1 << 16)(function_guid)
 
@@ -49,6 +51,7 @@ class Call:
     """One call instruction. Its frames are innermost first, as DWARF and as a profile has them."""
 
     binary: Binary
+    address: int
     sources: Sequence[SourceFrame]
     frames: Stack
 
@@ -60,9 +63,12 @@ def symbolize(raws: Sequence[RawHeapProfile], binaries: Sequence[Binary]) -> Sym
     """Pair each run's modules with `binaries` now. Addresses are looked up when first needed."""
     runs = [(raw, modules_of(raw, binaries)) for raw in raws]
     for raw, modules in runs:
-        if not any(module.binary.dwarf for module in modules):
-            cause = f"{modules[0].binary.path} has no debug information: -g is missing"
-            raise BinaryNeeded(cause, raw.file.path, remedy=_DEBUG_REMEDY)
+        if not any(heap_flags.has_own_debug_information(module.binary) for module in modules):
+            cause = (
+                f"{modules[0].binary.path} has no debug information: "
+                "it was built without -g, or stripped"
+            )
+            raise BinaryNeeded(cause, raw.file.path, remedy=heap_flags.DEBUG_REMEDY)
     return SymbolizedProfile(runs)
 
 
@@ -124,40 +130,72 @@ class SymbolizedProfile(HeapProfile):
         }
 
     def problems(self) -> list[Problem]:
-        problems = [problem for binary in self.binaries for problem in _missing_flags(binary)]
+        """`quick_problems`, and those that show only once every address is looked up."""
+        by_file: defaultdict[tuple[Binary, str | None], list[int]] = defaultdict(list)
+        for call in dict.fromkeys(chain.from_iterable(self.chains)):
+            by_file[call.binary, call.sources[-1].file].append(call.address)
+        problems = list(self._build_problems)
+        for (binary, file), addresses in by_file.items():
+            if not heap_flags.is_runtime_source(file):
+                checked = addresses[:_CHECKED_CALLS_PER_FILE]
+                problems += heap_flags.frame_pointer_problems(binary, checked)
+        return list(dict.fromkeys(problems))
+
+    @cached_property
+    def quick_problems(self) -> list[Problem]:
+        """What the binaries and a few addresses of one run show."""
+        problems = list(self._build_problems)
+        for raw, modules in self._runs[:1]:
+            for module, inside in _by_module(raw.contexts(), modules):
+                spread = inside[:: len(inside) // _SAMPLED_ADDRESSES + 1]
+                calls = filter(None, (self._call(module, address) for address in spread))
+                own = [c for c in calls if not heap_flags.is_runtime_source(c.sources[-1].file)]
+                problems += heap_flags.frame_pointer_problems(
+                    module.binary, [c.address for c in own]
+                )
+        return problems
+
+    @cached_property
+    def _build_problems(self) -> list[Problem]:
+        problems = [p for binary in self.binaries for p in heap_flags.debug_problems(binary)]
         for raw, modules in self._runs:
             if not has_program(raw, modules):
                 needed = program_needed(raw, ()).problem
-                message = f"{needed.message}; until then, only its libraries' frames are kept"
-                problems.append(replace(needed, message=message))
+                message = f"{needed.message}; without it, only its libraries' frames are kept"
+                return [*problems, replace(needed, message=message)]
         return problems
 
     def _entries(self) -> Iterator[tuple[Chain, Stats]]:
         for raw, modules in self._runs:
             contexts = raw.contexts()
-            addresses = sorted(set(chain.from_iterable(stack for stack, _ in contexts)))
-            calls: dict[int, Call | None] = {}
-            for start, end, bias, binary in modules:
-                inside = addresses[
-                    bisect_left(addresses, start + 1) : bisect_left(addresses, end + 1)
-                ]
-                with blaming(binary.path):
-                    calls |= {address: self._call(binary, address - bias) for address in inside}
-            if any(_lacks_debug_information(m.binary) for m in modules) and not any(calls.values()):
-                cause = f"{modules[0].binary.path} has no debug information for any of its frames"
-                raise BinaryNeeded(cause, raw.file.path, remedy=_DEBUG_REMEDY)
+            calls = {
+                address: self._call(module, address)
+                for module, inside in _by_module(contexts, modules)
+                for address in inside
+            }
             for stack, stats in contexts:
                 if kept := tuple(filter(None, map(calls.get, stack))):
                     yield kept, stats
 
-    def _call(self, binary: Binary, address: int) -> Call | None:
-        if (binary, address) not in self._calls:
+    def _call(self, module: Module, loaded_at: int) -> Call | None:
+        key = binary, address = module.binary, loaded_at - module.bias
+        if key not in self._calls:
             known = _known_addresses.setdefault(binary, {})
             if address not in known:
                 known[address] = _frames_at(binary, address)
             found = known[address]
-            self._calls[binary, address] = Call(binary, *found) if found else None
-        return self._calls[binary, address]
+            self._calls[key] = Call(binary, address, *found) if found else None
+        return self._calls[key]
+
+
+def _by_module(
+    contexts: Iterable[tuple[Sequence[int], Stats]], modules: Iterable[Module]
+) -> Iterator[tuple[Module, list[int]]]:
+    """The distinct addresses in each module, in order."""
+    addresses = sorted(set(chain.from_iterable(stack for stack, _ in contexts)))
+    for module in modules:
+        first, last = (bisect_right(addresses, bound) for bound in (module.start, module.end))
+        yield module, addresses[first:last]
 
 
 def _stack_of(calls: Chain) -> Stack:
@@ -181,12 +219,3 @@ def _frames_at(binary: Binary, address: int) -> _Frames | None:
         for source in sources
     ]
     return sources, tuple(frames)
-
-
-def _lacks_debug_information(binary: Binary) -> bool:
-    return binary.dwarf is None
-
-
-def _missing_flags(binary: Binary) -> Iterator[Problem]:
-    if binary.dwarf is None:
-        yield codes.MISSING_FLAG.problem(binary.path, "-g is missing")

@@ -44,7 +44,7 @@ class Context:
 class Contexts:
     def __init__(self, pairings: Sequence[Pairing[HeapProfile]], where: Locations) -> None:
         self.all: list[Context] = []
-        self.failures: list[Problem] = []  # Of a whole profile.
+        self.warnings: list[Problem] = []  # About whole profiles, and not known before now.
         self.doubtful_lines: set[tuple[Path, int]] = set()
         self._problems: dict[Path | None, set[Problem]] = defaultdict(set)
         self._where = where
@@ -56,7 +56,7 @@ class Contexts:
                 except FileChanged:
                     raise
                 except ProfileError as error:
-                    self.failures.append(error.problem)
+                    self.warnings.append(error.problem)
             self.starting_at: dict[Spot, list[Context]] = defaultdict(list)
             self.through: dict[Spot, list[Context]] = defaultdict(list)
             for context in self.all:
@@ -81,6 +81,7 @@ class Contexts:
             return
         if isinstance(profile, SymbolizedProfile):
             stacks = self._by_address(profile)
+            self.warnings += (p for p in profile.problems() if p not in profile.quick_problems)
         else:
             stacks = self._by_guid(pairing)
         run = _run_of(stacks.values(), profile)
@@ -105,7 +106,7 @@ class Contexts:
             location = self._where.get(frame.file or "")
             declared_here = self._where.get(frame.decl_file or "") == location
             decl_line = frame.decl_line if declared_here else None
-            function = Function(call.binary, frame.symbol or "?", frame.name, decl_line)
+            function = Function(call.binary, frame.symbol or "?", decl_line)
             key = frame.inlined, location or frame.file
             places.append(self._places.at(function, location, frame.line, frame.column, key))
         return places

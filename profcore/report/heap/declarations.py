@@ -123,7 +123,7 @@ def _place(frame: Frame, fit: Fit, where: Locations, places: Places) -> Place:
     binary, declaration, file, line = fit
     declared_here = where.get(declaration.file) == where.get(file)
     decl_line = declaration.decl_line if declared_here else None
-    function = Function(binary, declaration.symbol, declaration.name, decl_line)
+    function = Function(binary, declaration.symbol, decl_line)
     return places.at(function, where.get(file), line, frame.column, frame.inlined)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property, lru_cache
@@ -19,15 +18,14 @@ from profcore.heap.stats import VERDICT_FIELDS, field_list
 from profcore.problems import Problem
 from profcore.profiles.symbolize import SymbolizedProfile
 from profcore.report.heap import codes
+from profcore.report.heap.anchors import changed_lines
 from profcore.report.heap.contexts import Contexts
 from profcore.report.heap.declarations import declarations_of, frames_by_function
 from profcore.report.heap.matching import defined_functions
-from profcore.report.heap.places import Function, Location, Place, Spot
+from profcore.report.heap.places import Location, Place
 from profcore.report.heap.verdicts import Judge
 from profcore.report.model import LineReport
 from profcore.report.placer import (
-    Anchor,
-    Mark,
     Pairing,
     Placement,
     Sources,
@@ -35,13 +33,9 @@ from profcore.report.placer import (
     Stack,
     StackFrame,
 )
-from profcore.wire.names import encode_name
 
 if TYPE_CHECKING:
     from profcore.binary import Binary
-
-_IDENTIFIER = re.compile(r"[A-Za-z_]\w*(?=<|$)")
-_MACRO_USE = re.compile(rb"\b[A-Z][A-Z0-9_]+\s*\(")
 
 
 class HeapPlacer:
@@ -65,13 +59,13 @@ class HeapPlacer:
             return Placement()
         contexts = self._contexts
         spots = sorted(contexts.spots_in(source.path), key=lambda spot: (spot.line, spot.column))
-        withheld = _changed_lines(spots, source)
+        withheld = changed_lines(spots, source)
         lines = [
             LineReport(line, heap=self._judge.line(list(on_line)))
             for line, on_line in groupby(spots, key=lambda spot: spot.line)
             if line not in withheld and (source.path, line) not in contexts.doubtful_lines
         ]
-        return Placement(lines, problems=[*contexts.failures, *contexts.problems_in(source.path)])
+        return Placement(lines, problems=[*contexts.warnings, *contexts.problems_in(source.path)])
 
     def stacks(self) -> Iterator[Stack]:
         frame_of = cache(_stack_frame)
@@ -135,11 +129,11 @@ def _contexts_of(
 
 def _problems_of(pairing: Pairing[HeapProfile]) -> Iterator[Problem]:
     profile = pairing.profile
-    yield from profile.problems()
     if profile.estimates_density:
         message = "records no access density, so it is estimated from each context's totals"
         yield heap_codes.ESTIMATED_DENSITY.problem(pairing.path, message)
     if isinstance(profile, SymbolizedProfile):
+        yield from profile.quick_problems
         return
     if profile.contexts and (missing := VERDICT_FIELDS - profile.fields):
         message = f"lacks {field_list(missing)}, so none of its allocations is shown"
@@ -154,36 +148,6 @@ def _problems_of(pairing: Pairing[HeapProfile]) -> Iterator[Problem]:
     if unknown and (count := len(unknown) - len(declarations_of(pairing.binaries, unknown))):
         message = f"no binary defines {count:,} of its {len(functions):,} functions"
         yield codes.UNKNOWN_FUNCTIONS.problem(pairing.path, message)
-
-
-def _changed_lines(spots: Iterable[Spot], source: SourceText) -> set[int]:
-    """The lines of each function whose text is not what was compiled."""
-    by_function: dict[Function, list[Spot]] = defaultdict(list)
-    for spot in spots:
-        for function in spot.functions:
-            by_function[function].append(spot)
-    words = set(re.findall(rb"\w+", b"\n".join(source.lines))) if by_function else set()
-    changed = set()
-    for function, own in by_function.items():
-        anchor = Anchor(
-            function.binary,
-            display_name(function.symbol),
-            function.line or own[0].line,
-            [Mark(spot.line, spot.column, "start") for spot in own if spot.column],
-            _identifier(function, source.lines, words),
-        )
-        if not source.fits(anchor):
-            changed.update(spot.line for spot in own)
-    return changed
-
-
-def _identifier(function: Function, lines: Sequence[bytes], words: set[bytes]) -> str | None:
-    """The function's name, unless a macro or the compiler may have made it up."""
-    name = _IDENTIFIER.match(function.name or "")
-    if not (name and function.line) or name[0] == "operator" or encode_name(name[0]) not in words:
-        return None
-    declaration = lines[function.line - 1] if function.line <= len(lines) else b""
-    return None if _MACRO_USE.search(declaration) else name[0]
 
 
 def _stack_frame(place: Place) -> StackFrame:

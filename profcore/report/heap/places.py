@@ -22,7 +22,6 @@ Locations = Mapping[str, Location]  # By recorded path.
 class Function(NamedTuple):
     binary: Binary
     symbol: str
-    name: str | None  # As the source spells it, with no scope.
     line: int | None  # Of its declaration, if that is in the same file as the place.
 
 

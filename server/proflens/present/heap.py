@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from math import ceil
 
 from profcore.heap.classify import Thresholds
+from profcore.report.counts.names import outline
 from profcore.report.heap.model import Caller, HeapSite, LineHeap
 from profcore.report.model import LineReport
 from proflens.present.numbers import counted, size
@@ -23,8 +23,6 @@ _LONGEST_NAME = 40
 _BUCKET_BYTES = 8
 _BARS = "▁▂▃▄▅▆▇█"
 _MOST_BARS = 32
-_OPERATOR = re.compile(r"\boperator\b\s*(?:\(\)|[^(]+)")
-_INNERMOST_GROUP = re.compile(r"<[^<>()]*>|\([^<>()]*\)|\[abi:\w+\]")
 
 
 def line_rows(line: LineReport) -> list[Row]:
@@ -171,14 +169,5 @@ def _links(chain: Sequence[Caller]) -> list[Span]:
 
 
 def _short_name(name: str) -> str:
-    """`Pool::grow` for `void Pool<int>::grow<long>(long) const`."""
-    operator = _OPERATOR.search(name)
-    stem, removed = name[: operator.start()] if operator else name, 1
-    while removed:
-        stem, removed = _INNERMOST_GROUP.subn("", stem)
-    words = [word for word in stem.split() if word not in ("const", "volatile", "&", "&&")]
-    scope = words[-1].lstrip(":") if words else ""
-    if operator:
-        scope = (scope if scope.endswith("::") else "") + operator[0].strip()
-    short = scope or name
+    short = outline(name)
     return short if len(short) <= _LONGEST_NAME else f"…{short[1 - _LONGEST_NAME :]}"
