@@ -1,1 +1,82 @@
-"""Read, merge and place LLVM profiles, with no LLVM installed."""
+"""Read, merge and place LLVM profiles, with no LLVM installed.
+
+The names below are the public surface, and docs/library.md describes it. Each is imported at its
+first use, because a command's start-up time matters.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from profcore.errors import (
+    BinaryNeeded,
+    CannotWrite,
+    EmptyFile,
+    FileChanged,
+    IncompatibleProfiles,
+    LimitExceeded,
+    MalformedFile,
+    ProfileError,
+    TruncatedFile,
+    UnknownFormat,
+    UnreadableFile,
+    UnsupportedVersion,
+)
+from profcore.problems import Problem
+from profcore.version import __version__
+
+__all__ = [
+    "BinaryNeeded",
+    "CannotWrite",
+    "EmptyFile",
+    "FileChanged",
+    "FileReport",
+    "HeapOptions",
+    "IncompatibleProfiles",
+    "InstrOptions",
+    "LimitExceeded",
+    "MalformedFile",
+    "Problem",
+    "Profile",
+    "ProfileError",
+    "SampleOptions",
+    "Snapshot",
+    "Status",
+    "TruncatedFile",
+    "UnknownFormat",
+    "UnreadableFile",
+    "UnsupportedVersion",
+    "WeightedInput",
+    "Workspace",
+    "__version__",
+    "merge",
+    "read",
+    "write",
+]
+
+if TYPE_CHECKING:
+    from profcore.profiles.inputs import WeightedInput
+    from profcore.profiles.merge import merge
+    from profcore.profiles.options import HeapOptions, InstrOptions, SampleOptions
+    from profcore.profiles.read import Profile, read
+    from profcore.profiles.write import write
+    from profcore.report.model import FileReport
+    from profcore.workspace import Snapshot, Status, Workspace
+else:
+    _HOMES = {
+        "profiles.inputs": ("WeightedInput",),
+        "profiles.merge": ("merge",),
+        "profiles.options": ("HeapOptions", "InstrOptions", "SampleOptions"),
+        "profiles.read": ("Profile", "read"),
+        "profiles.write": ("write",),
+        "report.model": ("FileReport",),
+        "workspace": ("Snapshot", "Status", "Workspace"),
+    }
+
+    def __getattr__(name):
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"profcore.{module}"), name)
+        raise AttributeError(f"module 'profcore' has no attribute {name!r}")
+
+    def __dir__():
+        return __all__
