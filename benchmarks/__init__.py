@@ -1,0 +1,1 @@
+"""proflens beside LLVM 22, in one run: `make bench`."""
