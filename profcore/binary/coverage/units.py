@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from profcore.binary.dwarf.paths import join
+from profcore.binary.paths import join
 from profcore.errors import MalformedFile, UnsupportedVersion
 from profcore.wire.compression import inflate
 from profcore.wire.cursor import ByteOrder, Cursor

@@ -21,9 +21,9 @@ from profcore.binary.dwarf.forms import (
     read_length,
 )
 from profcore.binary.dwarf.line_program import ROW_FIELDS, Machine, run_program
-from profcore.binary.dwarf.paths import join
 from profcore.binary.dwarf.ranges import RangeMap
 from profcore.binary.dwarf.sections import Sections
+from profcore.binary.paths import join
 from profcore.errors import MalformedFile, UnsupportedVersion
 from profcore.wire.cursor import Cursor
 from profcore.wire.limits import check_limit

@@ -9,10 +9,10 @@ from functools import cached_property
 from pathlib import Path
 
 from profcore.binary.dwarf import constants as dw
-from profcore.binary.dwarf.paths import join
 from profcore.binary.dwarf.sections import Sections
 from profcore.binary.dwarf.units import INFO, Unit, UnitTable
 from profcore.binary.elf import Elf
+from profcore.binary.paths import join
 from profcore.errors import MalformedFile, UnreadableFile, blaming
 from profcore.wire.cursor import Cursor
 from profcore.wire.files import InputFile
