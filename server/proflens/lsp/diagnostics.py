@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -11,6 +11,8 @@ from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 
 from profcore.problems import Problem
+from profcore.report.model import FileReport
+from profcore.workspace.codes import OLDER_BUILD
 from proflens.lsp.documents import Buffer
 from proflens.present.plain import explained, printable
 
@@ -26,15 +28,19 @@ class Diagnostics:
 
     def publish(
         self,
-        workspace: Iterable[Problem],
-        documents: Mapping[str, tuple[Path, Buffer, Sequence[Problem]]],
+        workspace: Sequence[Problem],
+        documents: Mapping[str, tuple[Path, Buffer, FileReport]],
     ) -> None:
         by_file: defaultdict[Path, list[Problem]] = defaultdict(list)
         for problem in workspace:
             if problem.path:
                 by_file[problem.path].append(problem)
+        # A report repeats the workspace's problems. Only doubt of its own numbers shows twice.
+        elsewhere = {problem for problem in workspace if problem.code != OLDER_BUILD.name}
         wanted = {}
-        for uri, (path, buffer, problems) in documents.items():
+        for uri, (path, buffer, report) in documents.items():
+            repeated = elsewhere if report.lines or report.functions else set(workspace)
+            problems = [problem for problem in report.problems if problem not in repeated]
             unique = dict.fromkeys([*problems, *by_file.pop(path, ())])
             wanted[uri] = [self._diagnostic(problem, path, buffer.lines) for problem in unique]
         for path in islice(filter(Path.is_file, by_file), _MOST_FILES):

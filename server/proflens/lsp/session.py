@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import os
 from collections.abc import Coroutine
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pygls.capabilities import get_capability
 from pygls.exceptions import JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 
@@ -68,7 +68,11 @@ class Session:
         return self.status
 
     def supports(self, capability: str) -> Any:
-        return get_capability(self.connection.client_capabilities, capability, None)
+        """The value at a dotted path, or None."""
+        value: Any = self.connection.client_capabilities
+        for name in capability.split("."):
+            value = getattr(value, name, None)
+        return value
 
     def open(self, uri: str, buffer: Buffer) -> None:
         if not (path := path_of(uri)):
@@ -97,6 +101,12 @@ class Session:
             document = Document(uri, path, Buffer(read_source(path), None), self.worker)
         buffer = document.buffer
         return buffer, await document.report(buffer)
+
+    def resolve(self, path: str) -> Path:
+        """A relative path starts at the first folder."""
+        if "\0" in path:
+            raise JsonRpcInvalidParams("a path cannot hold a NUL")
+        return Path(os.path.abspath(os.path.join(*self.roots[:1], path)))
 
     def buffers(self) -> dict[Path, str]:
         return {document.path: document.buffer.text for document in self.documents.values()}
@@ -138,7 +148,7 @@ class Session:
         found = {}
         for uri, document in list(self.documents.items()):
             report = await document.report(document.buffer)
-            found[uri] = document.path, document.buffer, report.problems
+            found[uri] = document.path, document.buffer, report
         self._diagnostics.publish(self.status.problems, found)
 
     def _reloaded(self) -> None:
@@ -160,7 +170,7 @@ class Session:
 
 
 def _folder_for(path: Path) -> Path:
-    """The root for an editor that has no folder open: where it was started, if that is a project."""
+    """The root for an editor with no folder open: where it was started, if that is a project."""
     with suppress(OSError, RuntimeError):
         here = Path.cwd().resolve()
         if path.is_relative_to(here) and not Path.home().resolve().is_relative_to(here):

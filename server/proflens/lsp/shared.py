@@ -27,12 +27,14 @@ class SharedJobs:
         """Whoever is waiting still gets an answer, or runs that keep coming would starve them."""
         self._runs = {}
 
-    async def result(self, job: Callable[..., Generator[None, None, Result]]) -> Result:
+    async def result(
+        self, job: Callable[..., Generator[None, None, Result]], *arguments: object
+    ) -> Result:
         """The job ends early if all who wait for it are cancelled."""
         await self._worker.ready()
-        run = self._runs.get(job)
+        run = self._runs.get(key := (job, arguments))
         if not run or run.answer.cancelled() or (run.answer.done() and run.answer.exception()):
-            run = self._runs[job] = _Run(self._worker.call(job))
+            run = self._runs[key] = _Run(self._worker.call(job, *arguments))
         run.waiting += 1
         try:
             result: Result = await asyncio.shield(run.answer)

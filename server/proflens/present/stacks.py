@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+from profcore.profiles.sniff import Kind
 from profcore.report.placer import Stack, StackFrame
 from proflens.present.numbers import counted, percent, size
 from proflens.present.plain import dotted, printable
 
-TITLES = {"sample": "Samples", "heap": "Allocated bytes"}
+STACK_KINDS: dict[Kind, str] = {"sample": "Samples", "heap": "Allocated bytes"}
 
 # A frame thinner than this share is under a pixel even when zoomed in tenfold.
 _THINNEST = 1 / 20_000
@@ -42,8 +44,13 @@ class Flame:
         self.value += stack.weight
         self.cold += stack.weight * stack.cold
 
-    def to_json(self, kind: str, total: int) -> dict[str, Any]:
+    def to_json(
+        self, kind: str, total: int, moves: Mapping[Path, Mapping[int, int]]
+    ) -> dict[str, Any]:
+        """`moves` has where the lines of edited files went."""
         name, path, line = self.frame
+        if path and line and path in moves:
+            line = moves[path].get(line, line)  # A near miss beats no jump, and is no number.
         shown = [child for child in self.children.values() if child.value > total * _THINNEST]
         shown.sort(key=lambda child: (-child.value, child.frame.name))
         return {
@@ -52,7 +59,7 @@ class Flame:
             "detail": self._detail(kind, total),
             **({"cold": self.cold / self.value} if kind == "heap" else {}),
             **({"path": str(path), "line": line} if path and line else {}),
-            "children": [child.to_json(kind, total) for child in shown],
+            "children": [child.to_json(kind, total, moves) for child in shown],
         }
 
     def _detail(self, kind: str, total: int) -> str:

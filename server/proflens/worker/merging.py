@@ -12,6 +12,7 @@ from pathlib import Path
 
 from profcore.errors import ProfileError
 from profcore.problems import Problem
+from profcore.profiles.inputs import WeightedInput
 from profcore.wire.atomic import draft_path
 from proflens.worker.failures import WorkerStopped, as_profile_error
 from proflens.worker.pipes import Child, Parent
@@ -21,11 +22,10 @@ _PROGRESS_SECONDS = 0.1
 
 @dataclass(frozen=True)
 class MergeOrder:
-    inputs: Sequence[tuple[Path, int]]  # Each with its weight.
+    inputs: Sequence[WeightedInput]
     output: Path
     format: str | None
-    roots: Sequence[Path]  # Where to look for binaries, after those that are known.
-    binaries: Sequence[Path]
+    roots: Sequence[Path]  # Where to look for binaries.
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ async def merge_apart(order: MergeOrder, progress: Callable[[int, int], None]) -
 
 
 def main() -> None:
-    from profcore.profiles.job import MergeOptions, WeightedInput, merge_files
+    from profcore.profiles.job import MergeOptions, merge_files
 
     parent = Parent()
     order: MergeOrder = parent.receive()
@@ -76,9 +76,8 @@ def main() -> None:
             parent.send((done, total))
 
     try:
-        inputs = [WeightedInput(path, weight) for path, weight in order.inputs]
-        options = MergeOptions(format=order.format, search_roots=tuple(order.roots))
-        result = merge_files(inputs, order.output, options, progress)
+        options = MergeOptions(format=order.format, search_roots=order.roots)
+        result = merge_files(order.inputs, order.output, options, progress)
         parent.send(Merged(result.inputs, result.problems))
     except Exception as error:  # No traceback reaches the user.
         parent.send(as_profile_error(error))

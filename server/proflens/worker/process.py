@@ -15,6 +15,7 @@ from proflens.worker.messages import Call, Cancel, Loaded, Poll, Reply, Setup
 from proflens.worker.pipes import Parent
 
 _POLL_SECONDS = 0.7
+_REST_PER_POLL = 4  # Watching a huge tree may take a fifth of a core, and no more.
 _ATTEMPTS = 4  # Of a job whose files keep changing under it.
 
 Steps = Generator[None, None, object]
@@ -31,11 +32,12 @@ class Loop:
         self._running: deque[tuple[int, Steps]] = deque()
         self._next_poll = 0.0
         self._rescan = False
+        self._owed = True  # The server waits for a status, even an unchanged one.
         self._failing = False
         self._status = Status("ready")
 
     def run(self) -> None:
-        self._refresh(announce=True)
+        self._refresh()
         while True:
             wait = 0 if self._running else max(0, self._next_poll - time.monotonic())
             try:
@@ -63,23 +65,29 @@ class Loop:
         else:
             self._workspace = Workspace(setup.roots, setup.overrides)
         self._workspace.choose(setup.chosen)
-        self._setup = setup
-        self._refresh(announce=True)
+        self._setup, self._owed = setup, True
+        self._refresh()
 
-    def _refresh(self, *, announce: bool = False) -> None:
+    def _refresh(self) -> None:
         rescan, self._rescan = self._rescan, False
+        started, rest = time.monotonic(), _POLL_SECONDS
         try:
-            if self._workspace.refresh(rescan) or announce or self._failing:
+            changed = self._workspace.refresh(rescan)
+            if not changed:
+                rest = max(rest, (time.monotonic() - started) * _REST_PER_POLL)
+            if changed or self._owed or self._failing:
                 self._status = self._workspace.snapshot.status
                 self._parent.send(Loaded(self._setup.serial, self._status))
-            self._failing = False
+            self._owed = self._failing = False
+        except FileChanged:  # Under the load itself. The next poll makes a new snapshot.
+            self._owed, rest = True, _POLL_SECONDS / 4
         except Exception as error:  # The last snapshot stays, and the next poll tries again.
-            if announce or not self._failing:
+            if self._owed or not self._failing:
                 problems = (as_profile_error(error).problem, *self._status.problems)
                 status = replace(self._status, problems=problems)
                 self._parent.send(Loaded(self._setup.serial, status))
-            self._failing = True
-        self._next_poll = time.monotonic() + _POLL_SECONDS
+            self._owed, self._failing = False, True
+        self._next_poll = time.monotonic() + rest
 
     def _steps(self, call: Call) -> Steps:
         for _ in range(_ATTEMPTS - 1):

@@ -1,0 +1,39 @@
+"""`proflens serve`."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import sys
+from typing import cast
+
+from proflens.worker import WORKER_MODULE
+from proflens.worker.pipes import Child
+
+EXAMPLE = """\
+example (Neovim):
+  vim.lsp.config('proflens', { cmd = { 'proflens', 'serve' }, filetypes = { 'c', 'cpp' } })"""
+
+
+def run(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        "proflens serve",
+        description="Run the language server on standard input and output.",
+        epilog=EXAMPLE,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--stdio", action="store_true", help="accepted, and the default")
+    parser.add_argument("--clientProcessId", help=argparse.SUPPRESS)  # VS Code's client adds it.
+    parser.parse_args(argv)
+    # Each step comes before the next import, so that the worker loads while we import pygls.
+    child = Child(WORKER_MODULE)
+    try:
+        from proflens.lsp.startup import start
+
+        startup = start(child, cast(io.BufferedReader, sys.stdin.buffer))
+
+        from proflens.lsp.server import serve
+
+        return serve(startup)
+    finally:
+        child.kill()

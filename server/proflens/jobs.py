@@ -1,0 +1,153 @@
+"""Work on the whole program, for the editor and the terminal alike.
+
+Each job yields between files, which is where the worker gives way to an opened one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from profcore.errors import CannotWrite, FileChanged, ProfileError
+from profcore.problems import Code, Problem
+from profcore.profiles.inputs import WeightedInput, files_of
+from profcore.profiles.sniff import Kind, identify
+from profcore.report.model import FileReport
+from profcore.report.placer import StackFrame
+from profcore.wire.atomic import write_atomically
+from profcore.wire.files import InputFile
+from profcore.workspace import Snapshot
+from profcore.workspace.overview import Entry, Overview, Top
+from profcore.workspace.sources import read_source
+from proflens.present.lcov import lcov
+from proflens.present.stacks import STACK_KINDS, Flame, Folded
+
+Result = TypeVar("Result")
+Job = Generator[None, None, Result]
+
+_STACKS_PER_STEP = 2000
+
+
+class NothingToExport(ProfileError):
+    code = Code("nothing-to-export", "`proflens status` says what was found, and what is missing.")
+
+
+@dataclass(frozen=True)
+class Ranking:
+    top: Top
+    texts: dict[Path, str]  # The sources whose lines `top` counts in.
+    problems: tuple[Problem, ...]
+
+
+@dataclass(frozen=True)
+class Export:
+    data: bytes
+    problems: tuple[Problem, ...]
+
+
+def finish(job: Job[Result]) -> Result:
+    """Run a job to its end, where nothing else is waiting."""
+    try:
+        while True:
+            next(job)
+    except StopIteration as done:
+        result: Result = done.value
+        return result
+
+
+def rank(snapshot: Snapshot, limit: int) -> Job[Ranking]:
+    overview, texts = Overview(limit), {}
+    problems = dict.fromkeys(snapshot.status.problems)
+    for report, text in _reports(snapshot, problems):
+        overview.add(report)
+        top = overview.result()
+        texts[report.path] = text
+        entries: tuple[Entry[Any], ...] = (
+            *top.functions,
+            *top.lines,
+            *top.allocations,
+            *top.untested,
+        )
+        texts = {entry.path: texts[entry.path] for entry in entries}
+        yield
+    return Ranking(overview.result(), texts, tuple(problems))
+
+
+def flame(
+    snapshot: Snapshot, kind: Kind, buffers: Mapping[Path, str]
+) -> Job[dict[str, Any] | None]:
+    """Its lines follow the edits of the files that are open."""
+    root = Flame(StackFrame("all"))
+    yield from _add_stacks(snapshot, kind, root)
+    moves = {path: snapshot.measure(path, text).moves(text) for path, text in buffers.items()}
+    return root.to_json(kind, root.value, moves) if root.value else None
+
+
+def kinds_in(snapshot: Snapshot, inputs: Sequence[Path]) -> set[str]:
+    """What these files and folders hold. Only those outside the workspace need reading."""
+    known = {str(profile.path): profile.kinds for profile in snapshot.status.profiles}
+    kinds: set[str] = set()
+    for path, _, _ in files_of(map(WeightedInput, inputs)):
+        with suppress(ProfileError):  # The merge will name it.
+            kinds.update(known.get(path) or identify(InputFile.at(path)).kinds)
+    return kinds
+
+
+def export(snapshot: Snapshot, form: str, kind: Kind | None) -> Job[Export]:
+    problems = dict.fromkeys(snapshot.status.problems)
+    if form == "lcov":
+        parts: list[str] = []
+        wanted = "line counts"
+        for report, _ in _reports(snapshot, problems):
+            parts += lcov([report])
+            yield
+    else:
+        parts, wanted = [], f"{kind or 'sample or heap'} stacks"
+        for each in [kind] if kind else STACK_KINDS:
+            folded = Folded()
+            yield from _add_stacks(snapshot, each, folded)
+            if parts := list(folded.lines()):
+                break
+    if not any(parts):
+        raise NothingToExport(f"the active profiles have no {wanted}")
+    return Export("".join(parts).encode("utf-8", "surrogateescape"), tuple(problems))
+
+
+def export_to(snapshot: Snapshot, form: str, kind: Kind | None, output: Path) -> Job[int]:
+    """Return how many problems there were."""
+    exported = yield from export(snapshot, form, kind)
+    write_export(snapshot, exported, output)
+    return len(exported.problems)
+
+
+def write_export(snapshot: Snapshot, exported: Export, output: Path) -> None:
+    status = snapshot.status
+    for path in [each.path for each in status.profiles] + [each.path for each in status.binaries]:
+        with suppress(OSError):
+            if output.samefile(path):
+                raise CannotWrite("is one of the inputs", output)
+    write_atomically(output, [exported.data])
+
+
+def _reports(snapshot: Snapshot, problems: dict[Problem, None]) -> Iterator[tuple[FileReport, str]]:
+    for path in snapshot.files():
+        try:
+            text = read_source(path)
+        except FileChanged:
+            raise
+        except ProfileError as error:
+            problems[error.problem] = None
+        else:
+            report = snapshot.report(path)
+            problems.update(dict.fromkeys(report.problems))
+            yield report, text
+
+
+def _add_stacks(snapshot: Snapshot, kind: Kind, total: Flame | Folded) -> Job[None]:
+    for number, stack in enumerate(snapshot.stacks(kind), 1):
+        total.add(stack)
+        if number % _STACKS_PER_STEP == 0:
+            yield

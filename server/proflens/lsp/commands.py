@@ -1,0 +1,152 @@
+"""The `proflens.server.*` commands."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
+
+from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcInvalidParams
+
+from profcore.errors import ProfileError
+from profcore.profiles.inputs import WeightedInput
+from profcore.report.serialize import to_json
+from profcore.workspace.codes import NO_PROFILE
+from proflens import jobs
+from proflens.lsp.progress import progress_bar
+from proflens.lsp.rpc import Json, one_of, optional, required, strings
+from proflens.lsp.session import Session
+from proflens.present.choices import all_runs
+from proflens.present.numbers import counted
+from proflens.present.plain import printable, relative
+from proflens.present.stacks import STACK_KINDS
+from proflens.worker.merging import MergeOrder, merge_apart
+
+MERGE_ALL_RUNS = "proflens.server.mergeAllRuns"
+MERGE_ACTION = "source.proflens.mergeAllRuns"
+
+Token = lsp.ProgressToken | None
+
+
+class NoRuns(ProfileError):
+    code = NO_PROFILE
+
+
+async def execute(session: Session, params: lsp.ExecuteCommandParams) -> object:
+    if params.command not in COMMANDS:
+        raise JsonRpcInvalidParams(f"there is no command `{params.command}`")
+    argument = next(iter(params.arguments or ()), None)
+    return await COMMANDS[params.command](session, argument, params.work_done_token)
+
+
+async def code_actions(session: Session, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
+    """Not for a request of all `source` actions, which editors make on saving."""
+    only = params.context.only
+    if (only and MERGE_ACTION not in only) or not all_runs(session.status):
+        return []
+    command = lsp.Command(title="Proflens: merge all runs", command=MERGE_ALL_RUNS)
+    return [lsp.CodeAction(title=command.title, kind=MERGE_ACTION, command=command)]
+
+
+async def merge(session: Session, argument: object, token: Token) -> Json:
+    inputs = [_weighted(session, entry) for entry in required(argument, "inputs", list)]
+    if not inputs:
+        raise JsonRpcInvalidParams("`inputs` is empty")
+    output = session.resolve(required(argument, "output", str))
+    return await _merge(session, inputs, output, optional(argument, "format", str), token)
+
+
+def _weighted(session: Session, entry: object) -> WeightedInput:
+    path, weight = required(entry, "path", str), optional(entry, "weight", int)
+    try:
+        return WeightedInput(session.resolve(path), 1 if weight is None else weight)
+    except ValueError as error:
+        raise JsonRpcInvalidParams(str(error)) from None
+
+
+async def merge_all_runs(session: Session, argument: object, token: Token) -> Json | None:
+    inputs = list(map(WeightedInput, all_runs(await session.ready())))
+    if not inputs:
+        raise NoRuns("there are no raw runs of the current builds to merge")
+    if named := optional(argument, "output", str):
+        return await _merge(session, inputs, session.resolve(named), None, token)
+    output = session.resolve("merged.profdata")
+    if output.exists() and not await _may_replace(session, output):
+        return None
+    result = await _merge(session, inputs, output, None, token)
+    told = [result["message"], *(printable(p["message"]) for p in result["problems"][:1])]
+    kind = lsp.MessageType.Warning if result["problems"] else lsp.MessageType.Info
+    session.connection.window_show_message(lsp.ShowMessageParams(type=kind, message=" ".join(told)))
+    return result
+
+
+async def _may_replace(session: Session, output: Path) -> bool:
+    question = lsp.ShowMessageRequestParams(
+        type=lsp.MessageType.Warning,
+        message=f"Replace {_shown(session, output)}?",
+        actions=[lsp.MessageActionItem(title="Replace"), lsp.MessageActionItem(title="Keep")],
+    )
+    answer = await session.connection.window_show_message_request_async(question)
+    return answer is not None and answer.title == "Replace"
+
+
+async def _merge(
+    session: Session, inputs: Sequence[WeightedInput], output: Path, form: str | None, token: Token
+) -> Json:
+    # The `binaries` setting may name some that a search of the roots would not find.
+    binaries = {path for each in session.status.sets for path in each.binaries}
+    folders = {path.parent for path in binaries if not any(map(path.is_relative_to, session.roots))}
+    order = MergeOrder(inputs, output, form, (*session.roots, *sorted(folders)))
+    async with progress_bar(session, token, "Merging profiles") as advance:
+        merged = await merge_apart(order, advance)
+    session.worker.poll()
+    return {
+        "output": str(output),
+        "inputs": merged.inputs,
+        "message": f"Merged {counted(merged.inputs, 'profile')} into {_shown(session, output)}"
+        + _with_problems(len(merged.problems)),
+        "problems": to_json(merged.problems),
+    }
+
+
+async def export(session: Session, argument: object, _: Token) -> Json:
+    form = one_of(argument, "format", ("lcov", "folded"))
+    given = optional(argument, "kind", str)
+    kind = one_of(argument, "kind", STACK_KINDS) if given and form == "folded" else None
+    output = session.resolve(required(argument, "output", str))
+    await session.ready()
+    problems = await session.worker.call(jobs.export_to, form, kind, output)
+    message = f"Wrote {_shown(session, output)}{_with_problems(problems)}"
+    return {"output": str(output), "message": message}
+
+
+async def choose_sets(session: Session, argument: object, _: Token) -> Json:
+    ids = strings(argument, "ids")
+    known = {each.id for each in (await session.ready()).sets}
+    for unknown in set(ids or ()) - known:
+        raise JsonRpcInvalidParams(printable(f"there is no set `{unknown}`"))
+    session.configure(chosen=tuple(ids) if ids else None)
+    return (await session.ready()).to_json()
+
+
+async def rescan(session: Session, _: object, __: Token) -> Json:
+    session.worker.poll(rescan=True)
+    session.configure()  # Its answer follows the rescan, and it revives a worker that gave up.
+    return (await session.ready()).to_json()
+
+
+def _shown(session: Session, path: Path) -> str:
+    return printable(relative(path, session.roots))
+
+
+def _with_problems(count: int) -> str:
+    return f", with {counted(count, 'problem')}." if count else "."
+
+
+COMMANDS: dict[str, Callable[[Session, object, Token], Awaitable[object]]] = {
+    "proflens.server.merge": merge,
+    MERGE_ALL_RUNS: merge_all_runs,
+    "proflens.server.export": export,
+    "proflens.server.chooseSets": choose_sets,
+    "proflens.server.rescan": rescan,
+}

@@ -1,0 +1,117 @@
+"""Requests about the workspace as a whole."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+
+from profcore.errors import ProfileError
+from profcore.report.model import FileReport
+from profcore.report.serialize import to_json
+from profcore.workspace import Snapshot
+from profcore.workspace.edits import follow
+from profcore.workspace.sources import read_source
+from proflens import jobs
+from proflens.lsp.rpc import Json, document_uri, one_of, optional, strings
+from proflens.lsp.session import Session
+from proflens.present import choices as offers
+from proflens.present import sets, trees
+from proflens.present.heat import HOT, heat_levels
+from proflens.present.ranks import ranks
+from proflens.present.stacks import STACK_KINDS
+
+_ROWS_PER_VIEW = 100
+_NO_STACKS = "A flame graph needs a sample profile or a heap profile, and neither is active."
+
+
+async def status(session: Session, _: object) -> Json:
+    return session.status.to_json()
+
+
+async def status_bar(session: Session, _: object) -> Json:
+    return sets.status_bar(session.status, session.roots)
+
+
+async def view(session: Session, params: object) -> Json:
+    name = one_of(params, "view", trees.WHEN_EMPTY)
+    rows = await _rows(session, name)
+    return {"rows": to_json(rows)} if rows else {"rows": [], "message": trees.WHEN_EMPTY[name]}
+
+
+async def _rows(session: Session, name: str) -> list[trees.TreeRow]:
+    if name == "profiles":
+        return trees.status_rows(await session.ready(), session.roots)
+    ranking = await session.shared.result(jobs.rank, _ROWS_PER_VIEW)
+    move = _mover(ranking.texts, session.buffers())
+    entries = ranks(ranking.top, ranking.texts)[name]
+    return list(trees.rank_rows(entries, trees.ICONS[name], session.roots, move))
+
+
+def _mover(texts: Mapping[Path, str], buffers: Mapping[Path, str]) -> trees.Mover:
+    """From the `texts` that were ranked to the files as they are now, saved or not."""
+
+    @cache
+    def moves(path: Path) -> Mapping[int, int] | None:
+        try:
+            now = buffers[path] if path in buffers else read_source(path)
+        except ProfileError:
+            return {}
+        return None if texts.get(path, now) == now else follow(texts[path], now)
+
+    return lambda path, line: line if (moved := moves(path)) is None else moved.get(line)
+
+
+async def locate(session: Session, params: object) -> Json:
+    what = one_of(params, "what", ("hottestLine", "nextHotLine", "nextColdAllocation"))
+    document = optional(params, "textDocument", dict)
+    if document and what != "hottestLine":
+        _, report = await session.report(document_uri(params))
+        after = optional(params, "line", int) or 0
+        if lines := sorted(_hot_lines(report) if what == "nextHotLine" else _cold_lines(report)):
+            return {
+                "path": str(report.path),
+                "line": next((n for n in lines if n > after), lines[0]),
+            }
+    name = "coldAllocations" if what == "nextColdAllocation" else "hotLines"
+    for row in await _rows(session, name):
+        return {"path": str(row.path), "line": row.line}
+    return {"message": trees.WHEN_EMPTY[name]}
+
+
+def _hot_lines(report: FileReport) -> Iterable[int]:
+    return (line for line, level in heat_levels(report).items() if level >= HOT)
+
+
+def _cold_lines(report: FileReport) -> Iterable[int]:
+    for line in report.lines:
+        sites = line.heap.sites if line.heap else ()
+        if any(site.role == "allocates" and (site.cold_bytes or site.idle) for site in sites):
+            yield line.line
+
+
+async def flame_graph(session: Session, params: object) -> Json:
+    wanted = optional(params, "kind", str) and one_of(params, "kind", STACK_KINDS)
+    active = {each.kind for each in (await session.ready()).sets if each.active}
+    kinds = [kind for kind in STACK_KINDS if kind in active]
+    for kind in sorted(kinds, key=lambda kind: kind != wanted):
+        if root := await session.worker.call(jobs.flame, kind, session.buffers()):
+            return {"kind": kind, "kinds": kinds, "title": STACK_KINDS[kind], "root": root}
+    return {"kinds": [], "message": _NO_STACKS}
+
+
+async def summary(session: Session, _: object) -> Json:
+    await session.ready()
+    summaries = await session.worker.call(Snapshot.summaries)
+    return {"markdown": sets.summary_page(session.status, summaries, session.roots)}
+
+
+async def choices(session: Session, _: object) -> Json:
+    return offers.choices(await session.ready(), session.roots)
+
+
+async def merge_plan(session: Session, params: object) -> Json:
+    current = await session.ready()
+    inputs = [*map(session.resolve, strings(params, "inputs") or ())] or offers.all_runs(current)
+    kinds = await session.worker.call(jobs.kinds_in, inputs)
+    return offers.merge_plan(current, kinds, session.roots, session.resolve("."))

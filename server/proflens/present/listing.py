@@ -1,0 +1,62 @@
+"""A source file as `annotate` prints it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from profcore.report.model import FileReport, LineReport
+from profcore.wire.text import split_lines
+from proflens.present import compose, counts, heap, samples
+from proflens.present.heat import heat_levels
+from proflens.present.plain import plain, printable
+from proflens.present.terminal import Terminal
+
+_BARS = "╎▏▎▍▌▋▊▉█"  # By level of heat, so that it shows without colour too.
+_TAB_WIDTH = 4
+
+
+def listing(report: FileReport, text: str, terminal: Terminal, *, hovers: bool) -> Iterator[str]:
+    paint = terminal.paint
+    source = split_lines(text.removesuffix("\n").removesuffix("\r")) if text else []
+    lines = {line.line: line for line in report.lines}
+    levels, lenses = heat_levels(report), compose.lenses(report)
+    figures = _figures(report)
+    digits, width = len(str(len(source))), max(map(len, figures.values()), default=0)
+    margin = " " * (digits + width + 3)
+
+    remark = "has changed since it was built" if report.source == "changed" else ""
+    remark = remark if report.lines or report.functions else "has no numbers"
+    yield f"{paint(terminal.place(report.path), 'strong')} {paint(remark, 'warning')}".rstrip()
+    for number, raw in enumerate(source, 1):
+        code = printable(raw.replace("\f", "").expandtabs(_TAB_WIDTH).rstrip())
+        aside = margin + " " * (len(code) - len(code.lstrip()))
+        if titles := lenses.get(number):
+            yield aside + paint(" | ".join(titles), "place")
+        level = levels.get(number)
+        bar, style = (" ", "faint") if level is None else (_BARS[level], f"heat{level}")
+        gutter = paint(f"{figures.get(number, ''):>{width}} {bar}", style)
+        hints = _hints(lines[number], terminal) if number in lines else ""
+        yield f"{paint(f'{number:>{digits}}', 'faint')}{gutter} {code}{hints}".rstrip()
+        for problem in report.problems:
+            if problem.line == number and problem.path == report.path:
+                yield aside + paint(f"^ {printable(problem.message)}", "warning")
+        for row in compose.hover_rows(report, number) if hovers else ():
+            yield aside + paint(f"│ {plain(row)}", "faint")
+    yield ""
+    yield from terminal.problems(report.problems)
+
+
+def _figures(report: FileReport) -> dict[int, str]:
+    """Each line's count and samples, in a column each."""
+    texts = dict.fromkeys((line.line for line in report.lines), "")
+    for label in (counts.inline_label, samples.inline_label):
+        column = [label(line) or "" for line in report.lines]
+        if width := max(map(len, column), default=0):
+            for number, cell in zip(texts, column, strict=True):
+                texts[number] += f"  {cell:>{width}}"
+    return texts
+
+
+def _hints(line: LineReport, terminal: Terminal) -> str:
+    hints = heap.hints(line)
+    return "".join(f"  {terminal.paint(f'◂ {printable(h.label)}', h.tone)}" for h in hints)

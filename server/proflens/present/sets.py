@@ -1,0 +1,89 @@
+"""The status in words: which profiles were found, and which are shown."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from profcore.workspace.status import ProfileStatus, SetStatus, SetSummary, Status
+from proflens.present.markdown import inline
+from proflens.present.numbers import counted
+from proflens.present.plain import dotted, printable, relative
+from proflens.present.words import Name
+
+KIND_WORDS = {"instr": "counts", "heap": "heap", "sample": "samples"}
+_MOST_LISTED = 10
+
+
+def set_label(each: SetStatus, roots: Sequence[Path]) -> str:
+    """`3 runs of build/app`, or the one file."""
+    if each.raw and each.binary:
+        label = f"{counted(len(each.profiles), 'run')} of {relative(each.binary, roots)}"
+    else:
+        more = len(each.profiles) - 1
+        label = relative(each.profiles[0], roots) + (f" and {more:,} more" if more else "")
+    return printable(label)
+
+
+def set_remarks(each: SetStatus, roots: Sequence[Path]) -> str:
+    """What the label leaves out of the pairing."""
+    others = [path for path in each.binaries if not (each.raw and path == each.binary)]
+    pairing = None if each.binaries else "no binary found"
+    if others:
+        names = relative(others[0], roots) if len(others) == 1 else f"{len(others):,} binaries"
+        pairing = f"{'with' if each.raw else 'on'} {names}"
+    return printable(dotted((pairing, "older build" if each.older_build else None)))
+
+
+def set_description(each: SetStatus, roots: Sequence[Path]) -> str:
+    return dotted((KIND_WORDS[each.kind], set_remarks(each, roots)))
+
+
+def profile_description(profile: ProfileStatus) -> str:
+    kinds = " and ".join(KIND_WORDS[kind] for kind in profile.kinds)
+    return dotted((kinds, profile.format + (f" v{profile.version}" if profile.version else "")))
+
+
+def status_bar(status: Status, roots: Sequence[Path]) -> dict[str, Any]:
+    active = [each for each in status.sets if each.active]
+    if status.state == "loading":
+        text = "Loading profiles"
+    elif len(active) == 1:
+        text = set_label(active[0], [path.parent for path in _named_in_label(active[0])])
+    else:
+        text = dotted(dict.fromkeys(KIND_WORDS[each.kind] for each in active)) or "No profile"
+    lines = [f"{KIND_WORDS[each.kind]}: {set_label(each, roots)}" for each in active]
+    lines = _capped(lines) + _capped([printable(str(problem)) for problem in status.problems])
+    return {
+        "state": status.state,
+        "text": text,
+        "tooltip": "\n".join(lines) or text,
+        "problems": len(status.problems),
+    }
+
+
+def _named_in_label(each: SetStatus) -> list[Path]:
+    return [each.binary if each.raw and each.binary else each.profiles[0]]
+
+
+def _capped(lines: list[str]) -> list[str]:
+    more = len(lines) - _MOST_LISTED
+    return lines[:_MOST_LISTED] + ([f"and {more:,} more"] if more > 0 else [])
+
+
+def summary_page(status: Status, summaries: Sequence[SetSummary], roots: Sequence[Path]) -> str:
+    sets = {each.id: each for each in status.sets}
+    page = ["# Profile summary"]
+    for summary in summaries:
+        if each := sets.get(summary.id):
+            title = (f"{KIND_WORDS[summary.kind].capitalize()}: ", Name(set_label(each, roots)))
+            figures = [f"| {label} | {figure:,} |" for label, figure in summary.figures]
+            page += [f"## {inline(title)}", inline((set_remarks(each, roots),))]
+            page.append("\n".join(["| figure | value |", "|---|--:|", *figures]))
+    if not summaries:
+        page.append("No profile is active.")
+    if status.problems:
+        rows = [(Name(p.code), f" {str(p).rstrip('.')}. {p.remedy}") for p in status.problems]
+        page += ["## Problems", "\n".join(f"- {line}" for line in _capped([*map(inline, rows)]))]
+    return "\n\n".join(filter(None, page)) + "\n"

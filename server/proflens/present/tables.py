@@ -1,0 +1,75 @@
+"""What `status` and `top` print."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+
+from profcore.workspace.status import Status
+from proflens.present.compose import clipped
+from proflens.present.plain import printable
+from proflens.present.ranks import Rank
+from proflens.present.sets import KIND_WORDS, profile_description, set_label, set_remarks
+from proflens.present.terminal import Cell, Terminal
+
+_TITLES = {
+    "hotFunctions": ("Hottest functions", "hot"),
+    "hotLines": ("Hottest lines", "hot"),
+    "coldAllocations": ("Largest cold allocations", "cold"),
+    "hotUntested": ("Hot in the samples, but never ran under instrumentation", "warning"),
+}
+_BUILD_ID_DIGITS = 12
+_CALLER_LEVELS = 3
+_CALLERS_PER_LEVEL = 3
+
+
+def status_tables(status: Status, terminal: Terminal) -> Iterator[str]:
+    roots, place = terminal.roots, terminal.place
+    sets = [
+        [
+            ("active", "good") if each.active else ("unused", "faint"),
+            (KIND_WORDS[each.kind], ""),
+            (f"{set_label(each, roots)} {set_remarks(each, roots)}".rstrip(), ""),
+            (f"--set {printable(shlex.quote(each.id))}", "faint"),
+        ]
+        for each in status.sets
+    ]
+    profiles = [[(place(p.path), ""), (profile_description(p), "faint")] for p in status.profiles]
+    binaries = [
+        [
+            (place(binary.path), ""),
+            (binary.format, "faint"),
+            ((binary.build_id or "no build id")[:_BUILD_ID_DIGITS], "faint"),
+        ]
+        for binary in status.binaries
+    ]
+    paths = [
+        [
+            (printable(f"{mapping.recorded} → {mapping.folder}"), ""),
+            ("inferred" if mapping.inferred else "path-map", "faint"),
+        ]
+        for mapping in status.path_map
+    ]
+    tables = {"Sets": sets, "Profiles": profiles, "Binaries": binaries, "Paths": paths}
+    for title, rows in tables.items():
+        yield from terminal.section(title, list(terminal.table(rows)))
+    yield from terminal.problems(status.problems)
+
+
+def top_tables(ranks: Mapping[str, Sequence[Rank]], terminal: Terminal) -> Iterator[str]:
+    for view, (title, style) in _TITLES.items():
+        rows = [row for rank in ranks[view] for row in _rows(rank, style, terminal, depth=0)]
+        figures = len(ranks[view][0].figures) if rows else 0
+        yield from terminal.section(title, list(terminal.table(rows, right=figures)))
+
+
+def _rows(rank: Rank, style: str, terminal: Terminal, depth: int) -> Iterator[list[Cell]]:
+    place = terminal.place(rank.path, rank.line) if rank.path else ""
+    branch = f"{'  ' * (depth - 1)}└ " if depth else ""
+    yield [
+        *((figure, "faint" if depth else style) for figure in rank.figures),
+        (place, "place"),
+        (branch + clipped(rank.label, 80), "faint" if depth else ""),
+    ]
+    for caller in rank.callers[:_CALLERS_PER_LEVEL] if depth < _CALLER_LEVELS else ():
+        yield from _rows(caller, style, terminal, depth + 1)

@@ -1,0 +1,125 @@
+"""The rows of the editor's views."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from profcore.problems import Problem
+from profcore.workspace.flags import BUILD_FLAGS
+from profcore.workspace.status import ProfileStatus, SetStatus, Status
+from proflens.present.plain import dotted, explained, printable, relative
+from proflens.present.ranks import Rank
+from proflens.present.sets import profile_description, set_description, set_label
+
+# Where a line is now, or None if it has been edited.
+Mover = Callable[[Path, int], int | None]
+
+_MOST_ROWS = 200
+_COUNTS, _, _HEAP, _SAMPLES = (flags for _, flags in BUILD_FLAGS)
+_HOW_TO_COUNT = f"Build with {_COUNTS}, and run the program."
+
+ICONS = {
+    "hotFunctions": "function",
+    "hotLines": "line",
+    "coldAllocations": "allocation",
+    "hotUntested": "line",
+}
+WHEN_EMPTY = {
+    "profiles": f"No profiles yet. {_HOW_TO_COUNT}",
+    "hotFunctions": f"No counts or samples yet. {_HOW_TO_COUNT}",
+    "hotLines": f"No counts or samples yet. {_HOW_TO_COUNT}",
+    "coldAllocations": f"No cold allocations. To find some, build with {_HEAP}, and run it.",
+    "hotUntested": (
+        "No line is hot in the samples and never ran under instrumentation. This needs both: "
+        f"counts from tests built with {_COUNTS}, and samples of a build with {_SAMPLES}."
+    ),
+}
+
+
+@dataclass(frozen=True)
+class TreeRow:
+    label: str
+    icon: str
+    description: str | None = None
+    tooltip: str | None = None
+    path: Path | None = None
+    line: int | None = None
+    children: tuple[TreeRow, ...] = ()
+    set_id: str | None = None
+    active: bool | None = None
+    profile: Path | None = None
+
+
+def rank_rows(
+    ranks: Sequence[Rank], icon: str, roots: Sequence[Path], move: Mover
+) -> Iterator[TreeRow]:
+    """An edited line loses its row. An edited caller only loses its jump."""
+    for rank in ranks:
+        line = move(rank.path, rank.line) if rank.path and rank.line else None
+        if line is None and icon != "caller":
+            continue
+        path = rank.path if line else None
+        figures = dotted(rank.figures)
+        place = printable(f"{relative(path, roots)}:{line}") if path else None
+        yield TreeRow(
+            rank.label,
+            icon,
+            dotted((figures, printable(f"{path.name}:{line}") if path else None)),
+            "\n".join(filter(None, (rank.label, figures, place))),
+            path,
+            line,
+            tuple(rank_rows(rank.callers, "caller", roots, move)),
+        )
+
+
+def status_rows(status: Status, roots: Sequence[Path]) -> list[TreeRow]:
+    profiles = {profile.path: profile for profile in status.profiles}
+    sets = sorted(status.sets, key=lambda each: not each.active)
+    rows = _capped([_set_row(each, profiles, roots) for each in sets])
+    in_sets = {path for each in sets for path in each.profiles}
+    rows += _capped([_profile_row(p, roots) for p in status.profiles if p.path not in in_sets])
+    for mapping in status.path_map:
+        label = printable(f"{mapping.recorded} → {mapping.folder}")
+        rows.append(TreeRow(label, "mapping", "inferred" if mapping.inferred else "path-map"))
+    return rows + _capped([_problem_row(problem, roots) for problem in status.problems])
+
+
+def _set_row(
+    each: SetStatus, profiles: dict[Path, ProfileStatus], roots: Sequence[Path]
+) -> TreeRow:
+    binaries = [TreeRow(printable(relative(path, roots)), "binary") for path in each.binaries]
+    files = [_profile_row(profiles[path], roots) for path in each.profiles if path in profiles]
+    return TreeRow(
+        set_label(each, roots),
+        "activeSet" if each.active else "set",
+        set_description(each, roots),
+        "Shown in the editor" if each.active else "Not shown",
+        children=(*_capped(binaries), *_capped(files)),
+        set_id=each.id,
+        active=each.active,
+    )
+
+
+def _profile_row(profile: ProfileStatus, roots: Sequence[Path]) -> TreeRow:
+    label = printable(relative(profile.path, roots))
+    return TreeRow(label, "profile", profile_description(profile), profile=profile.path)
+
+
+def _problem_row(problem: Problem, roots: Sequence[Path]) -> TreeRow:
+    path, line = problem.path, problem.line
+    jumps = path and line and any(map(path.is_relative_to, roots))
+    return TreeRow(
+        printable(f"{path.name}: {problem.message}" if path else problem.message),
+        "problem",
+        problem.code,
+        (printable(f"{relative(path, roots)}: ") if path else "") + explained(problem),
+        path if jumps else None,
+        line if jumps else None,
+    )
+
+
+def _capped(rows: list[TreeRow]) -> list[TreeRow]:
+    more = rows[_MOST_ROWS:]
+    return rows[:_MOST_ROWS] + ([TreeRow(f"and {len(more):,} more", more[0].icon)] if more else [])
