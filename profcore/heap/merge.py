@@ -2,96 +2,88 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from profcore.heap.model import (
     Access,
     Allocation,
-    CallSite,
+    Calls,
     Context,
     DataAccesses,
     HeapProfile,
+    Record,
     Stack,
-    holders_of,
     records_of,
 )
 from profcore.heap.stats import ALL_FIELDS, add, weighted
 from profcore.problems import Problem
+from profcore.wire.bulk import collector_paused
 
-CallSites = Mapping[tuple[int, Stack], tuple[int, ...]]  # Callees, by function and call.
+Value = TypeVar("Value")
 
 
 class MergedProfile(HeapProfile):
-    """Each context and call site is listed once per record, in an order that content decides."""
+    """A record lists each context and call once, in an order that only their content decides."""
 
     def __init__(
         self,
         contexts: Mapping[Stack, Context],
-        call_sites: CallSites,
+        calls: Calls,
         fields: frozenset[int],
         data_accesses: DataAccesses,
     ) -> None:
-        self.contexts = dict(sorted(contexts.items()))
-        sites = sorted((guid, CallSite(frames, to)) for (guid, frames), to in call_sites.items())
-        records = records_of(_allocations(self.contexts), sites)
-        super().__init__(dict(sorted(records.items())), fields, data_accesses)
+        super().__init__({}, fields, data_accesses)
+        self.contexts = contexts
+        self.calls = calls
 
-
-def _allocations(contexts: Mapping[Stack, Context]) -> Iterable[tuple[int, Allocation]]:
-    for stack, (stats, holders) in contexts.items():
-        allocation = Allocation(stack, stats)
-        levels = holders_of(stack)
-        for guid in holders:
-            for _ in range(levels.count(guid) or 1):
-                yield guid, allocation
+    @cached_property
+    def records(self) -> Mapping[int, Record]:
+        allocations = (
+            (guid, Allocation(stack, stats))
+            for stack, (stats, holders) in sorted(self.contexts.items())
+            for guid in holders
+        )
+        calls = {frames: self.calls[frames] for frames in sorted(self.calls)}
+        return dict(sorted(records_of(allocations, calls).items()))
 
 
 class Merger:
     def __init__(self) -> None:
         self._contexts: dict[Stack, Context] = {}
-        self._call_sites: dict[tuple[int, Stack], tuple[int, ...]] = {}
+        self._calls: dict[Stack, Mapping[int, tuple[int, ...]]] = {}
         self._fields = ALL_FIELDS
         self._data_accesses = DataAccesses()
         self._problems: set[Problem] = set()
 
     def add(self, profile: HeapProfile, weight: int, path: Path | None = None) -> None:
         """Any two heap profiles are compatible, so `path` is never named."""
-        # Whatever can fail is decoded before anything is changed.
-        contexts, call_sites = profile.contexts, list(profile.call_sites())
-        self._problems.update(profile.problems())
-        self._add_contexts(contexts, weight)
-        for guid, site in call_sites:
-            self._add_call_site((guid, site.frames), site.callees)
+        with collector_paused():
+            # Whatever can fail is decoded before anything is changed.
+            contexts, calls, problems = profile.contexts, profile.calls, profile.problems()
+            self._problems.update(problems)
+            if weight != 1:
+                contexts = {
+                    stack: Context(weighted(stats, weight), holders)
+                    for stack, (stats, holders) in contexts.items()
+                }
+            _add_into(self._contexts, contexts, _add_contexts)
+            _add_into(self._calls, calls, _add_listers)
         if contexts:
             self._fields &= profile.fields
         self._data_accesses = _add_accesses(self._data_accesses, profile.data_accesses, weight)
 
     def absorb(self, other: Merger) -> None:
         self._problems |= other._problems
-        self._add_contexts(other._contexts, 1)
-        for call, callees in other._call_sites.items():
-            self._add_call_site(call, callees)
-        self._fields &= other._fields
-        self._data_accesses = _add_accesses(self._data_accesses, other._data_accesses, 1)
+        self.add(other.finish()[0], 1)
 
     def finish(self) -> tuple[MergedProfile, list[Problem]]:
-        profile = MergedProfile(self._contexts, self._call_sites, self._fields, self._data_accesses)
+        contexts, calls = self._contexts.copy(), self._calls.copy()
+        profile = MergedProfile(contexts, calls, self._fields, self._data_accesses)
         return profile, sorted(self._problems, key=str)
-
-    def _add_contexts(self, contexts: Mapping[Stack, Context], weight: int) -> None:
-        for stack, context in contexts.items():
-            stats = weighted(context.stats, weight)
-            if kept := self._contexts.get(stack):
-                context = Context(add(kept.stats, stats), kept.holders | context.holders)
-            elif weight != 1:
-                context = Context(stats, context.holders)
-            self._contexts[stack] = context
-
-    def _add_call_site(self, call: tuple[int, Stack], callees: tuple[int, ...]) -> None:
-        kept = self._call_sites.setdefault(call, ())
-        if callees:
-            self._call_sites[call] = tuple(sorted({*kept, *callees}))
 
 
 def merged(profile: HeapProfile) -> MergedProfile:
@@ -101,6 +93,34 @@ def merged(profile: HeapProfile) -> MergedProfile:
     merger = Merger()
     merger.add(profile, 1)
     return merger.finish()[0]
+
+
+def _add_into(
+    totals: dict[Stack, Value],
+    more: Mapping[Stack, Value],
+    combine: Callable[[Value, Value], Value],
+) -> None:
+    if not totals:  # A dict's copy reuses its hashes, which are slow to compute for stacks.
+        totals.update(more)
+        return
+    for stack, value in more.items():
+        kept = totals.get(stack)
+        totals[stack] = value if kept is None else combine(kept, value)
+
+
+def _add_contexts(a: Context, b: Context) -> Context:
+    holders = a.holders
+    if holders != b.holders:
+        holders = tuple(sorted((Counter(a.holders) | Counter(b.holders)).elements()))
+    return Context(add(a.stats, b.stats), holders)
+
+
+def _add_listers(
+    a: Mapping[int, tuple[int, ...]], b: Mapping[int, tuple[int, ...]]
+) -> Mapping[int, tuple[int, ...]]:
+    if a == b:
+        return a
+    return {guid: tuple(sorted({*a.get(guid, ()), *b.get(guid, ())})) for guid in {*a, *b}}
 
 
 def _add_accesses(a: DataAccesses, b: DataAccesses, weight: int) -> DataAccesses:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from typing import NamedTuple
@@ -55,7 +55,11 @@ class Context(NamedTuple):
     """All the allocations made through one stack, counted once."""
 
     stats: Stats
-    holders: frozenset[int]  # The functions whose records list it.
+    holders: tuple[int, ...]  # Sorted: the functions whose records list it, as often as they do.
+
+
+# For each call instruction, the functions whose records list it, and the callees that each gives.
+Calls = Mapping[Stack, Mapping[int, tuple[int, ...]]]
 
 
 class Access(NamedTuple):
@@ -76,7 +80,7 @@ class DataAccesses:
 
 
 class HeapProfile:
-    """`records` are as a file lists them. `contexts` is what they amount to."""
+    """`records` are as a file lists them. `contexts` and `calls` are what they amount to."""
 
     def __init__(
         self,
@@ -110,19 +114,25 @@ class HeapProfile:
             for stack, stats in record.allocations:
                 listed.setdefault(stack, {}).setdefault(guid, []).append(stats)
         contexts = {}
+        estimates = self.estimates_density
         for stack, copies in listed.items():
             holders = holders_of(stack)
             guid = next((holder for holder in holders if holder in copies), min(copies))
             # A function that is inlined into itself lists each allocation once per level.
             distinct = copies[guid][:: holders.count(guid) or 1]
-            stats = reduce(add, map(self._completed, distinct))
-            contexts[stack] = Context(stats, frozenset(copies))
+            stats = reduce(add, map(with_estimated_density, distinct) if estimates else distinct)
+            listers = (g for g in sorted(copies) for _ in range(holders.count(g) or 1))
+            contexts[stack] = Context(stats, tuple(listers))
         return contexts
 
-    def call_sites(self) -> Iterator[tuple[int, CallSite]]:
+    @cached_property
+    def calls(self) -> Calls:
+        calls: dict[Stack, dict[int, tuple[int, ...]]] = {}
         for guid, record in self.records.items():
-            for site in record.call_sites:
-                yield guid, site
+            for frames, callees in record.call_sites:
+                listers = calls.setdefault(frames, {})
+                listers[guid] = tuple(sorted({*listers.get(guid, ()), *callees}))
+        return calls
 
     def summary(self, thresholds: Thresholds) -> Summary:
         return summarize((context.stats for context in self.contexts.values()), thresholds)
@@ -130,9 +140,6 @@ class HeapProfile:
     def problems(self) -> list[Problem]:
         """Why the numbers may not be what the user expects."""
         return []
-
-    def _completed(self, stats: Stats) -> Stats:
-        return with_estimated_density(stats) if self.estimates_density else stats
 
 
 def holders_of(stack: Stack) -> list[int]:
@@ -145,14 +152,13 @@ def holders_of(stack: Stack) -> list[int]:
     return holders
 
 
-def records_of(
-    allocations: Iterable[tuple[int, Allocation]], call_sites: Iterable[tuple[int, CallSite]]
-) -> dict[int, Record]:
+def records_of(allocations: Iterable[tuple[int, Allocation]], calls: Calls) -> dict[int, Record]:
     records: defaultdict[int, Record] = defaultdict(lambda: Record([], []))
     for guid, allocation in allocations:
         records[guid].allocations.append(allocation)
-    for guid, site in call_sites:
-        records[guid].call_sites.append(site)
+    for frames, listers in calls.items():
+        for guid, callees in listers.items():
+            records[guid].call_sites.append(CallSite(frames, callees))
     return dict(records)
 
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from operator import itemgetter
 
 from profcore.heap import codes
-from profcore.heap.merge import merged
-from profcore.heap.model import Allocation, HeapProfile, Record
+from profcore.heap.merge import MergedProfile, merged
+from profcore.heap.model import HeapProfile
 from profcore.heap.stats import (
     FIELD_LIMITS,
     HISTOGRAM_FIELDS,
@@ -35,8 +36,7 @@ def storable(profile: HeapProfile, wanted: frozenset[int]) -> tuple[HeapProfile,
         message = "access histograms are left out: only raw files can hold them"
         problems.append(codes.DATA_LOST.problem(None, message, remedy="Keep the raw files."))
 
-    columns = list(zip(*every, strict=True))
-    largest = {field: max(columns[field]) for field in fields} if every else {}
+    largest = {field: max(map(itemgetter(field), every), default=0) for field in fields}
     too_large = {field for field, value in largest.items() if value > FIELD_LIMITS[field]}
     if too_large:
         message = (
@@ -51,17 +51,10 @@ def storable(profile: HeapProfile, wanted: frozenset[int]) -> tuple[HeapProfile,
         cut = {k: a._replace(total=min(a.total, _MAX_U64)) for k, a in accesses.sampled.items()}
         accesses = replace(accesses, sampled=cut)
 
-    stored = HeapProfile(profile.records, fields, accesses)
+    contexts = profile.contexts
     if too_large or any(largest.get(field) for field in HISTOGRAM_FIELDS):
-        records = {guid: _fitted_record(r, fields) for guid, r in profile.records.items()}
-        return HeapProfile(records, fields, accesses), problems
-    stored.contexts = profile.contexts
-    return stored, problems
-
-
-def _fitted_record(record: Record, fields: frozenset[int]) -> Record:
-    allocations = [Allocation(stack, _fitted(s, fields)) for stack, s in record.allocations]
-    return Record(allocations, record.call_sites)
+        contexts = {s: c._replace(stats=_fitted(c.stats, fields)) for s, c in contexts.items()}
+    return MergedProfile(contexts, profile.calls, fields, accesses), problems
 
 
 def _fitted(stats: Stats, fields: frozenset[int]) -> Stats:

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import chain
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 from profcore.errors import BinaryNeeded
 from profcore.heap.model import (
     Allocation,
-    CallSite,
+    Calls,
     Context,
     Frame,
     HeapProfile,
@@ -24,7 +24,7 @@ from profcore.heap.model import (
     holders_of,
     records_of,
 )
-from profcore.heap.stats import ALL_FIELDS, Stats, add
+from profcore.heap.stats import ALL_FIELDS, Stats, add, with_estimated_density
 from profcore.profiles import heap_flags
 from profcore.profiles.heap_modules import Module, has_program, modules_of, program_needed
 from profcore.wire.bulk import collector_paused
@@ -86,53 +86,59 @@ class SymbolizedProfile(HeapProfile):
     def chains(self) -> Mapping[Chain, Stats]:
         """The runs added up, by call instruction."""
         totals: dict[Chain, Stats] = {}
+        estimates = self.estimates_density
         with collector_paused():
-            for calls, stats in self._entries():
-                stats = self._completed(stats)
+            for calls, recorded in self._entries():
+                stats = with_estimated_density(recorded) if estimates else recorded
                 totals[calls] = add(totals[calls], stats) if calls in totals else stats
         return totals
 
     @cached_property
     def contexts(self) -> Mapping[Stack, Context]:
         contexts: dict[Stack, Context] = {}
-        holders: dict[Call, frozenset[int]] = {}
+        holders = cache(lambda call: tuple(sorted(holders_of(call.frames))))
         with collector_paused():
             for calls, stats in self.chains.items():
-                if calls[0] not in holders:
-                    holders[calls[0]] = frozenset(holders_of(calls[0].frames))
-                context = Context(stats, holders[calls[0]])
+                context = Context(stats, holders(calls[0]))
                 kept = contexts.setdefault(stack := _stack_of(calls), context)
                 if kept is not context:
                     contexts[stack] = Context(add(kept.stats, stats), kept.holders)
         return contexts
 
-    def call_sites(self) -> Iterator[tuple[int, CallSite]]:
-        """Every frame is one, but that of the allocation itself."""
+    @cached_property
+    def calls(self) -> Calls:
+        """Every frame makes one, but that of the allocation itself."""
         callers = set(chain.from_iterable(calls[1:] for calls in self.chains))
-        for call in dict.fromkeys(chain.from_iterable(self.chains)):
-            site = CallSite(call.frames)
-            calling = call.frames if call in callers else call.frames[1:]
-            for guid in dict.fromkeys([frame.function for frame in calling]):
-                yield guid, site
+        calls: dict[Stack, dict[int, tuple[int, ...]]] = {}
+        for call in self._distinct_calls:
+            if calling := call.frames if call in callers else call.frames[1:]:
+                listers = calls.setdefault(call.frames, {})
+                for frame in calling:
+                    listers[frame.function] = ()
+        return calls
+
+    @cached_property
+    def _distinct_calls(self) -> list[Call]:
+        return list(dict.fromkeys(chain.from_iterable(self.chains)))
 
     @cached_property
     def records(self) -> Mapping[int, Record]:
         """One allocation for each stack of addresses, even where their frames are equal."""
         allocations = (Allocation(_stack_of(calls), stats) for calls, stats in self._entries())
         held = ((guid, each) for each in allocations for guid in holders_of(each.stack))
-        return records_of(held, self.call_sites())
+        return records_of(held, self.calls)
 
     def names(self) -> dict[int, str]:
         return {
             frame.function: source.symbol or ""
-            for call in set(chain.from_iterable(self.chains))
+            for call in self._distinct_calls
             for frame, source in zip(call.frames, call.sources, strict=True)
         }
 
     def problems(self) -> list[Problem]:
         """`quick_problems`, and those that show only once every address is looked up."""
         by_file: defaultdict[tuple[Binary, str | None], list[int]] = defaultdict(list)
-        for call in dict.fromkeys(chain.from_iterable(self.chains)):
+        for call in self._distinct_calls:
             by_file[call.binary, call.sources[-1].file].append(call.address)
         problems = list(self._build_problems)
         for (binary, file), addresses in by_file.items():

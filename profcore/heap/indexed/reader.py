@@ -21,6 +21,7 @@ from profcore.heap.model import (
 )
 from profcore.heap.stats import FIELD_NAMES, layout_of, stats_of
 from profcore.heap.summary import Summary
+from profcore.wire.bulk import collector_paused
 from profcore.wire.cursor import Cursor
 from profcore.wire.files import InputFile
 from profcore.wire.hashtable import HashTable
@@ -36,7 +37,7 @@ StackReader = Callable[[Cursor], Stack]
 
 
 def read(file: InputFile) -> HeapProfile:
-    with blaming(file.path):
+    with blaming(file.path), collector_paused():
         data = file.read()
         header = parse_header(data)
         if not header.has_heap:

@@ -6,7 +6,8 @@ jump forward, to where another stack goes on with the same frames.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import chain
 
 from profcore.errors import MalformedFile, TruncatedFile
 from profcore.heap.model import MAX_STACK_DEPTH, Frame, Stack
@@ -33,32 +34,34 @@ def decode(elements: Sequence[int], start: int, frames: Sequence[Frame]) -> Stac
     return tuple(stack)
 
 
-def encode(stacks: Iterable[Stack]) -> tuple[list[Frame], list[int], dict[Stack, int]]:
-    """The array of frames, the array of stacks, and where each stack starts."""
-    indexes: dict[Frame, int] = {}
-    outermost_first = {
-        stack: [indexes.setdefault(frame, len(indexes)) for frame in reversed(stack)]
-        for stack in stacks
-    }
+def encode(stacks: Sequence[Stack]) -> tuple[list[Frame], list[int], list[tuple[int, int]]]:
+    """The array of frames, the array of stacks, and each stack's number with where it starts.
+
+    All three are in an order that only the stacks' content decides.
+    """
+    frames = sorted(set(chain.from_iterable(stacks)))
+    index_of = {frame: index for index, frame in enumerate(frames)}.__getitem__
+    paths = [list(map(index_of, reversed(stack))) for stack in stacks]
     # The array is built back to front. In sorted order, no earlier stack shares more outer
     # frames with this one than the one just before it does.
     backwards: list[int] = []
-    ends = {}
+    ends = []
     previous: list[int] = []
     written: list[int] = []  # Where each frame of `previous` lies.
-    for stack, chain in sorted(outermost_first.items(), key=lambda item: item[1]):
-        shared = 0
-        for mine, theirs in zip(chain, previous, strict=False):
-            if mine != theirs:
-                break
-            shared += 1
-        del written[shared:]
-        if shared:
-            backwards.append(written[-1] - len(backwards))
-        written += range(len(backwards), len(backwards) + len(chain) - shared)
-        backwards += chain[shared:]
-        backwards.append(len(chain))
-        ends[stack] = len(backwards)
-        previous = chain
+    for number in sorted(range(len(paths)), key=paths.__getitem__):
+        path = paths[number]
+        if path != previous:
+            shared = 0
+            for mine, theirs in zip(path, previous, strict=False):
+                if mine != theirs:
+                    break
+                shared += 1
+            if shared:
+                backwards.append(written[shared - 1] - len(backwards))
+            written[shared:] = range(len(backwards), len(backwards) + len(path) - shared)
+            backwards += path[shared:]
+            backwards.append(len(path))
+            previous = path
+        ends.append((number, len(backwards)))
     size = len(backwards)
-    return list(indexes), backwards[::-1], {stack: size - end for stack, end in ends.items()}
+    return frames, backwards[::-1], [(number, size - end) for number, end in ends]

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, Iterable, Mapping
-from functools import cache, partial
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import starmap
+from operator import itemgetter
 
 from profcore.heap import codes
 from profcore.heap.indexed import data_accesses, stack_array
 from profcore.heap.indexed.layout import FRAME, LAYOUTS, Layout
-from profcore.heap.model import Frame, HeapProfile, Record, Stack
+from profcore.heap.model import HeapProfile
 from profcore.heap.options import WriteOptions
 from profcore.heap.stats import ALL_FIELDS, VERDICT_FIELDS, layout_of
 from profcore.heap.storing import storable
 from profcore.problems import Problem
+from profcore.wire.bulk import collector_paused
 from profcore.wire.hashtable import write_table
 from profcore.wire.names import md5_64
 
@@ -29,7 +33,7 @@ def write(
     full = options.memprof_full_schema or layout.full_schema
     profile, problems = storable(profile, ALL_FIELDS if full else VERDICT_FIELDS)
     lost = []
-    if not layout.has_callees and any(site.callees for _, site in profile.call_sites()):
+    if not layout.has_callees and any(any(each.values()) for each in profile.calls.values()):
         lost.append("the callees of call sites")
     if "data_accesses" not in layout.offsets and profile.data_accesses:
         lost.append("the data access profile")
@@ -52,11 +56,12 @@ class _Section:
         self.body += data
 
     def append_table(self, name: str, entries: Iterable[tuple[int, bytes]]) -> None:
-        items = ((key, _words(key), value) for key, value in entries)
+        items = ((key, key.to_bytes(8, "little"), value) for key, value in entries)
         table, self.offsets[f"{name}_table"] = write_table(items, self._start + len(self.body))
         self.append(f"{name}s", table)
 
 
+@collector_paused()
 def _write_section(profile: HeapProfile, options: WriteOptions, offset: int) -> bytes:
     layout = LAYOUTS[options.memprof_version]
     version = [options.memprof_version] if layout.has_version else []
@@ -67,69 +72,54 @@ def _write_section(profile: HeapProfile, options: WriteOptions, offset: int) -> 
     schema = sorted(profile.stored_fields)
     section.append("schema", _words(len(schema), *(field + 1 for field in schema)))
 
-    stacks = dict.fromkeys(
-        stack
-        for record in profile.records.values()
-        for stack, _ in (*record.allocations, *record.call_sites)
-    )
-
-    def append_records(references: Mapping[Stack, bytes]) -> None:
-        encode = _record_encoder(references, schema, layout)
-        section.append_table("record", ((g, encode(r)) for g, r in profile.records.items()))
-
+    stacks = [*profile.contexts, *profile.calls]
     if layout.stacks == "array":
         frames, elements, starts = stack_array.encode(stacks)
-        section.append("frames", b"".join(FRAME.pack(*frame) for frame in frames))
+        section.append("frames", b"".join(starmap(FRAME.pack, frames)))
         section.append("stacks", struct.pack(f"<{len(elements)}i", *elements))
-        append_records({stack: start.to_bytes(4, "little") for stack, start in starts.items()})
+        references = ((number, start.to_bytes(4, "little")) for number, start in starts)
+        section.append_table("record", _records(profile, references, schema, layout))
     else:
-        _append_tables(section, stacks, layout, append_records)
+        # Ids are hashes of content, because llvm-profdata takes one to mean the same in any file.
+        packed = {frame: FRAME.pack(*frame) for frame in set().union(*stacks)}
+        ids = {frame: md5_64(data) for frame, data in packed.items()}
+        lists = [_words(len(stack), *map(ids.__getitem__, stack)) for stack in stacks]
+        keys = [_words(md5_64(data)) for data in lists] if layout.stacks == "table" else lists
+        ordered = sorted(enumerate(keys), key=itemgetter(1))
+        section.append_table("record", _records(profile, ordered, schema, layout))
+        section.append_table("frame", ((ids[frame], data) for frame, data in packed.items()))
+        if layout.stacks == "table":
+            section.append_table("stack", ((md5_64(data), data) for data in set(lists)))
 
     if "data_accesses" in layout.offsets and profile.data_accesses:
         section.append("data_accesses", data_accesses.write(profile.data_accesses))
     return _words(*version, *(section.offsets[name] for name in layout.offsets)) + section.body
 
 
-def _append_tables(
-    section: _Section,
-    stacks: Iterable[Stack],
-    layout: Layout,
-    append_records: Callable[[Mapping[Stack, bytes]], None],
-) -> None:
-    """Ids are hashes of content, because llvm-profdata takes an id to mean the same in any file."""
-    frames: dict[int, bytes] = {}
-
-    @cache
-    def frame_id(frame: Frame) -> int:
-        packed = FRAME.pack(*frame)
-        frames[number := md5_64(packed)] = packed
-        return number
-
-    listed = {stack: _words(len(stack), *map(frame_id, stack)) for stack in stacks}
-    by_id = layout.stacks == "table"
-    append_records({s: _words(md5_64(ids)) for s, ids in listed.items()} if by_id else listed)
-    section.append_table("frame", frames.items())
-    if by_id:
-        section.append_table("stack", ((md5_64(ids), ids) for ids in listed.values()))
-
-
-def _record_encoder(
-    references: Mapping[Stack, bytes], schema: list[int], layout: Layout
-) -> Callable[[Record], bytes]:
+def _records(
+    profile: HeapProfile, references: Iterable[tuple[int, bytes]], schema: list[int], layout: Layout
+) -> Iterator[tuple[int, bytes]]:
+    """`references` stand for stacks, which are numbered through the contexts, then the calls."""
     pack = layout_of(schema).pack
+    contexts, calls = list(profile.contexts.values()), list(profile.calls.values())
+    allocations: defaultdict[int, list[bytes]] = defaultdict(list)
+    sites: defaultdict[int, list[bytes]] = defaultdict(list)
+    for number, reference in references:
+        if number < len(contexts):
+            stats, holders = contexts[number]
+            entry = reference + pack(*map(stats.__getitem__, schema))
+            for guid in holders:
+                allocations[guid].append(entry)
+        else:
+            for guid, callees in calls[number - len(contexts)].items():
+                listed = _words(len(callees), *callees) if layout.has_callees else b""
+                sites[guid].append(reference + listed)
+    for guid in {*allocations, *sites}:
+        yield guid, _counted(allocations[guid]) + _counted(sites[guid])
 
-    def encode(record: Record) -> bytes:
-        parts = [_words(len(record.allocations))]
-        for stack, stats in record.allocations:
-            parts += references[stack], pack(*[stats[field] for field in schema])
-        parts.append(_words(len(record.call_sites)))
-        for frames, callees in record.call_sites:
-            parts.append(references[frames])
-            if layout.has_callees:
-                parts.append(_words(len(callees), *callees))
-        return b"".join(parts)
 
-    return encode
+def _counted(entries: list[bytes]) -> bytes:
+    return len(entries).to_bytes(8, "little") + b"".join(entries)
 
 
 def _words(*words: int) -> bytes:
