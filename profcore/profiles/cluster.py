@@ -9,8 +9,8 @@ from typing import Any
 
 from profcore.errors import ProfileError
 from profcore.profiles.codes import ClusterFailed
+from profcore.profiles.inputs import Source
 from profcore.profiles.partial import PartialMerge, Setup, merge_share
-from profcore.profiles.plan import Source
 from profcore.profiles.shares import split
 from profcore.version import __version__
 

@@ -17,8 +17,8 @@ from queue import SimpleQueue
 from typing import IO, NamedTuple
 
 from profcore.errors import IncompatibleProfiles
+from profcore.profiles.inputs import Source
 from profcore.profiles.partial import PartialMerge, Setup, merge_share
-from profcore.profiles.plan import Source
 
 _FILE_DONE = b"."
 _RESULT = b"="

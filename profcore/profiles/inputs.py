@@ -7,8 +7,10 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from profcore.errors import MalformedFile, UnreadableFile, blaming
+from profcore.profiles.sniff import ProfileInfo
 from profcore.wire.text import decode_text, split_lines
 
 StrPath = str | os.PathLike[str]
@@ -37,6 +39,16 @@ class WeightedInput:
         if not match[1].isdecimal():
             raise ValueError(f"the weight {match[1]} is not a whole number from 1 to 2^64-1")
         return cls(match[2], int(match[1]))
+
+
+class Source(NamedTuple):
+    """One file of a merge. It is small, since a fleet has tens of thousands."""
+
+    path: str
+    weight: int
+    in_folder: bool
+    info: ProfileInfo
+    size: int
 
 
 def lines_of(path: Path, data: bytes) -> Iterator[tuple[int, str]]:

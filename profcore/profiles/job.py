@@ -13,6 +13,7 @@ from profcore.profiles.merge import Progress, carry_out
 from profcore.profiles.options import MergeOptions
 from profcore.profiles.plan import plan_merge
 from profcore.profiles.write import check_options, write_to
+from profcore.wire.bulk import collector_paused
 
 __all__ = ["MergeOptions", "MergeResult", "WeightedInput", "merge_files"]
 
@@ -30,7 +31,8 @@ def merge_files(
     progress: Progress | None = None,
 ) -> MergeResult:
     """A path is replaced only at the very end, so it may be an input too."""
-    plan = plan_merge(inputs, options.kind, output if isinstance(output, Path) else None)
-    check_options({kind for source in plan.sources for kind in source.info.kinds}, options)
-    profile, merged = carry_out(plan, options, progress)
-    return MergeResult(merged, (*profile.problems, *write_to(output, profile, options)))
+    with collector_paused():
+        plan = plan_merge(inputs, options.kind, output if isinstance(output, Path) else None)
+        check_options({kind for source in plan.sources for kind in source.info.kinds}, options)
+        profile, merged = carry_out(plan, options, progress)
+        return MergeResult(merged, (*profile.problems, *write_to(output, profile, options)))

@@ -10,10 +10,11 @@ from profcore.errors import ProfileError
 from profcore.instr.traces import MAX_TRACES
 from profcore.profiles.binaries import BinaryFinder, Places
 from profcore.profiles.codes import NothingToMerge
-from profcore.profiles.inputs import StrPath, WeightedInput
+from profcore.profiles.doubling import sums_of_others
+from profcore.profiles.inputs import Source, StrPath, WeightedInput
 from profcore.profiles.options import FailureMode, InstrOptions, MergeOptions
 from profcore.profiles.partial import PartialMerge, Setup, merge_share
-from profcore.profiles.plan import Plan, Source, plan_merge
+from profcore.profiles.plan import Plan, plan_merge
 from profcore.profiles.read import Profile
 from profcore.profiles.shares import shares_for_cores
 from profcore.wire.bulk import collector_paused
@@ -54,9 +55,7 @@ def merge(
         instr=InstrOptions(max_traces=max_traces),
     )
     entries = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    weighted = (
-        each if isinstance(each, WeightedInput) else WeightedInput(each) for each in entries
-    )
+    weighted = (e if isinstance(e, WeightedInput) else WeightedInput(e) for e in entries)
     return carry_out(plan_merge(weighted, None, None), options, progress)[0]
 
 
@@ -76,7 +75,7 @@ def carry_out(plan: Plan, options: MergeOptions, progress: Progress | None) -> t
                 raise _nothing_to_merge(plan)
         profile = total.finish(options.kind or "instr")
     skipped = (replace(e.problem, message=f"left out: {e.cause}") for e in failures)
-    problems = (*plan.problems, *skipped, *profile.problems)
+    problems = (*plan.problems, *skipped, *sums_of_others(total.totals), *profile.problems)
     return replace(profile, problems=problems, places=places), total.merged
 
 

@@ -9,11 +9,14 @@ from typing import Any, NamedTuple, Protocol
 from profcore.errors import IncompatibleProfiles, ProfileError, blaming
 from profcore.problems import Problem
 from profcore.profiles.binaries import BinaryFinder, Places
-from profcore.profiles.plan import Source
+from profcore.profiles.doubling import total_of
+from profcore.profiles.inputs import Source
 from profcore.profiles.read import Profile, read_known
 from profcore.profiles.sniff import KIND_NAMES, Kind, ProfileInfo
 from profcore.wire.bulk import collector_paused
 from profcore.wire.files import InputFile
+
+_LARGEST_REUSED_BUFFER = 31 << 20
 
 
 class Merger(Protocol):
@@ -36,6 +39,7 @@ class PartialMerge:
         self._max_traces = max_traces
         self.merged = 0
         self.failures: list[ProfileError] = []
+        self.totals: dict[Source, int] = {}  # Of the files that may be earlier merges.
         self._mergers: dict[Kind, Merger] = {}
 
     def add(self, source: Source, finder: BinaryFinder) -> None:
@@ -46,11 +50,14 @@ class PartialMerge:
                 # Heap data that shares a file with counts is checked in full here, so a file
                 # is never added by half.
                 profile = read_known(InputFile.at(path), source.info, finder)
+                is_suspect = source.in_folder and source.info.format != "raw"
+                totals = {source: total_of(profile)} if is_suspect else {}
                 for kind in source.info.kinds:
                     merger = self._mergers.get(kind) or self._new_merger(kind)
                     merger.add(getattr(profile, kind), source.weight, path)
                     self._mergers[kind] = merger
             self.merged += 1
+            self.totals |= totals
         except IncompatibleProfiles:
             raise
         except ProfileError as error:
@@ -61,6 +68,7 @@ class PartialMerge:
         """`other` must not be used afterwards."""
         self.merged += other.merged
         self.failures += other.failures
+        self.totals |= other.totals
         for kind, merger in other._mergers.items():
             if self._mergers.setdefault(kind, merger) is not merger:
                 self._mergers[kind].absorb(merger)
@@ -93,6 +101,9 @@ class PartialMerge:
 def merge_share(
     sources: Iterable[Source], setup: Setup, advance: Callable[[int], None] | None = None
 ) -> PartialMerge:
+    # Freeing one large block teaches glibc to reuse the buffers of each file. Otherwise it asks
+    # the kernel for new ones, which takes as long as adding up raw runs does.
+    bytes(_LARGEST_REUSED_BUFFER)
     total, finder = PartialMerge(setup.max_traces), BinaryFinder(setup.places)
     for source in sources:
         with collector_paused():

@@ -5,59 +5,70 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from profcore.profiles.plan import Source
+from profcore.errors import ProfileError
+from profcore.instr.raw.parts import find_parts
+from profcore.profiles.inputs import Source
+from profcore.wire.files import InputFile
 
 # A helper has to start, import numpy and hand its sum back, so it needs this much to do.
 MIN_SHARE_SECONDS = 0.5
 
-# Rough costs, by kind and format.
-_SECONDS_PER_FILE = 0.0003
+# Rough costs of adding one more file, by kind and format.
+_RAW_COUNTS = ("instr", "raw")
+_SECONDS_PER_FILE = 0.0004
 _SECONDS_PER_MB = {
-    ("instr", "raw"): 0.02,
-    ("instr", "indexed"): 0.02,
+    _RAW_COUNTS: 0.025,
+    ("instr", "indexed"): 0.012,
     ("heap", "raw"): 0.3,
-    ("heap", "yaml"): 0.3,
     ("heap", "indexed"): 0.3,
     ("sample", "extbinary"): 0.5,
 }
-_OTHER_SECONDS_PER_MB = 0.1
-_REPEATED_LAYOUT_SECONDS_PER_MB = 0.001  # Only its counters are added, as one array.
+_OTHER_SECONDS_PER_MB = 0.15
+# Runs of one build add up as arrays. They differ in size only if they have value profiles.
+_SAME_LAYOUT_SECONDS_PER_MB = 0.0005
+_VALUES_SECONDS_PER_MB = 0.003
+_LAYOUTS_SAMPLED = 8
 
 
 def shares_for_cores(sources: Sequence[Source], threads: int | None) -> list[list[Source]]:
-    ordered = _by_layout(sources)
-    worthwhile = int(sum(_costs(ordered)) / MIN_SHARE_SECONDS)
-    return split(ordered, min(threads or _cores(), worthwhile))
+    return split(sources, threads or _cores(), MIN_SHARE_SECONDS)
 
 
-def split(sources: Sequence[Source], count: int) -> list[list[Source]]:
-    """At most `count` shares of about equal cost, and at least one."""
-    ordered = _by_layout(sources)
+def split(sources: Sequence[Source], most: int, min_seconds: float = 0) -> list[list[Source]]:
+    """From one to `most` shares of about equal cost. Runs of one build stay together."""
+    ordered = sorted(sources, key=lambda source: source.size)
     costs = _costs(ordered)
-    shares: list[list[Source]] = [[] for _ in range(max(1, min(count, len(ordered))))]
-    each, spent = sum(costs) / len(shares), 0.0
+    total, spent = sum(costs), 0.0
+    worthwhile = int(total / min_seconds) if min_seconds else most
+    shares: list[list[Source]] = [[] for _ in range(max(1, min(most, worthwhile, len(ordered))))]
     for source, cost in zip(ordered, costs, strict=True):
-        shares[int((spent + cost / 2) / each)].append(source)
+        shares[int((spent + cost / 2) / total * len(shares))].append(source)
         spent += cost
     return [share for share in shares if share] or [[]]
 
 
-def _by_layout(sources: Sequence[Source]) -> list[Source]:
-    return sorted(sources, key=lambda source: source.size)
+def _costs(sources: Sequence[Source]) -> list[float]:
+    rates = dict(_SECONDS_PER_MB)
+    runs = [source for source in sources if _encoding(source) == _RAW_COUNTS]
+    sample = runs[:: 1 + len(runs) // _LAYOUTS_SAMPLED]
+    if 2 * len(set(map(_outline, sample))) <= len(sample):
+        has_values = len({run.size for run in sample}) > 1
+        rates[_RAW_COUNTS] = _VALUES_SECONDS_PER_MB if has_values else _SAME_LAYOUT_SECONDS_PER_MB
+    return [
+        _SECONDS_PER_FILE + rates.get(_encoding(source), _OTHER_SECONDS_PER_MB) * source.size / 1e6
+        for source in sources
+    ]
 
 
-def _costs(ordered: Sequence[Source]) -> list[float]:
-    costs = []
-    previous_size = 0
-    for source in ordered:
-        encoding = source.info.kinds[0], source.info.format
-        rate = _SECONDS_PER_MB.get(encoding, _OTHER_SECONDS_PER_MB)
-        # Runs of one build differ in size only by their value profiles.
-        if encoding == ("instr", "raw") and source.size == previous_size:
-            rate = _REPEATED_LAYOUT_SECONDS_PER_MB
-        previous_size = source.size
-        costs.append(_SECONDS_PER_FILE + rate * source.size / 1e6)
-    return costs
+def _encoding(source: Source) -> tuple[str, str]:
+    return source.info.kinds[0], source.info.format
+
+
+def _outline(run: Source) -> object:
+    try:
+        return next(iter(find_parts(InputFile.at(run.path)))).outline
+    except ProfileError:  # Merging it will say why.
+        return None
 
 
 def _cores() -> int:

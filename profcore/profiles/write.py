@@ -94,7 +94,8 @@ def _encode(profile: Profile, options: WriteOptions) -> Encoded:
         from profcore.sample import formats
 
         return formats.write(profile.sample, options.format or "extbinary", options.sample)
-    counts, problems = None, []
+    counts = None
+    problems: list[Problem] = []
     if profile.instr is not None:
         from profcore.instr.merge import as_merged
         from profcore.instr.trim import trim
@@ -126,7 +127,8 @@ def _as_text(counts: InstrProfile | None, profile: Profile, _: WriteOptions) -> 
 def _as_indexed(counts: InstrProfile | None, profile: Profile, options: WriteOptions) -> Encoded:
     from profcore.instr import indexed, versions
 
-    section, minimum, problems = None, 0, []
+    section, minimum = None, 0
+    problems: list[Problem] = []
     if profile.heap is not None:
         from profcore.heap.indexed import write as write_heap
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -11,6 +13,7 @@ from importlib import import_module
 
 from profcore.errors import CannotWrite, ProfileError
 from profcore.version import __version__
+from profcore.wire.bulk import collector_paused
 from proflens.cli.messages import tell_error
 from proflens.present.plain import printable
 
@@ -31,6 +34,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     # We do no linear algebra, and starting a BLAS thread for each core slows numpy's import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Python would search all objects for cycles as it exits, which is a tenth of a short command.
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Names that are not UTF-8 leave as the bytes that they were.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
@@ -56,7 +61,9 @@ def _dispatch(argv: list[str]) -> int:
     match argv:
         case [command, *arguments] if command in COMMANDS:
             try:
-                return int(import_module(f"proflens.cli.{command}").run(arguments))
+                with collector_paused():
+                    module = import_module(f"proflens.cli.{command}")
+                return int(module.run(arguments))
             except SystemExit as stop:  # How argparse ends a wrong call, or --help.
                 return stop.code if isinstance(stop.code, int) else FAILURE
         case ["help", command] if command in COMMANDS:

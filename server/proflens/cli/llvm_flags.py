@@ -26,6 +26,7 @@ Options = TypeVar("Options", bound="DataclassInstance")
 _HELP = ("h", "help", "help-hidden", "help-list", "help-list-hidden")
 _HELP_COLUMN, _HELP_WIDTH = 32, 100
 _TRUTH = {"": True, "1": True, "true": True, "0": False, "false": False}
+_JOBS = re.compile(r"^-j(\d+)$")  # As for make. LLVM wants a space.
 _BASES = {"0x": 16, "0b": 2, "0o": 8}
 # On Windows a backslash belongs to a path.
 _ESCAPE = r"(?!)" if os.name == "nt" else r"\\."
@@ -35,7 +36,7 @@ _QUOTING = re.compile(rf"""{_ESCAPE}|"(?:{_ESCAPE}|[^"])*+"|'(?:{_ESCAPE}|[^'])*
 
 @dataclass(frozen=True, slots=True)
 class Flag:
-    """`spelling` is what the help shows: `output|o FILE` takes a value, and `sparse` is a switch."""
+    """Spelled `output|o FILE`, it has two names and takes a value. `sparse` is a switch."""
 
     spelling: str
     help: str
@@ -78,7 +79,7 @@ class Command:
             elif word == "-" or not word.startswith("-"):
                 operands.append(word)
             else:
-                spelled, equals, text = word.partition("=")
+                spelled, equals, text = _JOBS.sub(r"-j=\1", word).partition("=")
                 name = spelled.removeprefix("-").removeprefix("-")
                 if name in _HELP:
                     print(self._help())
