@@ -126,7 +126,8 @@ class Elf(Image):
         rows = self._table(layout, offset, count, what)
         if names_index >= count:
             raise MalformedFile(f"the section names are in section {names_index} of {count}")
-        names = StringTable(self.file.read(*rows[names_index][4:6], "the section names"))
+        *_, start, size, _ = rows[names_index]
+        names = StringTable(self.file.read(start, size, "the section names"))
         for name_at, kind, flags, address, start, size, _ in rows[1:]:
             name, stored_at = names[name_at], None if kind == SHT_NOBITS else start
             # Split DWARF repeats a name for each shared type, and puts the compile unit's last.

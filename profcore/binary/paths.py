@@ -1,5 +1,6 @@
 """Paths as compilers record them, on any system. Nothing here looks at the disk."""
 
+import posixpath
 import re
 from functools import lru_cache
 
@@ -14,3 +15,8 @@ def join(folder: str, path: str) -> str:
     if folder.endswith(("/", "\\")) or not path:
         return folder + path
     return folder + ("\\" if _WINDOWS.match(folder) else "/") + path
+
+
+def normalized(path: str) -> str:
+    """Without `.` and `..`, as the coverage mapping spells it."""
+    return posixpath.normpath(path) if "./" in path or "//" in path else path

@@ -163,7 +163,8 @@ class Layout:
         values = self._constants.copy()
         for run, keys, storage, key in self._steps:
             if keys:
-                values.update(zip(keys, run.unpack_from(data, at)))  # noqa: B905 (slower)
+                for index, value in enumerate(run.unpack_from(data, at)):
+                    values[keys[index]] = value
                 at += run.size
             if storage == NOTHING:
                 break

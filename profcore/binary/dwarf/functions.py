@@ -41,7 +41,7 @@ class _Scope(NamedTuple):
 
     identity: Identity
     call: Row  # Where it was inlined.
-    callees: RangeMap[int] | None
+    callees: RangeMap[Entry] | None
 
 
 class Functions:
@@ -49,7 +49,7 @@ class Functions:
         self.unit = unit
         self._defined: list[int] = []
         self._inlined: defaultdict[int, list[int]] = defaultdict(list)
-        self._scopes: dict[int, _Scope] = {}
+        self._scopes: dict[Entry, _Scope] = {}
         self._places: dict[tuple[object, ...], list[Place]] = {}
         self._identities: dict[tuple[Unit, int], Identity] = {}
         for offset, parent, abbreviation in unit.walk(_TAGS):
@@ -60,11 +60,11 @@ class Functions:
 
     def frames(self, address: int) -> list[Frame]:
         scopes = []
-        offset = self._code.get(address)
-        while offset is not None:
-            scope = self._scopes.get(offset) or self._read_scope(offset)
+        entry = self._code.get(address)
+        while entry is not None:
+            scope = self._scopes.get(entry) or self._read_scope(entry)
             scopes.append(scope)
-            offset = scope.callees.get(address) if scope.callees else None
+            entry = scope.callees.get(address) if scope.callees else None
         check_limit(len(scopes), MAX_INLINE_DEPTH, "the depth of inlining")
         row = self.unit.lines.row_at(address) if self.unit.lines else None
         if not scopes:
@@ -79,8 +79,7 @@ class Functions:
 
     def entry_at(self, address: int) -> Entry | None:
         """Of the function whose own code holds the address."""
-        offset = self._code.get(address)
-        return None if offset is None else self.unit.entry(offset)
+        return self._code.get(address)
 
     @cached_property
     def declarations(self) -> dict[str, list[Declaration]]:
@@ -124,18 +123,20 @@ class Functions:
         return dict(copies)
 
     @cached_property
-    def _code(self) -> RangeMap[int]:
+    def _code(self) -> RangeMap[Entry]:
         return self._map(self._defined)
 
-    def _map(self, offsets: list[int]) -> RangeMap[int]:
-        ranges, entry = self.unit.ranges, self.unit.entry
-        return RangeMap([(*span, offset) for offset in offsets for span in ranges(entry(offset))])
+    def _map(self, offsets: list[int]) -> RangeMap[Entry]:
+        ranges, entries = self.unit.ranges, map(self.unit.entry, offsets)
+        return RangeMap([(start, end, entry) for entry in entries for start, end in ranges(entry)])
 
-    def _read_scope(self, offset: int) -> _Scope:
-        entry = self.unit.entry(offset)
-        callees = self._map(self._inlined[offset]) if offset in self._inlined else None
-        scope = _Scope(self._identify(self.unit, entry), self._call(entry), callees)
-        self._scopes[offset] = scope
+    def _read_scope(self, entry: Entry) -> _Scope:
+        callees = self._inlined.get(entry.offset)
+        scope = self._scopes[entry] = _Scope(
+            self._identify(self.unit, entry),
+            self._call(entry) if dw.AT_CALL_FILE in entry.values else _NOWHERE,
+            self._map(callees) if callees else None,
+        )
         return scope
 
     def _call(self, entry: Entry) -> Row:

@@ -63,8 +63,12 @@ def run_program(program: bytes, machine: Machine, code: range) -> tuple[list[int
         elif opcode == NEGATE_STMT:
             pass
         elif opcode == ADVANCE_LINE:
-            byte = take()
-            line += (byte ^ 0x40) - 0x40 if byte < 0x80 else _sleb(byte, stream)
+            if (low := take()) < 0x80:
+                line += (low ^ 0x40) - 0x40
+            elif (high := take()) < 0x80:
+                line += ((high ^ 0x40) - 0x40 << 7) + low - 0x80
+            else:
+                line += (_sleb(high, stream) << 7) + low - 0x80
         elif opcode == EXTENDED:
             if (size := take()) > 0x7F:
                 size = _uleb(size, stream)

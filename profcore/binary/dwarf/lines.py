@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -26,12 +26,11 @@ from profcore.binary.dwarf.sections import Sections
 from profcore.binary.paths import join
 from profcore.errors import MalformedFile, UnsupportedVersion
 from profcore.wire.cursor import Cursor
-from profcore.wire.limits import check_limit
 from profcore.wire.names import decode_name
 
 SECTION = ".debug_line"
-MAX_PATH_LENGTH = 1 << 15
-_LONGEST_PREAMBLE = 24
+_USUAL_HEADER_SIZE = 2048
+_USUAL_PATH_SIZE = 512
 
 
 class Row(NamedTuple):
@@ -51,31 +50,44 @@ class _Rows(NamedTuple):
 
 
 class LineTable:
-    """Making one reads its header. The rows are decoded when they are first asked for."""
+    """Its files and its rows are each decoded when they are first asked for."""
 
-    def __init__(self, sections: Sections, offset: int, folder: str, code: range) -> None:
+    def __init__(
+        self, sections: Sections, offset: int, code: range, folder: Callable[[], str] = str
+    ) -> None:
+        """`folder` gives the compilation folder, which a table holds itself from DWARF 5."""
         self._sections = sections
         self._code = code
-        self.files: dict[int, str] = {}
-        self.checksums: dict[str, bytes] = {}
+        self._folder = folder
         order, what = sections.image.byte_order, "a line table's header"
-        cursor = Cursor(sections.peek(SECTION, offset, _LONGEST_PREAMBLE), order=order)
+        cursor = Cursor(sections.peek(SECTION, offset, _USUAL_HEADER_SIZE), order=order)
         length, offset_size = read_length(cursor, what)
-        self._end = offset + cursor.offset + length
+        self.end = offset + cursor.offset + length
         version = cursor.u16(what)
         if not 2 <= version <= 5:
             raise UnsupportedVersion(f"a line table has DWARF version {version}; we read 2 to 5")
         cursor.skip(2 if version >= 5 else 0, what)
         size = cursor.uint(offset_size, what)
+        self._encoding = Encoding(version, offset_size, sections.image.pointer_size, order)
         self._start = offset + cursor.offset + size
+        if self._start > self.end:
+            raise MalformedFile(f"{what} at byte {offset:,} is longer than the table")
         sections.charge(SECTION, size)
-        cursor = Cursor(sections.part(SECTION, offset + cursor.offset, size), order=order)
-        self._machine = Machine.read(cursor, version)
-        if version >= 5:
-            encoding = Encoding(version, offset_size, sections.image.pointer_size, order)
-            self._read_files(cursor, folder, encoding)
-        else:
-            self._read_old_files(cursor, folder)
+        if size > cursor.left:
+            cursor = Cursor(sections.part(SECTION, offset + cursor.offset, size), order=order)
+        header = cursor.split(size, what)
+        self._machine = Machine.read(header, version)
+        self._file_list = header.take(header.left, what)
+
+    @cached_property
+    def files(self) -> dict[int, str]:
+        if self._encoding.version < 5:
+            return dict(enumerate(self._old_files(), 1))
+        return {index: path for index, (path, _) in enumerate(self._files())}
+
+    def checksums(self) -> Iterator[tuple[str, bytes]]:
+        if self._encoding.version >= 5:
+            yield from ((path, checksum) for path, checksum in self._files() if any(checksum))
 
     def row_at(self, address: int) -> Row | None:
         sequences, addresses, files, lines, columns, discriminators = self._rows
@@ -97,38 +109,31 @@ class LineTable:
             if at + 1 == stop or addresses[at] != addresses[at + 1]
         ]
 
-    def places_in(self, paths: frozenset[str]) -> set[tuple[int, int]]:
-        """Each line and column of these files that has an instruction."""
-        wanted = {index for index, path in self.files.items() if path in paths}
-        rows = zip(self._rows.files, self._rows.lines, self._rows.columns, strict=True)
-        return {(line, column) for file, line, column in rows if line and file in wanted}
-
     @cached_property
     def _rows(self) -> _Rows:
-        size = self._end - self._start
-        self._sections.charge(SECTION, max(size, 0))
+        size = self.end - self._start
+        self._sections.charge(SECTION, size)
         program = self._sections.part(SECTION, self._start, size) if size else b""
         fields, sequences = run_program(program, self._machine, self._code)
         addresses = array("Q", fields[::ROW_FIELDS])
         others = (array("I", fields[field::ROW_FIELDS]) for field in range(1, ROW_FIELDS))
         return _Rows(RangeMap(sequences), addresses, *others)
 
-    def _read_files(self, cursor: Cursor, folder: str, encoding: Encoding) -> None:
-        folders = [path for path, _ in self._entries(cursor, encoding)]
-        # The first is the compilation folder itself.
-        folders[1:] = (_checked(join(folder or folders[0], other)) for other in folders[1:])
-        for index, (name, values) in enumerate(self._entries(cursor, encoding)):
-            path = self.files[index] = join(folders[values.get(LNCT_DIRECTORY_INDEX, 0)], name)
-            if any(checksum := values.get(LNCT_MD5, b"")):
-                self.checksums[path] = checksum
+    def _files(self) -> Iterator[tuple[str, bytes]]:
+        cursor = Cursor(self._file_list)
+        folders = [path for path, _ in self._entries(cursor)]
+        folders[1:] = [self._join(folders[0], other) for other in folders[1:]]
+        for name, values in self._entries(cursor):
+            path = self._join(folders[values.get(LNCT_DIRECTORY_INDEX, 0)], name)
+            yield path, values.get(LNCT_MD5, b"")
 
-    def _entries(self, cursor: Cursor, encoding: Encoding) -> Iterator[tuple[str, Values]]:
+    def _entries(self, cursor: Cursor) -> Iterator[tuple[str, Values]]:
         what = "a line table's files"
         fields = tuple((cursor.uleb(what), cursor.uleb(what), 0) for _ in range(cursor.u8(what)))
         count = cursor.uleb(what)
         if count == 0:
             return
-        layout = _entry_layout(fields, encoding)
+        layout = _entry_layout(fields, self._encoding)
         meaning = layout.meanings[LNCT_PATH]
         for _ in range(count):
             values, cursor.offset = layout.read(cursor.data, cursor.offset)
@@ -138,21 +143,22 @@ class LineTable:
                 path = self._sections.strings[values[LNCT_PATH]]
             else:
                 path = decode_name(values[LNCT_PATH])
-            yield _checked(path), values
+            yield path, values
 
-    def _read_old_files(self, cursor: Cursor, folder: str) -> None:
-        what = "a line table's files"
-        folders = [_checked(folder)]
+    def _old_files(self) -> Iterator[str]:
+        cursor, what = Cursor(self._file_list), "a line table's files"
+        folders = [self._folder()]
         while name := cursor.cstring(what):
-            folders.append(_checked(join(folder, decode_name(name))))
+            folders.append(self._join(folders[0], decode_name(name)))
         while name := cursor.cstring(what):
             index, _, _ = cursor.uleb(what), cursor.uleb(what), cursor.uleb(what)
-            self.files[len(self.files) + 1] = join(folders[index], decode_name(name))
+            yield self._join(folders[index], decode_name(name))
 
-
-def _checked(path: str) -> str:
-    check_limit(len(path), MAX_PATH_LENGTH, "the length of a path")
-    return path
+    def _join(self, folder: str, name: str) -> str:
+        """A few bytes can repeat a long folder, so count what no real path would reach."""
+        if (size := len(folder) + len(name)) > _USUAL_PATH_SIZE:
+            self._sections.charge(SECTION, size - _USUAL_PATH_SIZE)
+        return join(folder, name)
 
 
 @lru_cache(maxsize=64)

@@ -67,7 +67,8 @@ def read_ranges(
     """
     pair = encoding.struct(2 * encoding.code("address"))
     selects_base = (1 << 8 * encoding.address_size) - 1
-    found, live = [], True
+    found: list[Range] = []
+    live = True
     while True:
         start, end = pair.unpack_from(data, at)
         at += pair.size

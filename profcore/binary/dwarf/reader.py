@@ -8,6 +8,7 @@ from functools import cached_property
 
 from profcore.binary import codes
 from profcore.binary.dwarf import constants as dw
+from profcore.binary.dwarf import lines
 from profcore.binary.dwarf.functions import Functions
 from profcore.binary.dwarf.model import Declaration, Frame, Place, ProfileVariable
 from profcore.binary.dwarf.ranges import RangeMap
@@ -16,6 +17,7 @@ from profcore.binary.dwarf.split import SplitUnits, recorded_dwo
 from profcore.binary.dwarf.units import Unit, UnitTable
 from profcore.binary.dwarf.variables import profile_variables
 from profcore.binary.image import Image
+from profcore.binary.paths import normalized
 from profcore.problems import Problem
 
 # DWARF's numbers for the frame pointer and the stack pointer.
@@ -48,10 +50,9 @@ class Dwarf:
         return set(self._units_by_file)
 
     def checksum(self, path: str) -> bytes | None:
-        """The file's MD5 when it was compiled. None too if the units disagree about it."""
-        tables = (unit.lines for unit in self._units_naming([path]))
-        checksums = {table.checksums.get(path) for table in tables if table} - {None}
-        return checksums.pop() if len(checksums) == 1 else None
+        """The file's MD5 when it was compiled, however its dots are spelt. None if units differ."""
+        checksums = self._checksums.get(normalized(path), set())
+        return min(checksums) if len(checksums) == 1 else None
 
     def functions_in(self, paths: Iterable[str]) -> list[Declaration]:
         """The functions defined in these files, each once, whether inlined or not."""
@@ -74,16 +75,6 @@ class Dwarf:
             with functions.unit.sections.decoding:
                 places = functions.places_of(declaration)
             yield from places
-
-    def code_in(self, paths: Iterable[str]) -> dict[int, set[int]]:
-        """For each line of these files that has instructions, their columns."""
-        paths = frozenset(paths)
-        columns = defaultdict(set)
-        with self._decoding:
-            for unit in self._units_naming(paths):
-                for line, column in unit.lines.places_in(paths) if unit.lines else ():
-                    columns[line].add(column)
-        return dict(columns)
 
     def profile_variables(self) -> list[ProfileVariable]:
         """In the order of their addresses, without those that the linker discarded."""
@@ -117,11 +108,6 @@ class Dwarf:
             if (base := entry.values.get(dw.AT_FRAME_BASE)) in (frame, stack):
                 return bool(base == frame)
             return self._sets_frame_pointer(functions.unit.ranges(entry))
-
-    def describes_only_runtimes(self) -> bool:
-        """True of a program built without -g that links a runtime built with it."""
-        with self._decoding:
-            return all(_is_runtime(unit) for unit in self._units)
 
     def problems(self) -> Sequence[Problem]:
         """Why some of the code has lines but no functions, or no lines to count offsets from."""
@@ -183,6 +169,19 @@ class Dwarf:
                 for path in set(files.values()):
                     units[path].append(unit)
         return dict(units)
+
+    @cached_property
+    def _checksums(self) -> dict[str, set[bytes]]:
+        """Only DWARF 5 has them, and its line tables can be read without their units."""
+        checksums = defaultdict(set)
+        offset, size = 0, self._sections.size(lines.SECTION)
+        with self._decoding, self._sections.held_open():
+            while offset < size:
+                table = lines.LineTable(self._sections, offset, self._code)
+                for path, checksum in table.checksums():
+                    checksums[normalized(path)].add(checksum)
+                offset = table.end
+        return dict(checksums)
 
     def _units_naming(self, paths: Iterable[str]) -> list[Unit]:
         units = {unit for path in paths for unit in self._units_by_file.get(path, ())}

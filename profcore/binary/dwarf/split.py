@@ -45,9 +45,9 @@ class SplitUnits:
         return None
 
     def _candidates(self, skeleton: Unit) -> Iterator[dict[int | None, Unit]]:
-        for sections, index in self._packages:
+        for package, index in self._packages:
             if shares := index.get(skeleton.dwo_id):
-                yield _by_id(UnitTable(sections, self._code, shares))
+                yield _by_id(UnitTable(package, self._code, shares))
         for path in self._places(recorded_dwo(skeleton) or ""):
             if path not in self._files and os.path.isfile(path):
                 sections = _open(path)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
 from profcore.binary.dwarf import constants as dw
 from profcore.binary.dwarf import forms
 from profcore.binary.dwarf.abbreviations import Abbreviation, Abbreviations
-from profcore.binary.dwarf.forms import BLOCK, ULEB, Encoding, Values, read_length, uleb
+from profcore.binary.dwarf.forms import BLOCK, ULEB, Encoding, read_length, uleb
 from profcore.binary.dwarf.lines import LineTable
 from profcore.binary.dwarf.ranges import Range, read_ranges, read_rnglist
 from profcore.binary.dwarf.sections import Sections
@@ -24,11 +24,17 @@ _HEAD_SIZE = 256
 _UNIT_TYPES = (dw.UT_COMPILE, dw.UT_PARTIAL, dw.UT_SKELETON, dw.UT_SPLIT_COMPILE)
 
 
-class Entry(NamedTuple):
+class Entry:
     """A debugging information entry's attributes, as stored."""
 
-    values: Values
-    meanings: Mapping[int, int]
+    __slots__ = ("meanings", "offset", "values")
+
+    def __init__(self, data: bytes, offset: int, abbreviations: Abbreviations) -> None:
+        code, at = uleb(data, offset)
+        layout = abbreviations[code].layout
+        self.offset = offset
+        self.values = layout.read(data, at)[0]
+        self.meanings = layout.meanings
 
 
 class UnitTable:
@@ -59,9 +65,9 @@ class UnitTable:
             raise MalformedFile(f"no unit holds the entry at byte {offset:,} of {INFO}")
         return self.units[index - 1], offset - self._offsets[index - 1]
 
-    def line_table(self, offset: int, folder: str) -> LineTable:
+    def line_table(self, offset: int, folder: Callable[[], str]) -> LineTable:
         if offset not in self._line_tables:
-            self._line_tables[offset] = LineTable(self.sections, offset, folder, self.code)
+            self._line_tables[offset] = LineTable(self.sections, offset, self.code, folder)
         return self._line_tables[offset]
 
     def _read_header(self, offset: int) -> int:
@@ -116,10 +122,9 @@ class Unit:
         self.abbreviations = abbreviations
         # A split unit's addresses and lines are in the binary, with this unit.
         self.skeleton = self
-        code, at = uleb(head, self._first_entry)
-        layout = abbreviations[code].layout
-        inline = forms.TEXT in layout.meanings.values()
-        self.root = Entry(layout.read(self.data if inline else head, at)[0], layout.meanings)
+        layout = abbreviations[uleb(head, self._first_entry)[0]].layout
+        holds_strings = forms.TEXT in layout.meanings.values()
+        self.root = Entry(self.data if holds_strings else head, self._first_entry, abbreviations)
         self.dwo_id: int | None = self.root.values.get(dw.AT_GNU_DWO_ID, dwo_id)
 
     @cached_property
@@ -139,7 +144,7 @@ class Unit:
         offset = self.skeleton.root.values.get(dw.AT_STMT_LIST)
         if offset is None:
             return None
-        return self.skeleton.table.line_table(offset, self.skeleton.folder)
+        return self.skeleton.table.line_table(offset, lambda: self.skeleton.folder)
 
     @cached_property
     def code(self) -> list[Range]:
@@ -150,7 +155,8 @@ class Unit:
         data, abbreviations, order = self.data, self.abbreviations, self.encoding.order
         at, end = self._first_entry, len(data)
         found = []
-        parent, outer = 0, []
+        parent = 0
+        outer: list[int] = []
         while at < end:
             start, code = at, data[at]
             at += 1
@@ -180,9 +186,7 @@ class Unit:
         return found
 
     def entry(self, offset: int) -> Entry:
-        code, at = uleb(self.data, offset)
-        layout = self.abbreviations[code].layout
-        return Entry(layout.read(self.data, at)[0], layout.meanings)
+        return Entry(self.data, offset, self.abbreviations)
 
     def file(self, index: int | None) -> str | None:
         return None if index is None or self.lines is None else self.lines.files.get(index)
@@ -190,8 +194,7 @@ class Unit:
     def string(self, entry: Entry, attribute: int) -> str | None:
         meaning = entry.meanings.get(attribute)
         if meaning == forms.STRING_INDEX:
-            offset = self._item(".debug_str_offsets", self._string_base, entry.values[attribute])
-            return self.sections.strings[offset]
+            return self.sections.strings[self._string_offsets(entry.values[attribute])]
         if meaning == forms.STRING_OFFSET:
             return self.sections.strings[entry.values[attribute]]
         if meaning == forms.LINE_STRING_OFFSET:
@@ -206,10 +209,10 @@ class Unit:
             return self.table.find(entry.values[attribute])
         return None
 
-    def indexed_address(self, index: int) -> int:
-        skeleton = self.skeleton
-        base = skeleton.root.values.get(dw.AT_ADDR_BASE, 0)
-        return skeleton._item(".debug_addr", base, index, self.encoding.address_size)
+    @cached_property
+    def indexed_address(self) -> Callable[[int], int]:
+        base = self.skeleton.root.values.get(dw.AT_ADDR_BASE, 0)
+        return self.skeleton._array(".debug_addr", base, "address")
 
     def ranges(self, entry: Entry) -> list[Range]:
         """Without empty ranges, or those of code that the linker discarded."""
@@ -220,9 +223,11 @@ class Unit:
             ]
         if dw.AT_LOW_PC not in values or dw.AT_HIGH_PC not in values:
             return []
-        start, end = self._address(entry, dw.AT_LOW_PC), self._address(entry, dw.AT_HIGH_PC)
-        if entry.meanings[dw.AT_HIGH_PC] == forms.NUMBER:
-            end += start
+        start, end = values[dw.AT_LOW_PC], values[dw.AT_HIGH_PC]
+        if entry.meanings[dw.AT_LOW_PC] == forms.ADDRESS_INDEX:
+            start = self.indexed_address(start)
+        is_length = entry.meanings[dw.AT_HIGH_PC] == forms.NUMBER
+        end = start + end if is_length else self._address(entry, dw.AT_HIGH_PC)
         return [(start, end)] if start < end and start in code else []
 
     def _address(self, entry: Entry, attribute: int) -> int:
@@ -240,7 +245,7 @@ class Unit:
         else:
             sections, name = self.sections, ".debug_rnglists"
             if entry.meanings[dw.AT_RANGES] == forms.LIST_INDEX:
-                at = self._list_base + self._item(name, self._list_base, at)
+                at = self._list_base + self._list_offsets(at)
             else:
                 at += self.table.start_of(name)
             found, end = read_rnglist(
@@ -249,14 +254,11 @@ class Unit:
         sections.charge(name, end - at)
         return found
 
-    def _item(self, section: str, base: int, index: int, size: int = 0) -> int:
-        """One of an array of offsets, or of other numbers of this `size`."""
-        size = size or self.encoding.offset_size
-        at = base + index * size
-        item = self.sections.whole(section)[at : at + size]
-        if len(item) != size:
-            raise MalformedFile(f"{section} has no item {index:,} after byte {base:,}")
-        return int.from_bytes(item, self.encoding.order)
+    def _array(self, section: str, base: int, storage: str) -> Callable[[int], int]:
+        """Looks up one of the addresses or offsets that start at `base`."""
+        data, item = self.sections.whole(section), self.encoding.struct(self.encoding.code(storage))
+        unpack, size = item.unpack_from, item.size
+        return lambda index: unpack(data, base + index * size)[0]
 
     @cached_property
     def _base_address(self) -> int:
@@ -264,12 +266,17 @@ class Unit:
 
     # Split units do not record these bases: their tables follow the sections' headers.
     @cached_property
-    def _string_base(self) -> int:
+    def _string_offsets(self) -> Callable[[int], int]:
         header = 2 * self.encoding.offset_size if self.encoding.version >= 5 else 0
         implied = self.table.start_of(".debug_str_offsets") + header
-        return int(self.root.values.get(dw.AT_STR_OFFSETS_BASE, implied))
+        base = self.root.values.get(dw.AT_STR_OFFSETS_BASE, implied)
+        return self._array(".debug_str_offsets", base, "offset")
 
     @cached_property
     def _list_base(self) -> int:
         implied = self.table.start_of(".debug_rnglists") + 2 * self.encoding.offset_size + 4
         return int(self.root.values.get(dw.AT_RNGLISTS_BASE, implied))
+
+    @cached_property
+    def _list_offsets(self) -> Callable[[int], int]:
+        return self._array(".debug_rnglists", self._list_base, "offset")
