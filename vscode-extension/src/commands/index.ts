@@ -1,0 +1,47 @@
+import { CancellationError, commands, Disposable, Uri } from 'vscode';
+import type { FlameView } from '../flame/view';
+import { notify } from '../notify';
+import type { Place, Row } from '../protocol';
+import type { Server } from '../server/server';
+import { toggleAnnotations } from '../settings';
+import { reveal } from '../sources';
+import { showSummary } from '../summary';
+import { messageOf } from '../text';
+import { mergeAllRuns, mergeProfiles } from './merge';
+import { chooseProfiles, copyBuildFlags, exportProfile, goTo, rescan, useSet } from './profiles';
+
+export function registerCommands(server: Server, flame: FlameView): Disposable {
+  const handlers: Record<string, (...parameters: never[]) => unknown> = {
+    // The Explorer passes the clicked file and the selection. A view's button passes its focused row.
+    mergeProfiles: (clicked?: unknown, selected?: Uri[]) =>
+      mergeProfiles(server, clicked instanceof Uri ? (selected?.length ? selected : [clicked]) : undefined),
+    mergeAllRuns: () => mergeAllRuns(server),
+    chooseProfiles: () => chooseProfiles(server),
+    showProfileSummary: () => showSummary(server),
+    showFlameGraph: () => flame.show(),
+    goToHottestLine: () => goTo(server, 'hottestLine'),
+    nextHotLine: () => goTo(server, 'nextHotLine'),
+    nextColdAllocation: () => goTo(server, 'nextColdAllocation'),
+    toggleAnnotations,
+    export: () => exportProfile(server),
+    copyBuildFlags: () => copyBuildFlags(server),
+    rescan: () => rescan(server),
+    restartServer: () => server.restart(),
+    showLog: () => server.log.show(),
+    useSet: (row: Row) => useSet(server, row),
+    reveal: (place: Place) => reveal(place),
+  };
+  const registered = Object.entries(handlers).map(([name, handler]) =>
+    commands.registerCommand(`proflens.${name}`, async (...parameters: never[]) => {
+      try {
+        await handler(...parameters);
+      } catch (error) {
+        if (!(error instanceof CancellationError)) {
+          server.log.error(`${name}: ${messageOf(error)}`);
+          notify('error', messageOf(error));
+        }
+      }
+    }),
+  );
+  return Disposable.from(...registered);
+}

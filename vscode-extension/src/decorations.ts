@@ -1,0 +1,101 @@
+// Heat bars and inline counts. Bars are borders, since a gutter icon blocks setting a breakpoint.
+import {
+  type DecorationOptions,
+  DecorationRangeBehavior,
+  type DecorationRenderOptions,
+  Disposable,
+  OverviewRulerLane,
+  Range,
+  type TextEditor,
+  ThemeColor,
+  window,
+  workspace,
+} from 'vscode';
+import { debounced } from './latest';
+import type { Decoration } from './protocol';
+import { inDocument, type Server } from './server/server';
+import { isOn } from './settings';
+import { isSource } from './sources';
+
+// Heat 1 to 8. Bars widen as they redden, so that they read without colour too.
+const LEVELS = [
+  { width: 2, dark: '#857a4a', light: '#d6c27a' },
+  { width: 2, dark: '#a08c45', light: '#dbb954' },
+  { width: 2, dark: '#c0a03c', light: '#e0ac30' },
+  { width: 3, dark: '#dca433', light: '#e59a1c' },
+  { width: 3, dark: '#ef962e', light: '#e8821a' },
+  { width: 3, dark: '#fa8030', light: '#e6671a' },
+  { width: 4, dark: '#ff6638', light: '#dc451c' },
+  { width: 4, dark: '#ff4545', light: '#c4161f' },
+];
+const FIRST_HOT_LEVEL = 7;
+const EDIT_PAUSE_MS = 100;
+
+const QUIET = new ThemeColor('proflens.countForeground');
+const HOT = new ThemeColor('proflens.hotCountForeground');
+
+function lineStyle(options: DecorationRenderOptions) {
+  return window.createTextEditorDecorationType({
+    isWholeLine: true,
+    rangeBehavior: DecorationRangeBehavior.ClosedClosed,
+    ...options,
+  });
+}
+
+function heatStyle({ width, dark, light }: (typeof LEVELS)[number], heat: number) {
+  const opacity = Math.round((255 * heat) / LEVELS.length).toString(16);
+  const colours = (colour: string) => ({ borderColor: colour, overviewRulerColor: colour + opacity });
+  return lineStyle({
+    borderStyle: 'solid',
+    borderWidth: `0 0 0 ${width}px`,
+    backgroundColor: heat >= FIRST_HOT_LEVEL ? new ThemeColor('proflens.hotLineBackground') : undefined,
+    overviewRulerLane: OverviewRulerLane.Left,
+    dark: colours(dark),
+    light: colours(light),
+  });
+}
+
+const rangeOf = ({ line }: Decoration) => new Range(line - 1, 0, line - 1, 0);
+
+function inlineCount(decoration: Decoration): DecorationOptions {
+  const color = (decoration.heat ?? 0) >= FIRST_HOT_LEVEL ? HOT : QUIET;
+  return { range: rangeOf(decoration), renderOptions: { after: { contentText: decoration.label, color } } };
+}
+
+export function showDecorations(server: Server): Disposable {
+  const heats = LEVELS.map((level, index) => heatStyle(level, index + 1));
+  const neverRan = lineStyle({ borderStyle: 'dotted', borderWidth: '0 0 0 3px', borderColor: QUIET });
+  const counts = lineStyle({ after: { margin: '0 0 0 2ch' } });
+
+  function draw(editor: TextEditor, lines: Decoration[]): void {
+    const bars = isOn('heat-bars') ? lines : [];
+    heats.forEach((style, index) => editor.setDecorations(style, bars.filter(({ heat }) => heat === index + 1).map(rangeOf)));
+    editor.setDecorations(neverRan, bars.filter((line) => line.neverRan).map(rangeOf));
+    editor.setDecorations(counts, isOn('inline-counts') ? lines.filter(({ label }) => label).map(inlineCount) : []);
+  }
+
+  const newest = new WeakMap<TextEditor, unknown>();
+  async function update(editor: TextEditor): Promise<void> {
+    const { document } = editor;
+    const { version } = document;
+    const request = isSource(document) ? server.peek('decorations', inDocument(document)) : undefined;
+    newest.set(editor, request);
+    const result = await request;
+    if (newest.get(editor) === request && document.version === version) {
+      draw(editor, result?.lines ?? []);
+    }
+  }
+
+  const updateAll = () => window.visibleTextEditors.forEach((editor) => void update(editor));
+  const updateSoon = debounced(EDIT_PAUSE_MS, updateAll);
+  return Disposable.from(
+    ...heats,
+    neverRan,
+    counts,
+    server.onDidChange(updateAll),
+    window.onDidChangeVisibleTextEditors(updateAll),
+    workspace.onDidOpenTextDocument(updateSoon), // Also how a change of language shows.
+    workspace.onDidChangeTextDocument(({ document }) => isSource(document) && updateSoon()),
+    workspace.onDidChangeConfiguration((event) => event.affectsConfiguration('proflens') && updateAll()),
+  );
+}

@@ -1,0 +1,100 @@
+// The flame graph lives in the bottom panel, where it is wide and the source stays in sight.
+import { randomUUID } from 'node:crypto';
+import { commands, Disposable, Uri, type Webview, type WebviewView, type WebviewViewProvider, window } from 'vscode';
+import { Latest } from '../latest';
+import type { FlameGraph } from '../protocol';
+import type { Server } from '../server/server';
+import { reveal } from '../sources';
+import type { PageMessage } from './messages';
+
+const VIEW = 'proflens.flameGraph';
+const UNAVAILABLE: FlameGraph = { kinds: [], message: 'The server has given no flame graph. See Proflens: Show Log.' };
+
+export class FlameView implements WebviewViewProvider {
+  private readonly subscriptions: Disposable;
+  private readonly latest = new Latest();
+  private view?: WebviewView;
+  private kind?: string;
+
+  constructor(
+    private readonly server: Server,
+    private readonly extension: Uri,
+  ) {
+    this.subscriptions = Disposable.from(
+      window.registerWebviewViewProvider(VIEW, this),
+      server.onDidChange(() => this.load()),
+    );
+  }
+
+  async show(): Promise<void> {
+    await this.server.start();
+    await commands.executeCommand('setContext', 'proflens.flameGraphShown', true);
+    await commands.executeCommand(`${VIEW}.focus`);
+  }
+
+  resolveWebviewView(view: WebviewView): void {
+    this.view = view;
+    view.onDidDispose(() => (this.view = undefined));
+    view.webview.onDidReceiveMessage(async (message: PageMessage) => {
+      if (message.type === 'reveal') {
+        await reveal(message.place, true);
+      } else {
+        this.kind = message.kind ?? this.kind;
+        await this.load();
+      }
+    });
+    const assets = Uri.joinPath(this.extension, 'dist');
+    view.webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [assets] };
+    view.webview.html = page(view.webview, assets);
+  }
+
+  dispose(): void {
+    this.subscriptions.dispose();
+  }
+
+  /** A hidden page is thrown away, and asks for itself when it comes back. */
+  private async load(): Promise<void> {
+    if (!this.view?.visible || this.server.state === 'starting') {
+      return;
+    }
+    const token = this.latest.token();
+    let graph = await this.server.peek('flameGraph', { kind: this.kind }, token);
+    if (this.kind && graph && !graph.root) {
+      graph = await this.server.peek('flameGraph', {}, token);
+    }
+    if (!token.isCancellationRequested) {
+      await this.post(graph ?? UNAVAILABLE);
+    }
+  }
+
+  private async post(graph: FlameGraph): Promise<void> {
+    await this.view?.webview.postMessage(graph);
+  }
+}
+
+/** No profile data goes into this markup: the page receives it as a message, and sets it as text. */
+function page(webview: Webview, assets: Uri): string {
+  const nonce = randomUUID();
+  const asset = (name: string) => webview.asWebviewUri(Uri.joinPath(assets, name)).toString();
+  return `<!DOCTYPE html>
+<html lang="en">
+<head>
+  <meta charset="utf-8">
+  <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src ${webview.cspSource}; script-src 'nonce-${nonce}'">
+  <link rel="stylesheet" href="${asset('flame.css')}">
+  <title>Flame Graph</title>
+</head>
+<body>
+  <header>
+    <span id="kinds" role="group" aria-label="What to show"></span>
+    <input id="search" type="search" placeholder="Search functions" aria-label="Search functions">
+    <button id="reset" disabled>Reset zoom</button>
+    <span id="matches" role="status"></span>
+    <span id="legend" hidden><i class="cold"></i>cold <i class="mixed"></i>mixed <i class="warm"></i>not cold</span>
+  </header>
+  <main><p id="message">Reading profiles…</p><div id="graph"></div></main>
+  <footer id="details"></footer>
+  <script nonce="${nonce}" src="${asset('flame.js')}"></script>
+</body>
+</html>`;
+}

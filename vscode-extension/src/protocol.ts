@@ -1,0 +1,101 @@
+// The messages of docs/protocol.md. Lines start at 1, and all text is plain.
+
+export interface Place {
+  path: string;
+  line: number;
+}
+
+export interface Problem {
+  message: string;
+  path?: string;
+  remedy?: string;
+}
+
+export interface Status {
+  state: 'loading' | 'ready';
+  profiles?: unknown[];
+}
+
+export interface Decoration {
+  line: number;
+  heat?: number;
+  neverRan?: boolean;
+  label?: string;
+}
+
+export interface Row extends Partial<Place> {
+  label: string;
+  description?: string;
+  tooltip?: string;
+  icon?: string;
+  children?: Row[];
+  setId?: string;
+  active?: boolean;
+  profile?: string;
+}
+
+export interface Frame extends Partial<Place> {
+  name: string;
+  value: number;
+  detail: string;
+  cold?: number;
+  children?: Frame[];
+}
+
+export interface FlameGraph {
+  kinds: string[];
+  kind?: string;
+  title?: string;
+  root?: Frame;
+  message?: string;
+}
+
+export interface Choice {
+  label: string;
+  description?: string;
+}
+
+export interface Choices {
+  sets: (Choice & { id: string; kind: string; active: boolean })[];
+  buildFlags: { label: string; flags: string }[];
+  exports: (Choice & { format: string; kind?: string; fileName: string })[];
+}
+
+export interface MergePlan {
+  profiles: (Choice & { path: string })[];
+  allRuns: string[];
+  formats: (Choice & { format: string; output: string })[];
+  output?: string;
+}
+
+export interface Merge {
+  inputs: { path: string; weight: number }[];
+  output: string;
+  format?: string;
+}
+
+export type Destination = 'hottestLine' | 'nextHotLine' | 'nextColdAllocation';
+
+interface InDocument {
+  textDocument: { uri: string };
+}
+
+/** `proflens/NAME`: its parameters and its result. */
+export interface Requests {
+  statusBar: [object, { state: Status['state']; text: string; tooltip: string; problems: number }];
+  decorations: [InDocument, { version?: number; lines: Decoration[] }];
+  view: [{ view: string }, { rows: Row[]; message?: string }];
+  locate: [{ what: Destination; line?: number } & Partial<InDocument>, Place | { message: string }];
+  flameGraph: [{ kind?: string }, FlameGraph];
+  summary: [object, { markdown: string }];
+  choices: [object, Choices];
+  mergePlan: [{ inputs?: string[] }, MergePlan];
+}
+
+/** `proflens.server.NAME`: its argument and its result. */
+export interface Commands {
+  merge: [Merge, { message: string; problems?: Problem[] }];
+  export: [{ format: string; kind?: string; output: string }, { message: string }];
+  chooseSets: [{ ids?: string[] }, Status];
+  rescan: [object, Status];
+}

@@ -1,0 +1,95 @@
+// The five tree views. The server words their rows.
+import {
+  Disposable,
+  EventEmitter,
+  ThemeColor,
+  ThemeIcon,
+  type TreeDataProvider,
+  TreeItem,
+  TreeItemCollapsibleState,
+  type TreeView,
+  window,
+  workspace,
+} from 'vscode';
+import { debounced, Latest } from './latest';
+import type { Row } from './protocol';
+import type { Server } from './server/server';
+import { isSource } from './sources';
+import { inert } from './text';
+
+const VIEWS = ['profiles', 'hotFunctions', 'hotLines', 'coldAllocations', 'hotUntested'];
+const EDIT_PAUSE_MS = 750;
+
+const ICONS: Record<string, ThemeIcon> = {
+  activeSet: new ThemeIcon('pass-filled', new ThemeColor('charts.green')),
+  set: new ThemeIcon('circle-large-outline'),
+  profile: new ThemeIcon('graph'),
+  binary: new ThemeIcon('file-binary'),
+  problem: new ThemeIcon('warning', new ThemeColor('problemsWarningIcon.foreground')),
+  mapping: new ThemeIcon('arrow-swap'),
+  function: new ThemeIcon('symbol-function'),
+  line: new ThemeIcon('flame', new ThemeColor('proflens.hotCountForeground')),
+  allocation: new ThemeIcon('database', new ThemeColor('charts.blue')),
+  caller: new ThemeIcon('call-incoming'),
+};
+
+class View implements TreeDataProvider<Row> {
+  private readonly changed = new EventEmitter<undefined>();
+  readonly onDidChangeTreeData = this.changed.event;
+  private readonly tree: TreeView<Row>;
+  private readonly latest = new Latest();
+  private rows: Row[] = [];
+
+  constructor(
+    private readonly server: Server,
+    private readonly name: string,
+  ) {
+    this.tree = window.createTreeView(`proflens.${name}`, { treeDataProvider: this });
+  }
+
+  /** VS Code asks again only once the view is visible, so a hidden one costs nothing. */
+  refresh(): void {
+    this.changed.fire(undefined);
+  }
+
+  async getChildren(parent?: Row): Promise<Row[]> {
+    if (parent) {
+      return parent.children ?? [];
+    }
+    const token = this.latest.token();
+    const result = await this.server.peek('view', { view: this.name }, token);
+    if (!token.isCancellationRequested) {
+      this.rows = result?.rows ?? [];
+      this.tree.message = result?.message && inert(result.message);
+    }
+    return this.rows;
+  }
+
+  getTreeItem(row: Row): TreeItem {
+    const { label, description, tooltip, path, line } = row;
+    const state = row.children?.length ? TreeItemCollapsibleState.Collapsed : TreeItemCollapsibleState.None;
+    return Object.assign(new TreeItem(label, state), {
+      description,
+      tooltip,
+      iconPath: row.icon ? ICONS[row.icon] : undefined,
+      contextValue: row.setId && !row.active ? 'unusedSet' : undefined,
+      command: path ? { title: 'Go to Line', command: 'proflens.reveal', arguments: [{ path, line }] } : undefined,
+    });
+  }
+
+  dispose(): void {
+    this.tree.dispose();
+    this.changed.dispose();
+  }
+}
+
+export function showViews(server: Server): Disposable {
+  const views = VIEWS.map((name) => new View(server, name));
+  const refresh = () => views.forEach((view) => view.refresh());
+  const refreshSoon = debounced(EDIT_PAUSE_MS, refresh);
+  return Disposable.from(
+    ...views,
+    server.onDidChange(refresh),
+    workspace.onDidChangeTextDocument(({ document }) => isSource(document) && refreshSoon()),
+  );
+}
