@@ -32,6 +32,11 @@ class SampleProfile(ABC):
         return names_in(self.functions)
 
     @cached_property
+    def roots(self) -> Set[str]:
+        """The outermost function of each top-level record."""
+        return {context[0][0] for context in self.functions}
+
+    @cached_property
     def has_hashed_names(self) -> bool:
         return any(map(is_hashed, self.names))
 

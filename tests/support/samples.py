@@ -1,16 +1,23 @@
 """Real sample profiles. Tracing takes seconds, so each program is traced once in a session."""
 
 import sys
-from functools import cache
 from pathlib import Path
 
+from profcore.binary import open_binary
+from profcore.report.placer import Pairing
+from profcore.report.samples.placer import SamplesPlacer
+from profcore.sample import formats
+from profcore.wire.files import InputFile
 from tests.support.builds import copy_programs
+from tests.support.placing import LocalSources
 from tests.support.tools import execute, need, run
 
 TRACER = Path(__file__).with_name("trace_branches.py")
 LINES = ("-O2", "-g", "-fdebug-info-for-profiling")
 PROBES = ("-O2", "-g", "-fpseudo-probe-for-profiling")
 CONTEXTS = ("--csspgo-preinliner=0", "--gen-cs-nested-profile=0")
+
+_SHARED = {}
 
 
 def trace(binary, *, stacks=False):
@@ -43,15 +50,40 @@ def build_samples(folder, flags=LINES):
     return folder
 
 
-@cache
 def shared_samples(tmp_path_factory, flags=LINES):
     """The session's `build_samples` folder. Copy it before changing anything."""
-    return build_samples(tmp_path_factory.mktemp("samples"), flags)
+    if flags not in _SHARED:
+        _SHARED[flags] = build_samples(tmp_path_factory.mktemp("samples"), flags)
+    return _SHARED[flags]
 
 
-@cache
 def shared_contexts(tmp_path_factory, flags=LINES, layout=CONTEXTS):
     """A context-sensitive text profile of the `shared_samples` binary, outside its folder."""
-    binary = shared_samples(tmp_path_factory, flags) / "build/samples"
-    output = tmp_path_factory.mktemp("contexts") / "contexts.afdo"
-    return profile_of(binary, output, "--format=text", *layout, stacks=True)
+    if (flags, layout) not in _SHARED:
+        binary = shared_samples(tmp_path_factory, flags) / "build/samples"
+        output = tmp_path_factory.mktemp("contexts") / "contexts.afdo"
+        _SHARED[flags, layout] = profile_of(binary, output, "--format=text", *layout, stacks=True)
+    return _SHARED[flags, layout]
+
+
+def profdata(command, *arguments, version=22):
+    return run(f"llvm-profdata-{version}", command, "--sample", *arguments).stdout
+
+
+def load(path):
+    return formats.read(InputFile.at(path))
+
+
+def encoded(profile, format="text", options=None):
+    return b"".join(formats.write(profile, format, options)[0])
+
+
+def rewritten(path, output, format="extbinary", options=None):
+    output.write_bytes(encoded(load(path), format, options))
+    return output
+
+
+def placer_for(root, profiles, *binaries):
+    opened = tuple(open_binary(InputFile.at(binary)) for binary in binaries)
+    pairings = [Pairing(load(profile), opened, profile) for profile in profiles]
+    return SamplesPlacer(pairings, LocalSources(root))

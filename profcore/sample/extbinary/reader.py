@@ -5,7 +5,6 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
-from itertools import pairwise
 
 from profcore.errors import MalformedFile, blaming
 from profcore.sample.decoding import (
@@ -78,6 +77,16 @@ class ExtBinaryProfile(SampleProfile):
     def names(self) -> Set[str]:
         return self._indexes.keys()
 
+    @cached_property
+    def roots(self) -> Set[str]:
+        if not self._is_indexed:
+            return super().roots
+        with blaming(self.file.path), decoding("the table of function offsets"):
+            indexes = (index for table in self._offsets for index in table)
+            if self._contexts is None:
+                return {self._name_table[index] for index in indexes}
+            return {self._contexts[index][0][0] for index in indexes}
+
     def mentioning(self, names: Iterable[str]) -> Functions:
         if not self._is_indexed:
             return super().mentioning(names)
@@ -97,10 +106,10 @@ class ExtBinaryProfile(SampleProfile):
     @property
     def _is_indexed(self) -> bool:
         """Whether looking up is possible, and better than using what is decoded."""
-        kinds = [section.kind for section in self.sections if section.size]
         return (
             self._all is None
-            and kinds.count(OFFSETS) == len(self._every(FUNCTIONS))
+            and len(self._every(OFFSETS)) == len(self._every(FUNCTIONS))
+            and all(section.size for section in self._every(OFFSETS))
             and len(self._indexes) == len(self._name_table)
         )
 
@@ -116,23 +125,27 @@ class ExtBinaryProfile(SampleProfile):
             return [section.read(self.file) for section in self._every(FUNCTIONS)]
 
     @cached_property
-    def _starts(self) -> list[list[int]]:
-        """For each payload, where its records start, and then its end."""
+    def _offsets(self) -> list[dict[int, int]]:
+        """For each payload, where the record of each name or context starts."""
         tables = []
         with blaming(self.file.path), decoding("the table of function offsets"):
-            for section, payload in zip(self._every(OFFSETS), self._payloads, strict=False):
+            for section in self._every(OFFSETS):
                 take = numbers_in(section.read(self.file)).__next__
                 count = take()
-                check_limit(count, MAX_NAMES, "the number of functions")
-                starts = sorted([(take(), take())[1] for _ in range(count)] + [len(payload)])
-                if (
-                    starts[0]
-                    or starts[-1] > len(payload)
-                    or any(a == b for a, b in pairwise(starts))
-                ):
-                    raise MalformedFile("the function offsets do not fit the functions")
-                tables.append(starts)
+                check_limit(count, len(self._contexts or self._name_table), "the function count")
+                tables.append({take(): take() for _ in range(count)})
         return tables
+
+    @cached_property
+    def _starts(self) -> list[list[int]]:
+        """For each payload, the bounds of its records."""
+        bounds = []
+        for table, payload in zip(self._offsets, self._payloads, strict=True):
+            starts = sorted({*table.values(), len(payload)})
+            if starts[0] or starts[-1] > len(payload):
+                raise MalformedFile("the function offsets do not fit the functions", self.file.path)
+            bounds.append(starts)
+        return bounds
 
     @cached_property
     def _name_table(self) -> list[str]:

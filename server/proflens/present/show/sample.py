@@ -144,7 +144,7 @@ def _summary(summary: Summary) -> Iterator[str]:
 def _hot_functions(profile: SampleProfile, limit: int) -> Iterator[str]:
     least = threshold(profile.summary.cutoffs, HOT) or 0
     # LLVM lists ties as its hash table does, which for a small profile is backwards.
-    ranked = sorted(reversed(profile.functions.items()), key=lambda item: -item[1].total)
+    ranked = sorted(profile.functions.items(), key=lambda item: item[1].total)[::-1]
     hot = [(c, f, largest) for c, f in ranked if (largest := largest_count(f)) >= least]
     total, hot_total = sum(f.total for _, f in ranked), sum(f.total for _, f, _ in hot)
     yield (

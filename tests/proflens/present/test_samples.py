@@ -1,0 +1,55 @@
+from profcore.report.model import FunctionReport, LineReport
+from profcore.report.samples.model import FunctionSamples, LineSamples, SampleCopy
+from profcore.report.target import Target
+from proflens.present import samples
+from proflens.present.words import Name
+
+
+def texts(rows):
+    return ["".join(getattr(span, "text", span) for span in row) for row in rows]
+
+
+def test_a_hover_opens_with_the_exact_figure_and_stays_short():
+    copies = [SampleCopy(count, ("a", "b", "c", "d"), count > 9) for count in (20_000, 9, 8, 3)]
+    targets = [Target(name, 5) for name in "wxyz"]
+    found = LineSamples(20_020, 30_000, 0.2, 0.3, "hot", tuple(targets), tuple(copies))
+    rows = samples.line_rows(LineReport(1, samples=found))
+    assert texts(rows) == [
+        "20,020 samples · 20% of all · hot",
+        "30,000 samples with inlined callees · 30% of all",
+        "Sampled calls: w 5, x 5, y 5 and 1 more",
+        "20,000 inlined into a ← b ← c ← …",
+        "9 called from a ← b ← c ← …",
+        "8 called from a ← b ← c ← …",
+        "3 in other copies and contexts",
+    ]
+    assert Name("w") in rows[2]
+    assert Name("a") in rows[3]
+    assert samples.inline_label(LineReport(1, samples=found)) == "30k samples with inlined"
+
+
+def test_a_line_of_only_inlined_code_has_no_figure_of_its_own():
+    line = LineReport(1, samples=LineSamples(inclusive_samples=7))
+    assert texts(samples.line_rows(line)) == ["7 samples in inlined callees"]
+
+
+def test_probes_are_marked():
+    line = LineReport(1, samples=LineSamples(1, 1, samples_approximate=True))
+    assert texts(samples.line_rows(line))[-1].startswith("Approximate")
+    assert samples.inline_label(line) == "~1 sample"
+
+
+def test_lenses():
+    def lens(**fields):
+        return samples.lens_parts(FunctionReport("f", 1, samples=FunctionSamples(**fields)))
+
+    assert lens(samples=38, sample_share=0.38, sample_heat="hot") == ["hot", "38% of samples"]
+    assert lens(samples=38, sample_heat="warm") == ["38 samples"]
+    assert lens(unsampled="never-sampled") == ["never sampled"]
+    assert lens(unsampled="new") == ["new since the profile"]
+
+
+def test_nothing_without_samples():
+    line, function = LineReport(1), FunctionReport("f", 1)
+    assert samples.line_rows(line) == samples.function_rows(function) == []
+    assert (samples.lens_parts(function), samples.inline_label(line)) == ([], None)
