@@ -6,13 +6,15 @@ from collections.abc import Iterator
 
 from profcore.report.model import FileReport, LineReport
 from profcore.wire.text import split_lines
-from proflens.present import compose, counts, heap, samples
+from proflens.present import compose, counts, heap
 from proflens.present.heat import heat_levels
+from proflens.present.numbers import short
 from proflens.present.plain import plain, printable
 from proflens.present.terminal import Terminal
 
 _BARS = "╎▏▎▍▌▋▊▉█"  # By level of heat, so that it shows without colour too.
 _TAB_WIDTH = 4
+_INLINED = "+"
 
 
 def listing(report: FileReport, text: str, terminal: Terminal, *, hovers: bool) -> Iterator[str]:
@@ -27,6 +29,9 @@ def listing(report: FileReport, text: str, terminal: Terminal, *, hovers: bool) 
     remark = "has changed since it was built" if report.source == "changed" else ""
     remark = remark if report.lines or report.functions else "has no numbers"
     yield f"{paint(terminal.place(report.path), 'strong')} {paint(remark, 'warning')}".rstrip()
+    if width:
+        legend = f"   ({_INLINED} with inlined callees)" * (_INLINED in "".join(figures.values()))
+        yield paint(f"{' ' * digits}{figures[0]}{legend}".rstrip(), "faint")
     for number, raw in enumerate(source, 1):
         code = printable(raw.replace("\f", "").expandtabs(_TAB_WIDTH).rstrip())
         aside = margin + " " * (len(code) - len(code.lstrip()))
@@ -47,14 +52,21 @@ def listing(report: FileReport, text: str, terminal: Terminal, *, hovers: bool) 
 
 
 def _figures(report: FileReport) -> dict[int, str]:
-    """Each line's count and samples, in a column each."""
-    texts = dict.fromkeys((line.line for line in report.lines), "")
-    for label in (counts.inline_label, samples.inline_label):
-        column = [label(line) or "" for line in report.lines]
-        if width := max(map(len, column), default=0):
-            for number, cell in zip(texts, column, strict=True):
+    """Each line's count and samples, in a column each. Line 0 has the headings."""
+    texts = dict.fromkeys((0, *(line.line for line in report.lines)), "")
+    for heading, label in (("count", counts.inline_label), ("samples ", _samples)):
+        if any(column := [label(line) or "" for line in report.lines]):
+            width = max(map(len, (heading, *column)))
+            for number, cell in zip(texts, (heading, *column), strict=True):
                 texts[number] += f"  {cell:>{width}}"
     return texts
+
+
+def _samples(line: LineReport) -> str | None:
+    if not (found := line.samples) or found.inclusive_samples is None:
+        return None
+    inlined = " " if found.inclusive_samples == found.samples else _INLINED
+    return f"{'~' if found.samples_approximate else ''}{short(found.inclusive_samples)}{inlined}"
 
 
 def _hints(line: LineReport, terminal: Terminal) -> str:

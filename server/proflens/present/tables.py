@@ -69,7 +69,7 @@ def _rows(rank: Rank, style: str, terminal: Terminal, depth: int) -> Iterator[li
     yield [
         *((figure, "faint" if depth else style) for figure in rank.figures),
         (place, "place"),
-        (branch + clipped(rank.label, 80), "faint" if depth else ""),
+        (branch + clipped(rank.label), "faint" if depth else ""),
     ]
     for caller in rank.callers[:_CALLERS_PER_LEVEL] if depth < _CALLER_LEVELS else ():
         yield from _rows(caller, style, terminal, depth + 1)
