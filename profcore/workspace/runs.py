@@ -89,13 +89,20 @@ def _extend(
     total: RunSum | None, parts: list[RawPart], binary: Binary
 ) -> tuple[RunSum | None, list[Problem]]:
     from profcore.instr.raw import add_runs
-    from profcore.profiles.correlate import correlate
 
     try:
-        return add_runs([correlate(p, binary) if p.needs_binary else p for p in parts], total), []
+        return add_runs((_whole(part, binary) for part in parts), total), []
     except ProfileError as error:
         if len(parts) == 1:
             return total, [error.problem]
     total, first = _extend(total, parts[: len(parts) // 2], binary)
     total, second = _extend(total, parts[len(parts) // 2 :], binary)
     return total, first + second
+
+
+def _whole(part: RawPart, binary: Binary) -> RawPart:
+    if not part.needs_binary:
+        return part
+    from profcore.profiles.correlate import correlate
+
+    return correlate(part, binary)
