@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import io
+import signal
 import sys
 from typing import cast
 
@@ -25,6 +26,7 @@ def run(argv: list[str]) -> int:
     parser.add_argument("--stdio", action="store_true", help="accepted, and the default")
     parser.add_argument("--clientProcessId", help=argparse.SUPPRESS)  # VS Code's client adds it.
     parser.parse_args(argv)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # pygls would first wait for one more message.
     # Each step comes before the next import, so that the worker loads while we import pygls.
     child = Child(WORKER_MODULE)
     try:

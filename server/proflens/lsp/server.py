@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import logging
+import os
 import sys
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -59,7 +60,8 @@ def serve(startup: Startup) -> int:
     _register(connection, session)
     gc.freeze()  # Or a full collection would walk all of lsprotocol, in the middle of a hover.
     try:
-        connection.start_io(startup.stream)
+        # pygls closes its output, which must not be the interpreter's own.
+        connection.start_io(startup.stream, os.fdopen(os.dup(sys.stdout.fileno()), "wb"))
     finally:
         session.end()
     return 0
