@@ -43,7 +43,7 @@ def threshold(cutoffs: Sequence[Cutoff], share: int) -> int | None:
 def heat_of(count: int, cutoffs: Sequence[Cutoff]) -> Heat | None:
     """None where the summary cannot tell: in a small profile a count can be both hot and cold."""
     hot, cold = threshold(cutoffs, HOT), threshold(cutoffs, COLD)
-    if hot is None or cold is None:
+    if not hot or cold is None:
         return None
     if count >= hot:
         return None if count <= cold else "hot"

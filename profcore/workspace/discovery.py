@@ -74,6 +74,8 @@ def _configured(
 ) -> Iterator[tuple[Path, bool]]:
     for pattern in patterns:
         matches = list(expand(pattern))
+        if key == "binaries" and len(matches) > 1:  # `build/*` matches object files too.
+            matches = [(path, False) for path, _ in matches]
         if not matches and len(tree.roots) == 1:
             problems.append(BAD_SETTING.problem(None, f"`{key}`: nothing matches {pattern}"))
         yield from (m for m in matches if not (tree.excluded and tree.excluded(str(m[0]))))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -102,10 +103,21 @@ class Pairer:
         for run in heap_runs:
             binaries = tuple(filter(None, map(self._by_id.get, run.build_ids)))
             if run.main_build_id is None:
-                binaries = tuple(dict.fromkeys(self._loaded.named_binaries + binaries))
+                # A run that has room for build ids, yet none, is checked against these in detail.
+                nameless = self._nameless_heap_builds if run.has_build_ids else ()
+                offered = self._loaded.named_binaries + binaries + nameless
+                binaries = self._or((), self._memo.call(_fitting_modules, run, offered))
             builds[run.main_build_id, binaries].append(run)
         for (build_id, binaries), group in builds.items():
             yield self._heap_set(tuple(group), binaries, build_id)
+
+    @cached_property
+    def _nameless_heap_builds(self) -> Binaries:
+        return tuple(
+            binary
+            for binary in self._loaded.binaries
+            if not binary.build_id and self._or(False, self._memo.call(_uses_memprof, binary))
+        )
 
     def _heap_set(
         self, group: tuple[RawHeapProfile, ...], binaries: Binaries, build_id: bytes | None
@@ -131,7 +143,7 @@ class Pairer:
         older_build: bool,
     ) -> ProfileSet:
         files = tuple(dict.fromkeys(files))
-        if not binaries:
+        if not binaries and (ids or kind == "instr"):  # `_fitting_modules` has told the rest.
             self._unpaired(files, ids)
         older_build = older_build and bool(binaries)
         place = self._short(binaries[0].path if binaries else files[0].path)
@@ -156,6 +168,16 @@ class Pairer:
     def _short(self, path: Path) -> str:
         inside = len(self._roots) == 1 and path.is_relative_to(self._roots[0])
         return (path.relative_to(self._roots[0]) if inside else path).as_posix()
+
+
+def _fitting_modules(run: RawHeapProfile, offered: Binaries) -> Binaries:
+    from profcore.profiles.heap_modules import modules_of
+
+    return tuple(dict.fromkeys(module.binary for module in modules_of(run, offered)))
+
+
+def _uses_memprof(binary: Binary) -> bool:
+    return binary.uses_memprof
 
 
 def _with_distinct_ids(sets: Sequence[ProfileSet]) -> list[ProfileSet]:
