@@ -90,7 +90,7 @@ def _origins(profile: InstrProfile) -> Collection[Origin]:
 
 def _known_version(origin: Origin, clang_major: int | None) -> int | None:
     if origin.raw_version == AMBIGUOUS_RAW:
-        return RELEASES[clang_major] if clang_major in AMBIGUOUS_RELEASES else None
+        return RELEASES[clang_major] if clang_major and clang_major in AMBIGUOUS_RELEASES else None
     if origin.raw_version is None:
         return origin.indexed_version
     # Only a release that can index traces records them.

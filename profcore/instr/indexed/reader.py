@@ -63,11 +63,9 @@ class IndexedProfile(InstrProfile):
         try:
             found = self._names.find(guid)
             return _read_records(*found[0], self._header.version) if found else ()
-        except MalformedFile:
-            with blaming(
-                self.file.path
-            ):  # Entered only now, as it would cost a third of a look-up.
-                raise
+        except MalformedFile as error:
+            error.path = self.file.path  # `blaming` would cost a third of each look-up.
+            raise
 
     def guids(self) -> Collection[int]:
         return self._guids
@@ -101,7 +99,8 @@ class IndexedProfile(InstrProfile):
         return Cursor(self.file.read(offset, 8 * count, what)).u64s(count, what)
 
     def _sized(self, offset: int, what: str) -> Cursor:
-        return Cursor(self.file.read(offset + 8, *self._words(offset, 1, what), what=what))
+        (size,) = self._words(offset, 1, what)
+        return Cursor(self.file.read(offset + 8, size, what))
 
     def _read_summary(self) -> None:
         fields, cutoffs = self._words(self._payload, 2, "the summary")

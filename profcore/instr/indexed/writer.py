@@ -12,7 +12,7 @@ from profcore.errors import CannotWrite
 from profcore.instr.arrays import MAX_U64, Ragged, peak, run_starts
 from profcore.instr.binary_ids import write_binary_ids
 from profcore.instr.codes import COUNTS_DATA_LOST
-from profcore.instr.indexed.formats import SUMMARY_FIELDS, WRITTEN, Since
+from profcore.instr.indexed.formats import WRITTEN, Since
 from profcore.instr.merge import MergedProfile, as_merged
 from profcore.instr.model import MAX_SITE_VALUES, Flags, InstrProfile, Summary, ValueKind
 from profcore.instr.table import Table
@@ -88,8 +88,8 @@ def _sized(data: bytes) -> bytes:
 
 
 def _summary(summary: Summary) -> bytes:
-    fields = (SUMMARY_FIELDS, len(summary.cutoffs), *summary[:SUMMARY_FIELDS])
-    return b"".join(map(_words, (fields, *summary.cutoffs)))
+    fields = summary[:-1]
+    return b"".join(map(_words, ((len(fields), len(summary.cutoffs)), fields, *summary.cutoffs)))
 
 
 def _traces(profile: MergedProfile) -> bytes:

@@ -71,6 +71,15 @@ class Structure(NamedTuple):
     fields: dict[str, tuple[int, int]]
     size: int
 
+    def pack(self, order: ByteOrder, **values: int) -> bytes:
+        packed = bytearray(self.size)
+        for name, value in values.items():
+            if name not in self.fields or value >> 8 * self.fields[name][1]:
+                raise MalformedFile(f"a record cannot have {value:,} as its {name}")
+            offset, size = self.fields[name]
+            packed[offset : offset + size] = value.to_bytes(size, order)
+        return bytes(packed)
+
 
 class RawFormat(NamedTuple):
     version: int

@@ -1,0 +1,61 @@
+"""Joining a raw profile that holds only counters with the records that its binary kept."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
+from profcore.binary import Binary
+from profcore.errors import BinaryNeeded
+from profcore.instr.raw.formats import DEBUG_INFO_FLAG, RawFormat
+from profcore.instr.raw.parts import Correlation, RawPart
+from profcore.wire.names import encode_name, md5_64, write_name_chunk
+
+# Every run of a binary needs the same records, and finding them can take all of its debug info.
+_found: WeakKeyDictionary[Binary, dict[RawFormat, Correlation]] = WeakKeyDictionary()
+
+
+def correlate(part: RawPart, binary: Binary) -> RawPart:
+    """`part` with its records. Raises BinaryNeeded if `binary` cannot supply them."""
+    other_id = binary.build_id and part.binary_ids and binary.build_id not in part.binary_ids
+    size = binary.section_size("__llvm_prf_cnts")
+    # A PE section also has the runtime's marks at both ends.
+    other_size = size is None or (binary.format != "pe" and size != len(part.sections["counters"]))
+    if other_id or other_size:
+        raise _unfit(part, f"{binary.path} did not write it")
+    found = _found.setdefault(binary, {})
+    if part.format not in found:
+        read = _from_debug_info if part.format.flags & DEBUG_INFO_FLAG else _from_sections
+        records, names = read(binary, part.format)
+        if not records:
+            raise _unfit(part, f"{binary.path} was stripped of their descriptions")
+        counters, bitmap = map(binary.section_address, ("__llvm_prf_cnts", "__llvm_prf_bits"))
+        found[part.format] = Correlation(records, names, counters or 0, bitmap or 0)
+    return replace(part, correlation=found[part.format])
+
+
+def _from_sections(binary: Binary, _: RawFormat) -> tuple[bytes, bytes]:
+    return binary.section("__llvm_covdata") or b"", binary.section("__llvm_covnames") or b""
+
+
+def _from_debug_info(binary: Binary, raw: RawFormat) -> tuple[bytes, bytes]:
+    """The sections that binary correlation would have had."""
+    variables = binary.dwarf.profile_variables() if binary.dwarf else []
+    names = [encode_name(variable.function) for variable in variables]
+    record = raw.record
+    records = b"".join(
+        record.pack(
+            raw.order,
+            guid=md5_64(name),
+            hash=variable.hash,
+            counters=variable.address,
+            counters_size=variable.counters,
+        )
+        for name, variable in zip(names, variables, strict=True)
+    )
+    return records, write_name_chunk(names)
+
+
+def _unfit(part: RawPart, reason: str) -> BinaryNeeded:
+    error = part.binary_needed()
+    return BinaryNeeded(f"{error.cause}, and {reason}", error.path, remedy=error.remedy)
