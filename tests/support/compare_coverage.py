@@ -21,8 +21,10 @@ from pathlib import Path
 
 from profcore.binary import open_binary
 from profcore.binary.demangle import display_name
+from profcore.errors import ProfileError
 from profcore.profiles.read import read
 from profcore.profiles.sniff import sniff
+from profcore.report.counts.codes import INCONSISTENT_COUNTERS
 from profcore.report.counts.placer import CountsPlacer
 from profcore.report.placer import Pairing
 from profcore.wire.files import InputFile
@@ -92,7 +94,12 @@ def compare(binary, profile, *, llvm_cov="llvm-cov-22", architecture=None):
 
     comparison = Comparison(differences=[str(problem) for problem in placer.problems()])
     for path in sorted(placer.files() | lines.keys()):
-        placed = placer.place(WatchedSource(path, max(lines[path], default=0) + 1, comparison))
+        source = WatchedSource(path, max(lines[path], default=0), comparison)
+        lines[path].pop(len(source.lines) + 1, None)  # After the last line of an included file.
+        placed = placer.place(source)
+        comparison.differences += (
+            str(p) for p in placed.problems if p.code != INCONSISTENT_COUNTERS.name
+        )
         ours = {entry.line: entry.counts for entry in placed.lines}
         if any(each.count is None for each in ours.values()):  # Single-byte counters.
             ran = {line: count > 0 for line, count in lines[path].items()}
@@ -227,7 +234,10 @@ def main():
     parser.add_argument("profile", type=Path, help="raw, indexed or text")
     parser.add_argument("--llvm-cov", default="llvm-cov-22")
     parser.add_argument("--architecture", help="of a universal file (default: its first)")
-    comparison = compare(**vars(parser.parse_args()))
+    try:
+        comparison = compare(**vars(parser.parse_args()))
+    except (ProfileError, subprocess.CalledProcessError) as error:
+        return str(error)
     for difference in comparison.differences:
         print(difference)
     checked = ", ".join(f"{count:,} {what}" for what, count in comparison.checked.items())

@@ -7,12 +7,17 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from profcore.binary.coverage.regions import ConditionRegion, DecisionRegion, Extent, FunctionMap
+from profcore.binary.coverage.regions import (
+    MAX_STEPS,
+    ConditionRegion,
+    DecisionRegion,
+    Extent,
+    FunctionMap,
+)
 from profcore.errors import MalformedFile
 from profcore.wire.limits import check_limit
 
 MAX_PATHS = 1 << 31  # Through one decision. clang allows no more.
-MAX_STEPS = 20_000_000  # To match up one function's conditions, or to pair its paths.
 
 
 class Path(NamedTuple):
@@ -50,7 +55,8 @@ class DecisionGraph:
         exits = []
         ready = [1]
         for number in ready:  # It grows: a condition is ready once all ways into it are known.
-            for outcome, following in zip((False, True), self.conditions[number].following):  # noqa: B905
+            for outcome in (False, True):
+                following = self.conditions[number].following[outcome]
                 if not following:
                     exits.append((number, outcome))
                     continue
@@ -66,7 +72,17 @@ class DecisionGraph:
             self._exits.append(_Edge(self.path_count, number, outcome))
             self.path_count += paths_to[number]
 
-    def numbered_path(self, number: int) -> Path:
+    def numbered_paths(self, bitmap: bytes) -> set[Path]:
+        """From LLVM 19, each path has a bit, and the index is that of the bit after the last."""
+        first = self.region.bitmap_index - self.path_count
+        return {self._numbered_path(number) for number in _bits(bitmap, first, self.path_count)}
+
+    def assigned_paths(self, bitmap: bytes) -> set[Path]:
+        """In LLVM 18, each assignment of the conditions had a bit, from the byte at the index."""
+        numbers = _bits(bitmap, 8 * self.region.bitmap_index, 1 << len(self.conditions))
+        return {self._path_where(number << 1) for number in numbers}
+
+    def _numbered_path(self, number: int) -> Path:
         """Follow the edges back from the exit that the number falls in."""
         edges = self._exits
         outcomes = []
@@ -80,7 +96,7 @@ class DecisionGraph:
             edges = self._into[edge.condition]
         return Path(outcomes[0], evaluated, true)
 
-    def path_where(self, true: int) -> Path:
+    def _path_where(self, true: int) -> Path:
         """The path on which exactly the conditions in the mask are true."""
         number, evaluated, outcome = 1, 0, False
         while number:
@@ -101,12 +117,17 @@ def decision_graphs(function: FunctionMap) -> list[DecisionGraph]:
     by_view: dict[int, list[DecisionRegion]] = {}
     for decision in sorted(members, key=lambda d: (-d.extent.start, d.extent.end)):
         by_view.setdefault(decision.extent.view, []).append(decision)
+    # All of a decision in a macro's argument is mapped to the parameter. Any other decision
+    # that has just the extent of a condition is nested in it.
+    parts = [*(condition.extent for condition in function.conditions), *function.uses.values()]
+    spread = {d for d in members if any(p != d.extent and _holds(d.extent, p) for p in parts)}
     for condition in function.conditions:
         around = (
             decision
             for extent in function.outwards(condition.extent)
             for decision in by_view.get(extent.view, ())
-            if _holds(decision.extent, extent) and decision.extent != condition.extent
+            if _holds(decision.extent, extent)
+            and not (decision.extent == condition.extent and decision in spread)
         )
         owner = next((d for d in around if condition.number not in members[d]), None)
         if owner is None:
@@ -120,31 +141,13 @@ def decision_graphs(function: FunctionMap) -> list[DecisionGraph]:
 
 def taken_paths(graphs: Sequence[DecisionGraph], bitmap: bytes) -> list[set[Path]]:
     """The paths that ran, for each of a function's decisions."""
-    check_limit(
-        sum(len(graph.conditions) for graph in graphs) * len(bitmap) // 64
-        + int.from_bytes(bitmap).bit_count() * max((len(g.conditions) for g in graphs), default=0),
-        MAX_STEPS,
-        "the work to follow a function's paths",
-    )
-    # From LLVM 19, an index is the bit just past the decision's. In 18 it was its first byte,
-    # and so 0 for the first decision; each assignment of the conditions had a bit.
+    longest = max((len(graph.conditions) for graph in graphs), default=0)
+    steps = len(graphs) * len(bitmap) + int.from_bytes(bitmap).bit_count() * longest
+    check_limit(steps, MAX_STEPS, "the work to follow a function's paths")
+    # Both schemes have one mapping version, but only LLVM 18 gives a first decision the index 0.
     if all(graph.region.bitmap_index >= graph.path_count for graph in graphs):
-        return [
-            set(
-                map(
-                    g.numbered_path,
-                    _bits(bitmap, g.region.bitmap_index - g.path_count, g.path_count),
-                )
-            )
-            for g in graphs
-        ]
-    return [
-        {
-            g.path_where(n << 1)
-            for n in _bits(bitmap, 8 * g.region.bitmap_index, 1 << len(g.conditions))
-        }
-        for g in graphs
-    ]
+        return [graph.numbered_paths(bitmap) for graph in graphs]
+    return [graph.assigned_paths(bitmap) for graph in graphs]
 
 
 def covered_conditions(paths: set[Path]) -> set[int]:
@@ -165,7 +168,7 @@ def _bits(bitmap: bytes, first: int, count: int) -> Iterator[int]:
 
 
 def _holds(outer: Extent, inner: Extent) -> bool:
-    return outer.start <= inner.start and inner.end <= outer.end
+    return outer.view == inner.view and outer.start <= inner.start and inner.end <= outer.end
 
 
 def _malformed() -> MalformedFile:

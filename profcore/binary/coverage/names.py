@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from profcore.binary.demangle import without_file
 from profcore.errors import blaming
 from profcore.wire.cursor import Cursor
+from profcore.wire.limits import MAX_DECOMPRESSED_BYTES, check_limit
 from profcore.wire.names import decode_name, encode_name, guid_of, md5_64, read_name_chunks
 
 if TYPE_CHECKING:
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 # Builds for binary correlation use the second of each.
 NAME_SECTIONS = ("__llvm_prf_names", "__llvm_covnames")
 RECORD_SECTIONS = ("__llvm_prf_data", "__llvm_covdata")
+MAX_CHUNK_BYTES = 64 << 20
+MAX_NAMES = 5_000_000
 
 
 class FunctionNames:
@@ -26,6 +29,7 @@ class FunctionNames:
         self._binary = binary
         self._known: dict[int, bytes] = {}
         self._hashed_chunks: set[int] = set()
+        self._count = self._bytes = 0
 
     def name_of(self, guid: int, unit: int = 0) -> str | None:
         """Each unit adds a chunk of names, so the search starts at the unit's own number."""
@@ -70,11 +74,27 @@ class FunctionNames:
 
     def _hash_chunk(self, number: int) -> None:
         if number not in self._hashed_chunks:
-            self._known.update((md5_64(name), name) for name in self._chunks[number])
+            with blaming(self._binary.path):
+                for names in read_name_chunks(Cursor(self._chunks[number])):
+                    self._count += len(names)
+                    self._bytes += sum(map(len, names))
+                    check_limit(self._count, MAX_NAMES, "the number of function names")
+                    check_limit(self._bytes, MAX_DECOMPRESSED_BYTES, "the size of all names")
+                    self._known.update((md5_64(name), name) for name in names)
             self._hashed_chunks.add(number)
 
     @cached_property
-    def _chunks(self) -> list[list[bytes]]:
-        with blaming(self._binary.path):
-            sections = (self._binary.section(name) or b"" for name in NAME_SECTIONS)
-            return [chunk for data in sections for chunk in read_name_chunks(Cursor(data))]
+    def _chunks(self) -> list[bytes]:
+        """Still compressed."""
+        chunks = []
+        for section in NAME_SECTIONS:
+            cursor = Cursor(self._binary.section(section) or b"")
+            with blaming(self._binary.path):
+                while cursor.left:
+                    start = cursor.offset
+                    if size := cursor.uleb("the size of a name chunk"):  # Or else it is padding.
+                        packed_size = cursor.uleb("the compressed size of a name chunk")
+                        cursor.skip(packed_size or size, "a name chunk")
+                        check_limit(size, MAX_CHUNK_BYTES, "the size of a name chunk")
+                        chunks.append(cursor.data[start : cursor.offset])
+        return chunks

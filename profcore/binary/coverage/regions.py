@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,8 +13,9 @@ from profcore.errors import MalformedFile, TruncatedFile
 from profcore.wire.cursor import Cursor
 from profcore.wire.limits import check_limit
 
-MAX_MAPPING_BYTES = 16 << 20
+MAX_MAPPING_BYTES = 8 << 20
 MAX_MACRO_DEPTH = 4096  # Preprocessor libraries nest far deeper than people do.
+MAX_STEPS = 20_000_000  # For any one job on a function whose work outgrows its size.
 
 # A position is `line << LINE | column`, so that positions compare as numbers.
 # Columns count UTF-8 bytes from 1, and an end is exclusive.
@@ -29,6 +32,7 @@ Branch = tuple[int, int, int, int, int]  # View, start, end, counter if true, co
 _EXPANDS, _SKIPPED, _BRANCH, _DECISION, _CONDITION = 4, 16, 32, 40, 48
 _WITH_TWO_MORE = (_BRANCH, _DECISION)
 _GAP_BIT = 1 << 31
+_LONG_NUMBER = re.compile(rb"([\x80-\xff][\x80-\xff]*[\x00-\x7f]?)")
 
 
 class Extent(NamedTuple):
@@ -109,26 +113,26 @@ def read_function(mapping: bytes, unit_files: Sequence[str]) -> FunctionMap:
 
 
 def _read_numbers(data: bytes) -> list[int]:
-    """A mapping is ULEB128 throughout, and one pass is far quicker than a call for each."""
-    numbers = []
-    value = shift = 0
-    for byte in data:
-        if byte > 0x7F:
-            if shift > 21:
-                raise MalformedFile("a number in a function's coverage mapping is too large")
-            value |= (byte & 0x7F) << shift
-            shift += 7
-        elif shift:
-            numbers.append(value | byte << shift)
-            value = shift = 0
-        else:
-            numbers.append(byte)
+    """A mapping is ULEB128 throughout, and most of its numbers are just their one byte."""
+    pieces = iter(_LONG_NUMBER.split(data))
+    numbers = list(next(pieces))
+    for long_number, short_numbers in zip(pieces, pieces, strict=True):
+        numbers.append(_long_number(long_number))
+        numbers += short_numbers
     return numbers
+
+
+@lru_cache(maxsize=4096)
+def _long_number(data: bytes) -> int:
+    if len(data) > 5:
+        raise MalformedFile("a number in a function's coverage mapping is too large")
+    return Cursor(data).uleb("a number in a function's coverage mapping")
 
 
 def _read_view(numbers: Iterator[int], view: int, function: FunctionMap) -> list[Region]:
     regions = []
     line = 0
+    ranges = zip(numbers, numbers, numbers, numbers, strict=False)
     for _ in range(next(numbers)):
         head = next(numbers)
         if head in _WITH_TWO_MORE:
@@ -136,14 +140,14 @@ def _read_view(numbers: Iterator[int], view: int, function: FunctionMap) -> list
         elif head == _CONDITION:
             extra = [next(numbers) for _ in range(5)]
 
-        line += next(numbers)
-        column, last_line, end_column = next(numbers), line + next(numbers), next(numbers)
+        step, column, more_lines, end_column = next(ranges)
+        line += step
         kind = CODE
         if end_column >= _GAP_BIT:
             kind, end_column = GAP, end_column & ~_GAP_BIT
         if not column and not end_column:  # Whole lines.
             column, end_column = 1, COLUMN
-        start, end = line << LINE | column, last_line << LINE | end_column
+        start, end = line << LINE | column, (line + more_lines) << LINE | end_column
         if end < start or column | end_column > COLUMN:
             raise MalformedFile(f"a coverage region on line {line:,} ends before it starts")
 
@@ -189,6 +193,8 @@ def _link_views(function: FunctionMap) -> None:
     if len(order) < len(function.files):
         raise MalformedFile("macro expansions form a cycle")
     check_limit(depths[order[-1]], MAX_MACRO_DEPTH, "the depth of macro expansions")
+    steps = sum(depths[branch[0]] for branch in function.branches)
+    check_limit(steps, MAX_STEPS, "the work to trace conditions to the uses of their macros")
     function.own_view = order[0]
     for view in reversed(order):
         regions = function.regions[view]

@@ -16,6 +16,9 @@ INCONSISTENT_COUNTERS = Code(
     "With threads, build with -fprofile-update=atomic. With fork, give each process its own "
     "file: %p without %c in LLVM_PROFILE_FILE.",
 )
+UNREADABLE_DECISION = Code(
+    "unreadable-decision", "Split the Boolean expression, or move it out of the macro's argument."
+)
 NO_LINE_COUNTS = Code(
     "no-line-counts",
     "For line counts, build with -fprofile-instr-generate -fcoverage-mapping (clang) or "

@@ -42,11 +42,11 @@ def macro_conditions(copies: Iterable[Copy]) -> dict[int, list[Tally]]:
 
 def _numbered(branches: Sequence[Branch]) -> Iterator[tuple[Branch, int]]:
     """All conditions in a macro's argument are mapped to the parameter. Numbers keep them apart."""
-    previous, repeat = None, 0
+    seen: dict[tuple[int, ...], int] = {}
     for branch in branches:
-        repeat = repeat + 1 if branch[:3] == previous else 0
-        previous = branch[:3]
         if branch[3] or branch[4]:
+            extent = branch[:3]
+            seen[extent] = repeat = seen.get(extent, 0) + 1
             yield branch, repeat
 
 

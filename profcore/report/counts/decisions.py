@@ -13,7 +13,7 @@ from profcore.binary.coverage.decisions import (
     taken_paths,
 )
 from profcore.binary.coverage.regions import LINE, Extent
-from profcore.errors import blaming
+from profcore.errors import ProfileError
 from profcore.report.counts.anchors import Text
 from profcore.report.counts.copy import Copy
 from profcore.report.counts.model import Decision, DecisionPart
@@ -30,13 +30,19 @@ class _Evidence:
     withheld: bool = False
 
 
-def decisions_by_line(copies: Iterable[Copy], text: Text) -> dict[int, list[Decision]]:
-    """A condition is covered if it is in any instantiation."""
+def decisions_by_line(
+    copies: Iterable[Copy], text: Text
+) -> tuple[dict[int, list[Decision]], list[tuple[Copy, str]]]:
+    """A condition is covered if it is in any instantiation. Also gives what could not be read."""
+    failures = []
     found: dict[tuple[int, int, object], _Evidence] = {}
     for copy in copies:
-        with blaming(copy.binary.path):
+        try:
             graphs = decision_graphs(copy.map)
             taken = taken_paths(graphs, copy.record.bitmap if copy.record else b"")
+        except ProfileError as error:
+            failures.append((copy, error.cause))
+            continue
         for graph, paths in zip(graphs, taken, strict=True):
             view, start, end = graph.region.extent
             if view not in copy.views:
@@ -56,7 +62,7 @@ def decisions_by_line(copies: Iterable[Copy], text: Text) -> dict[int, list[Deci
                 for n, span in evidence.parts.items()
             )
             lines.setdefault(start >> LINE, []).append(Decision(tuple(parts)))
-    return lines
+    return lines, failures
 
 
 def _parts(copy: Copy, graph: DecisionGraph) -> dict[int, tuple[int, int]]:

@@ -56,6 +56,8 @@ def instances_by_line(
         first_line = next(iter(group.values()))[0].start >> LINE
         if len(group) == 1 and first_line > reach:
             continue
+        if any(copy.withheld for copies in group.values() for copy in copies):
+            continue
         for line, shares in _shares(group, last_line).items():
             total = sum(count for _, count, _ in shares)
             if line == first_line and total < counts.get(line, 0):

@@ -192,7 +192,7 @@ class Joiner:
                 anchor = (
                     function_anchor(binary, copy.name, regions, self._text)
                     if own
-                    else macro_anchor(binary, regions)
+                    else macro_anchor(binary, regions, self._text)
                 )
                 self._fitted[key] = self._source.fits(anchor), anchor.line
             view_fits, line = self._fitted[key]

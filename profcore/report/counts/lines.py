@@ -104,11 +104,20 @@ def line_counts(segments: list[Segment], last_line: int) -> dict[int, int]:
 
 
 def unrun_parts(segments: list[Segment], counts: Mapping[int, int]) -> Iterator[tuple[int, int]]:
-    """The start and end of each stretch that never ran, on a line that did."""
-    start = None
+    """The start and end of each stretch that never ran, on a line that did.
+
+    rustc leaves punctuation between its regions, so a stretch goes on over what has no count.
+    """
+    start = end = 0
+    previous = None
     for position, count, role in segments:
-        if start is not None and (count != 0 or position >> LINE != start >> LINE):
-            yield start, min(position, start | COLUMN)
-            start = None
-        if start is None and count == 0 and role == _STARTS and counts.get(position >> LINE):
+        if start:
+            end = min(position, start | COLUMN) if previous == 0 else end
+            if count or position >> LINE != start >> LINE:
+                yield start, end
+                start = 0
+        if count == 0 and not start and role == _STARTS and counts.get(position >> LINE):
             start = position
+        previous = count
+    if start:
+        yield start, end

@@ -50,12 +50,12 @@ class MappedFile:
         functions = [report for group in self._groups if (report := self._function(group))]
         self._add_conditions()
         self._add_unrun_parts()
-        self._add_decisions()
+        problems = [*self._add_decisions(), *self._problems()]
         shares = instances_by_line(self._groups, self._counts, len(self._text.lines), self._exact)
         for line, instances in shares.items():
             self._details[line]["instances"] = instances
         functions.sort(key=lambda function: function.line)
-        return Placement(list(self._lines()), functions, list(self._problems()))
+        return Placement(list(self._lines()), functions, problems)
 
     def _lines(self) -> Iterator[LineReport]:
         plain: dict[int, LineCounts] = {}
@@ -101,6 +101,8 @@ class MappedFile:
             text = self._text.quote(max(start, line << LINE | 1), min(end, line << LINE | COLUMN))
             if line in self._counts and _CODE.search(_COMMENT.sub("", text)):
                 with_code.append(line)
+                if len(with_code) > 1:
+                    break
         # A constructor also runs initializers that are written elsewhere.
         certain = len(with_code) == 1 and not is_constructor(copies[0].name)
         return with_code[0] if certain else None
@@ -134,12 +136,16 @@ class MappedFile:
                     Excerpt(text, start & COLUMN),
                 )
 
-    def _add_decisions(self) -> None:
+    def _add_decisions(self) -> Iterator[Problem]:
         if copies := [copy for copy in self._copies if copy.map.decisions]:
             from profcore.report.counts.decisions import decisions_by_line
 
-            for line, decisions in decisions_by_line(copies, self._text).items():
+            found, failures = decisions_by_line(copies, self._text)
+            for line, decisions in found.items():
                 self._details[line]["decisions"] = tuple(decisions)
+            for copy, cause in {copy.line: (copy, cause) for copy, cause in failures}.values():
+                message = f"MC/DC is not shown for {copy.name}: {cause}"
+                yield codes.UNREADABLE_DECISION.problem(self._path, message, line=copy.line)
 
     def _problems(self) -> Iterator[Problem]:
         doubted = {(c.line, c.doubt.code): c for c in reversed(self._copies) if c.doubt}

@@ -17,6 +17,7 @@ from profcore.report.counts.joining import Joiner
 from profcore.report.counts.mapped import MappedFile
 from profcore.report.counts.runs import Runs
 from profcore.report.placer import Pairing, Placement, Sources, SourceText, Stack
+from profcore.wire.bulk import collector_paused
 
 if TYPE_CHECKING:
     from profcore.binary import Binary
@@ -43,6 +44,7 @@ class CountsPlacer:
     def problems(self) -> Sequence[Problem]:
         return self._index[1]
 
+    @collector_paused()
     def place(self, source: SourceText) -> Placement:
         holders = self._index[0].get(source.path, {})
         problems: list[Problem] = []

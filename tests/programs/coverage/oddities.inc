@@ -1,0 +1,5 @@
+
+// Included in the body of a function.
+if (n > 1)
+  n += 2;
+ITEM(3)
