@@ -3,11 +3,16 @@
 import re
 from collections.abc import Callable
 from functools import cache, lru_cache
+from typing import cast
 
-# The demanglers recurse on the C stack, which a long enough name overflows.
+# pydemumble recurses on the C stack, which a long enough name overflows.
 MAX_MANGLED_LENGTH = 4096
+# Back references can double a name again and again: 211 characters made 168 MB.
+MAX_NATIVE_REFERENCES = 16
 
 _MANGLED = re.compile(r"_{1,4}Z|_{1,2}R|\?")
+_BACK_REFERENCE = re.compile(r"[STB][0-9A-Za-z]*_")
+_PACK_EXPANSION = re.compile(r"Dp|sp")
 _COMPILER_SUFFIXES = re.compile(r"(?:\.(?:llvm|__uniq|part)\.\d+|\.local)+$")
 _RUST_HASH = re.compile(r"::h[0-9a-f]{16}$")
 # Before LLVM 18, and in front-end profiles, a colon follows the file. Objective-C selectors,
@@ -20,7 +25,7 @@ def demangle(name: str) -> str:
     """A name that is not mangled, or not properly, comes back as it is."""
     if len(name) > MAX_MANGLED_LENGTH or not _MANGLED.match(name) or not name.isprintable():
         return name
-    return _demangler()(name) or name
+    return (_native() if _stays_small(name) else _bounded)(name) or name
 
 
 def without_file(profile_name: str) -> str:
@@ -36,8 +41,23 @@ def display_name(profile_name: str) -> str:
     return _RUST_HASH.sub("", demangle(_COMPILER_SUFFIXES.sub("", symbol) or symbol))
 
 
-@cache
-def _demangler() -> Callable[[str], str]:
-    from pydemumble import demangle as demumble
+def _stays_small(name: str) -> bool:
+    """MSVC's back references are bare digits, which cannot be counted."""
+    references = len(_BACK_REFERENCE.findall(name)) + 6 * len(_PACK_EXPANSION.findall(name))
+    return references <= MAX_NATIVE_REFERENCES and not name.startswith("?")
 
-    return demumble
+
+@cache
+def _native() -> Callable[[str], str]:
+    """Some 25 times as fast, but it has no limits, and no wheel for some platforms."""
+    try:
+        from pydemumble import demangle as demumble
+    except ImportError:
+        return _bounded
+    return cast(Callable[[str], str], demumble)
+
+
+def _bounded(name: str) -> str:
+    import demangle as library
+
+    return library.demangle(name, language=("itanium", "msvc", "rust"))

@@ -15,7 +15,7 @@ MIN_SHARE_SECONDS = 0.5
 
 # Rough costs of adding one more file, by kind and format.
 _RAW_COUNTS = ("instr", "raw")
-_SECONDS_PER_FILE = 0.0004
+_SECONDS_PER_FILE = 0.0006
 _SECONDS_PER_MB = {
     _RAW_COUNTS: 0.025,
     ("instr", "indexed"): 0.012,

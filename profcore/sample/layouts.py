@@ -44,9 +44,10 @@ def fold_cold_contexts(
 def flatten_inlinees(functions: Functions) -> Functions:
     """Turn each inlinee back into a call, and add its samples to its top-level function."""
     result: Functions = {}
-    # Top-level records go first, so that their attributes are the ones that stay.
-    pending = sorted(functions.items())
-    for context, function in pending:
+    # The first record's attributes stay. LLVM's first is by its hash table; ours is by size.
+    pending = sorted(functions.items(), key=lambda item: (-item[1].total, item[0]))[::-1]
+    while pending:
+        context, function = pending.pop()
         flat = Function(
             function.total,
             lines=dict(function.lines),
@@ -55,12 +56,14 @@ def flatten_inlinees(functions: Functions) -> Functions:
             checksum=function.checksum,
             attributes=function.attributes,
         )
+        callees = []
         for (place, name), inlinee in sorted(function.inlinees.items()):
             calls = estimate_head(inlinee)
             add_counts(flat.lines, {place: calls})
             add_counts(flat.targets.setdefault(place, {}), {name: calls})
             flat.total = max(flat.total - inlinee.total, 0) + calls
-            pending.append((base_context(name), inlinee))
+            callees.append((base_context(name), inlinee))
+        pending += reversed(callees)
         add(result, context, flat)
     for function in result.values():
         for variant in (function, *function.rivals):

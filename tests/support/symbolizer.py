@@ -3,13 +3,8 @@
 import json
 import re
 
-from profcore.binary import open_binary
-from profcore.wire.files import InputFile
+from tests.support.binaries import binary_at
 from tests.support.tools import run
-
-
-def binary_at(path):
-    return open_binary(InputFile.at(path))
 
 
 def instructions(path, pattern=r"\w"):

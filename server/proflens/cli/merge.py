@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import signal
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -34,13 +36,23 @@ def run(argv: list[str]) -> int:
         MERGE.refuse("a binary profile is no use on a terminal: give -o FILE, or --text")
     output = sys.stdout.buffer if name == "-" else Path(name)
     try:
-        with progress_bar("Merging") as progress:
+        with _tidy_termination(), progress_bar("Merging") as progress:
             result = merge_files(inputs, output, _options(given), progress)
     except WrongOption as error:
         MERGE.refuse(str(error))
     for problem in result.problems:
         tell(problem)
     return 0
+
+
+@contextmanager
+def _tidy_termination() -> Iterator[None]:
+    """Unwind on SIGTERM as on Ctrl-C, so that no draft of the output stays behind."""
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
 
 
 def _options(given: dict[str, Any]) -> MergeOptions:

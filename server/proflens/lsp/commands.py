@@ -16,7 +16,7 @@ from proflens import jobs
 from proflens.lsp.progress import progress_bar
 from proflens.lsp.rpc import Json, one_of, optional, required, strings
 from proflens.lsp.session import Session
-from proflens.present.choices import all_runs
+from proflens.present.choices import all_runs, current_runs
 from proflens.present.numbers import counted
 from proflens.present.plain import printable, relative
 from proflens.present.stacks import STACK_KINDS
@@ -42,7 +42,7 @@ async def execute(session: Session, params: lsp.ExecuteCommandParams) -> object:
 async def code_actions(session: Session, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
     """Not for a request of all `source` actions, which editors make on saving."""
     only = params.context.only
-    if (only and MERGE_ACTION not in only) or not all_runs(session.status):
+    if (only and MERGE_ACTION not in only) or not current_runs(session.status):
         return []
     command = lsp.Command(title="Proflens: merge all runs", command=MERGE_ALL_RUNS)
     return [lsp.CodeAction(title=command.title, kind=MERGE_ACTION, command=command)]

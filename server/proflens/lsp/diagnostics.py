@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import islice
@@ -43,7 +44,7 @@ class Diagnostics:
             problems = [problem for problem in report.problems if problem not in repeated]
             unique = dict.fromkeys([*problems, *by_file.pop(path, ())])
             wanted[uri] = [self._diagnostic(problem, path, buffer.lines) for problem in unique]
-        for path in islice(filter(Path.is_file, by_file), _MOST_FILES):
+        for path in islice((path for path in by_file if os.path.isfile(path)), _MOST_FILES):
             wanted[path.as_uri()] = [self._diagnostic(p, path, ()) for p in by_file[path]]
         for uri in wanted.keys() | self._sent.keys():
             if (diagnostics := wanted.get(uri, [])) != self._sent.get(uri, []):

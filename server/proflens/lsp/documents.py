@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from profcore.errors import ProfileError, UnreadableFile
-from profcore.problems import Problem
 from profcore.report.model import FileReport
 from profcore.wire.files import InputFile
 from profcore.wire.text import split_lines
 from profcore.workspace import Measured, Snapshot
+from profcore.workspace.codes import LAST_GOOD_VIEW
 from proflens.worker.handle import Worker
 
 
@@ -35,8 +35,7 @@ class Document:
         self.path = path
         self.buffer = buffer
         self._worker = worker
-        self._measured: Measured | None = None
-        self._failure: Problem | None = None
+        self._measured = Measured(path, path)
         self._report: tuple[Buffer, FileReport] | None = None
         self._measure()
 
@@ -59,8 +58,6 @@ class Document:
 
     def last_report(self, buffer: Buffer) -> FileReport:
         """From what has been measured so far."""
-        if not self._measured:
-            return FileReport(self.path, problems=(self._failure,) if self._failure else ())
         if not self._report or self._report[0] is not buffer:
             self._report = buffer, self._measured.on(buffer.text)
         return self._report[1]
@@ -72,15 +69,21 @@ class Document:
         self._answer.add_done_callback(lambda _: self._take())
 
     def _take(self) -> None:
-        """A failure keeps the numbers that we have."""
+        """A failure keeps the numbers that we have, and says so."""
         if not self._answer.done() or self._answer is self._taken:
             return
         self._taken = self._answer
+        self._report = None
         try:
             with suppress(asyncio.CancelledError):
-                self._measured, self._report = self._answer.result(), None
+                self._measured = self._answer.result()
         except ProfileError as error:
-            self._failure = error.problem
+            problem = error.problem
+            if self._measured.layers:
+                problem = LAST_GOOD_VIEW.problem(
+                    self.path, f"showing earlier numbers: {problem}", remedy=problem.remedy
+                )
+            self._measured = replace(self._measured, problems=(problem,))
 
 
 def _on_disk(path: Path) -> InputFile | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from profcore.workspace.flags import BUILD_FLAGS
-from profcore.workspace.status import Status
+from profcore.workspace.status import SetStatus, Status
 from proflens.present.plain import printable, relative
 from proflens.present.sets import profile_description, set_description, set_label
 
@@ -56,9 +56,12 @@ def choices(status: Status, roots: Sequence[Path]) -> dict[str, Any]:
     }
 
 
+def current_runs(status: Status) -> list[SetStatus]:
+    return [each for each in status.sets if each.raw and each.binaries and not each.older_build]
+
+
 def all_runs(status: Status) -> list[Path]:
-    current = (each for each in status.sets if each.raw and each.binaries and not each.older_build)
-    return sorted({path for each in current for path in each.profiles})
+    return list(dict.fromkeys(path for each in current_runs(status) for path in each.profiles))
 
 
 def merge_plan(

@@ -11,7 +11,7 @@ from typing import TypeVar
 from profcore.report.model import FileReport, FunctionReport, LineReport
 from proflens.present import counts, heap, samples
 from proflens.present.plain import dotted, printable
-from proflens.present.words import Row
+from proflens.present.words import Name, Row
 
 Placed = TypeVar("Placed", LineReport, FunctionReport)
 
@@ -31,7 +31,11 @@ def hover_rows(report: FileReport, number: int) -> list[Row]:
         rows += [*counts.line_rows(line), *samples.line_rows(line), *heap.line_rows(line)]
     functions = between(report.functions, number, number)
     for function in functions[:_FUNCTIONS_PER_LINE]:
-        rows += [*counts.function_rows(function), *samples.function_rows(function)]
+        own = [*counts.function_rows(function), *samples.function_rows(function)]
+        if own and len(functions) > 1:
+            rows += [(Name(clipped(function.name)), ": ", *own[0]), *own[1:]]
+        else:  # A template's instantiations are the same for its first line.
+            rows += [row for row in own if row not in rows]
     if len(functions) > _FUNCTIONS_PER_LINE:
         rows.append((f"and {len(functions) - _FUNCTIONS_PER_LINE} more functions",))
     return rows

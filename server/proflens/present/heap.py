@@ -35,8 +35,7 @@ def line_rows(line: LineReport) -> list[Row]:
     if len(heap.sites) == 1:
         return [*rows, *_reasons(heap.sites[0], heap.thresholds, _CALLERS_IN_HOVER)]
     for site in heap.sites[:_SITES_IN_HOVER]:
-        figures = dotted((size(site.bytes), _lifetime(site), _density(site)))
-        rows.append((f"Column {site.column}: ", Strong(_word(site)), f" · {figures}"))
+        rows.append((f"Column {site.column}: ", Strong(_word(site)), f" · {_in_brief(site)}"))
     if (rest := len(heap.sites) - _SITES_IN_HOVER) > 0:
         rows.append((f"and {counted(rest, 'more site')}",))
     return [*rows, *_idle_note(heap, heap.thresholds)]
@@ -81,11 +80,12 @@ def _label(site: HeapSite) -> str:
 
 def _reasons(site: HeapSite, thresholds: Thresholds, most_callers: int) -> Iterator[Row]:
     cold_lifetime, cold_density = thresholds.cold_lifetime, thresholds.cold_density
-    if lifetime := _lifetime(site):
-        yield (f"On average {lifetime} (cold from {_figure(cold_lifetime)} s)",)
-    if density := _density(site):
-        hot = f"hot over {_figure(thresholds.hot_density)}"
-        yield (f"On average {density} (cold under {_figure(cold_density)}, {hot})",)
+    if site.lifetime is not None:
+        limit = f"cold from {_figure(cold_lifetime)} s"
+        yield (f"Average lifetime: {_seconds(site.lifetime)} ({limit})",)
+    if site.density is not None:
+        limits = f"cold under {_figure(cold_density)}, hot over {_figure(thresholds.hot_density)}"
+        yield (f"Access density: {_figure(site.density)} per byte per second ({limits})",)
     if site.histogram:
         yield _histogram_row(site.histogram)
     yield from _idle_note(site, thresholds)
@@ -93,14 +93,14 @@ def _reasons(site: HeapSite, thresholds: Thresholds, most_callers: int) -> Itera
         yield from _caller_rows(site, most_callers)
 
 
-def _lifetime(site: HeapSite) -> str | None:
-    if site.lifetime is None:
-        return None
-    return f"lives {_figure(site.lifetime)} s" if site.lifetime >= 0.001 else "lives under 1 ms"
+def _in_brief(site: HeapSite) -> str:
+    lifetime = None if site.lifetime is None else f"lives {_seconds(site.lifetime)}"
+    density = None if site.density is None else f"{_figure(site.density)} accesses/byte/s"
+    return dotted((size(site.bytes), lifetime, density))
 
 
-def _density(site: HeapSite) -> str | None:
-    return None if site.density is None else f"{_figure(site.density)} accesses per byte per second"
+def _seconds(lifetime: float) -> str:
+    return f"{_figure(lifetime)} s" if lifetime >= 0.001 else "under 1 ms"
 
 
 def _figure(value: float) -> str:

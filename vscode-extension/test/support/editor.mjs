@@ -12,6 +12,7 @@ import { Window } from './window.mjs';
 
 export const REPOSITORY = path.resolve(import.meta.dirname, '../../..');
 export const PYTHON = which(process.env.PYTHON ?? 'python3');
+export const OWN_SERVER = { 'proflens.serverCommand': [PYTHON, '-m', 'proflens', 'serve'] };
 const VSIX = path.join(REPOSITORY, 'dist', 'proflens.vsix');
 
 const SETTINGS = {
@@ -82,6 +83,13 @@ export class Editor {
       fs.mkdirSync(path.join(this.folder, 'data', scope), { recursive: true });
       fs.writeFileSync(path.join(this.folder, 'data', scope, 'settings.json'), JSON.stringify(this.#settings));
     }
+  }
+
+  /** A copy of the example, to change freely. */
+  copyExample(name) {
+    const folder = path.join(this.folder, name);
+    fs.cpSync(path.join(REPOSITORY, 'examples', 'search'), folder, { recursive: true });
+    return folder;
   }
 
   async open(folder, file) {

@@ -1,0 +1,78 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from profcore import __version__
+from proflens.cli import COMMANDS
+from tests.support.merging import call, shared_runs, write_many_counts
+from tests.support.tools import PROFLENS, execute, need_path, proflens
+
+
+def test_version():
+    assert proflens("--version").stdout == f"proflens {__version__}\n"
+
+
+def test_help_names_every_command():
+    text = call("--help").stdout
+    assert all(f"\n  {command} " in text for command in COMMANDS)
+
+
+@pytest.mark.parametrize("command", ["merge", "show"])
+def test_help_of_a_command_has_an_example(command):
+    text = call(command, "-help").stdout
+    assert f"examples:\n  proflens {command} " in text
+    assert max(map(len, text.split("\n"))) <= 100
+    assert call("help", command).stdout == text
+
+
+@pytest.mark.parametrize("arguments", [(), ("overlap",), ("--frobnicate",)])
+def test_anything_else_is_a_wrong_call(arguments):
+    outcome = call(*arguments, status=2)
+    assert "usage: proflens" in outcome.stderr
+    assert not outcome.data
+
+
+@pytest.mark.parametrize("command", [("show", "--all-functions"), ("merge", "--text"), ("merge",)])
+def test_a_closed_pipe_ends_the_command_quietly(tmp_path, command):
+    profile = write_many_counts(tmp_path / "a.proftext", 5000)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*PROFLENS, *command, profile], **pipes) as process:
+        assert process.stdout.read(1)
+        process.stdout.close()
+        assert process.stderr.read() == b""
+    assert process.returncode == 1
+
+
+def test_a_full_standard_output_is_an_error(tmp_path):
+    profile = write_many_counts(tmp_path / "a.proftext", 1)
+    with need_path("/dev/full").open("wb") as full:
+        command = [*PROFLENS, "merge", "--text", profile]
+        result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert result.returncode == 1
+    assert "No space left" in result.stderr
+    assert "Traceback" not in result.stderr
+    assert "Exception" not in result.stderr
+
+
+def test_names_that_are_not_utf8_leave_as_they_came(tmp_path):
+    (tmp_path / "a.proftext").write_bytes(b"caf\xe9\n1\n1\n5\n")
+    result = proflens("show", "--covered", tmp_path / "a.proftext", env={"LC_ALL": "C.UTF-8"})
+    assert os.fsencode(result.stdout) == b"caf\xe9\n"
+
+
+def imported_by(*arguments):
+    script = "import sys; from proflens.cli import main; assert main() == 0; print(*sys.modules)"
+    return set(execute([sys.executable, "-c", script, *arguments]).stdout.split())
+
+
+def test_a_merge_imports_only_what_its_inputs_need(tmp_path, tmp_path_factory):
+    run = shared_runs(tmp_path_factory) / "one.profraw"
+    modules = imported_by("merge", run, run, "-o", tmp_path / "out")
+    assert "numpy" in modules
+    assert not modules & {"rich", "yaml", "pygls", "distributed", "profcore.profiles.helpers"}
+    assert not modules & {"profcore.heap.raw", "profcore.sample.formats", "profcore.binary.dwarf"}
+
+    (tmp_path / "a.afdo").write_text("main:5:1\n 1: 5\n")
+    assert "numpy" not in imported_by("merge", tmp_path / "a.afdo", "-o", tmp_path / "out")

@@ -1,0 +1,31 @@
+// Everything that a person sees and does, in one VS Code. Each test leaves the window as it found it.
+import path from 'node:path';
+import { after, before, describe } from 'node:test';
+import { createVSIX } from '@vscode/vsce';
+import { code } from './features/code.mjs';
+import { flame } from './features/flame.mjs';
+import { merging } from './features/merging.mjs';
+import { names } from './features/names.mjs';
+import { palette } from './features/palette.mjs';
+import { views } from './features/views.mjs';
+import { Editor, OWN_SERVER } from './support/editor.mjs';
+
+describe('the extension', () => {
+  const editor = new Editor();
+  const workspace = editor.copyExample('my search');
+  const session = { editor, window: undefined, inside: (name) => path.join(workspace, name) };
+
+  before(async () => {
+    const packagePath = path.join(editor.folder, 'long-hints.vsix');
+    const cwd = path.join(import.meta.dirname, 'long-hints');
+    await createVSIX({ cwd, packagePath, dependencies: false, allowMissingRepository: true, skipLicense: true });
+    editor.configure({ ...OWN_SERVER, 'proflens.exclude': ['slow'] });
+    await editor.start({ extensions: [packagePath], viewport: { width: 1500, height: 1400 } });
+    session.window = await editor.open(workspace, 'src/search.cpp');
+  });
+  after(() => editor.stop());
+
+  for (const feature of [code, views, flame, palette, merging, names]) {
+    describe(feature.name, () => feature(session));
+  }
+});
