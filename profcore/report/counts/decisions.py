@@ -14,7 +14,7 @@ from profcore.binary.coverage.decisions import (
 )
 from profcore.binary.coverage.regions import LINE, Extent
 from profcore.errors import ProfileError
-from profcore.report.counts.anchors import Text
+from profcore.report.anchors import Text
 from profcore.report.counts.copy import Copy
 from profcore.report.counts.model import Decision, DecisionPart
 

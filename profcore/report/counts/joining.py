@@ -12,8 +12,9 @@ from profcore.binary.coverage.counters import WRAPPED, CounterValues, MissingCou
 from profcore.binary.coverage.regions import FunctionMap
 from profcore.errors import blaming
 from profcore.instr.model import Record
+from profcore.report.anchors import Text
 from profcore.report.counts import doubts
-from profcore.report.counts.anchors import Text, function_anchor, macro_anchor
+from profcore.report.counts.anchors import function_anchor, macro_anchor
 from profcore.report.counts.copy import Copy, every_counter
 from profcore.report.counts.runs import Runs, path_parts
 from profcore.report.placer import SourceText

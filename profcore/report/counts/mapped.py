@@ -11,8 +11,8 @@ from typing import Any
 from profcore.binary.coverage.counters import WRAPPED
 from profcore.binary.coverage.regions import COLUMN, EXPANSION, LINE
 from profcore.problems import Problem
+from profcore.report.anchors import Text
 from profcore.report.counts import codes
-from profcore.report.counts.anchors import Text
 from profcore.report.counts.calls import call_targets, heat_and_max_count
 from profcore.report.counts.conditions import Tally, is_sound, macro_conditions, written_conditions
 from profcore.report.counts.copy import UNKNOWN, Copy, add_regions
@@ -25,8 +25,8 @@ from profcore.report.counts.instances import (
 )
 from profcore.report.counts.lines import line_counts, sweep, unrun_parts
 from profcore.report.counts.model import Condition, Excerpt, FunctionCounts, LineCounts
-from profcore.report.counts.names import common_name, is_constructor
 from profcore.report.model import FunctionReport, LineReport
+from profcore.report.names import common_name, is_constructor
 from profcore.report.placer import Placement
 
 _COMMENT = re.compile(r"\s//.*|^//.*|/\*.*?(?:\*/|$)")

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from profcore.errors import FileChanged, ProfileError
 from profcore.instr.model import InstrProfile
 from profcore.problems import Problem
+from profcore.report.anchors import Text
 from profcore.report.counts import codes
-from profcore.report.counts.anchors import Text
 from profcore.report.counts.joining import Joiner
 from profcore.report.counts.mapped import MappedFile
 from profcore.report.counts.runs import Runs

@@ -10,14 +10,14 @@ from profcore.binary.coverage.counters import WRAPPED
 from profcore.binary.demangle import display_name, without_file
 from profcore.instr.model import Record
 from profcore.problems import Problem
+from profcore.report.anchors import Text, declaration_anchor
 from profcore.report.counts import doubts
-from profcore.report.counts.anchors import Text, declaration_anchor
 from profcore.report.counts.calls import call_targets, heat_and_max_count, operation_sizes
 from profcore.report.counts.instances import ranked
 from profcore.report.counts.model import FunctionCounts
-from profcore.report.counts.names import common_name, outline
 from profcore.report.counts.runs import Runs, path_parts
 from profcore.report.model import FunctionReport
+from profcore.report.names import common_name, outline
 from profcore.report.placer import Placement, SourceText
 from profcore.wire.names import guid_of
 

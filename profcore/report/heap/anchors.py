@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from profcore.binary.demangle import display_name
-from profcore.report.counts.anchors import Text, declaration_anchor
-from profcore.report.counts.names import is_constructor
+from profcore.report.anchors import Text, declaration_anchor
 from profcore.report.heap.places import Function, Spot
+from profcore.report.names import is_constructor
 from profcore.report.placer import Anchor, Mark, SourceText
 
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from profcore.binary.demangle import display_name
 from profcore.problems import Code, Problem
-from profcore.report.counts.anchors import Text, declaration_anchor
-from profcore.report.counts.names import common_name
+from profcore.report.anchors import Text, declaration_anchor
 from profcore.report.model import FunctionReport, LineReport
+from profcore.report.names import common_name
 from profcore.report.placer import Placement, SourceText
 from profcore.report.samples import codes
 from profcore.report.samples.copies import Copy, copies_in

@@ -2,8 +2,8 @@
 
 import pytest
 
-from profcore.report.counts.names import identifier, outline
 from profcore.report.counts.placer import CountsPlacer
+from profcore.report.names import identifier, outline
 from tests.support.counting import EditedSource, Placed, build_and_run, pairing, placed, write
 from tests.support.placing import LocalSources
 
