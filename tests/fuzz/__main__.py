@@ -1,0 +1,95 @@
+"""Fuzz each parser with atheris. The corpus and the faults found are kept in build/fuzz."""
+
+import argparse
+import hashlib
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import traceback
+from importlib import import_module
+from pathlib import Path
+from pkgutil import walk_packages
+
+OUTPUT = Path(__file__).parents[2] / "build/fuzz"
+MEMORY_CAP = 2_000_000_000
+SECONDS_FOR_ONE_INPUT = 10
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.fuzz", description=__doc__)
+    parser.add_argument("targets", nargs="*", help="(default: all)")
+    parser.add_argument("--seconds", type=int, default=60, help="for each target")
+    parser.add_argument("--replay", action="store_true", help="only try the kept faults again")
+    parser.add_argument("--inside", type=Path, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.inside:
+        return fuzz(options.targets[0], options.seconds, options.inside)
+
+    from tests.fuzz.targets import TARGETS
+
+    if unknown := set(options.targets) - set(TARGETS):
+        parser.error(f"no target {min(unknown)}; there are {', '.join(TARGETS)}")
+    faults = 0
+    for name in options.targets or TARGETS:
+        with tempfile.TemporaryDirectory() as scratch:
+            os.environ["PROFLENS_CACHE_DIR"] = f"{scratch}/cache"
+            (folder := Path(scratch, "work")).mkdir()
+            if not options.replay:
+                faults += not run_fuzzer(name, options.seconds, folder)
+            faults += replay(name, TARGETS[name], folder)
+    return bool(faults)
+
+
+def run_fuzzer(name, seconds, folder):
+    """libFuzzer ends its process, so each target gets one."""
+    command = [sys.executable, "-m", "tests.fuzz", name, f"--seconds={seconds}", "--inside", folder]
+    result = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    last = result.stderr.splitlines()[-30 if result.returncode else -1 :]
+    print(f"{name}:", "\n".join(last), flush=True)
+    return result.returncode == 0
+
+
+def replay(name, target, folder):
+    """Print the faults that are still there, and forget the others."""
+    for path in sorted((OUTPUT / name).glob("fault-*")):
+        try:
+            target.run(path.read_bytes(), folder)
+        except Exception:
+            print(path, traceback.format_exc(limit=-4), sep="\n", flush=True)
+        else:
+            path.unlink()
+    return len(list((OUTPUT / name).glob("fault-*")))
+
+
+def fuzz(name, seconds, folder):
+    import atheris
+
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    with atheris.instrument_imports(include=["profcore"]):
+        for module in walk_packages(import_module("profcore").__path__, "profcore."):
+            import_module(module.name)
+    from tests.fuzz.targets import TARGETS
+
+    target, corpus = TARGETS[name], OUTPUT / name / "corpus"
+    corpus.mkdir(parents=True, exist_ok=True)
+    for seed in target.seeds():
+        (corpus / hashlib.sha1(seed).hexdigest()).write_bytes(seed)
+
+    def try_one(data):
+        try:
+            target.run(data, folder)
+        except Exception as error:  # One file for each place, and on to the next fault.
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            place = f"{type(error).__name__}-{Path(frame.filename).stem}-{frame.name}"
+            (corpus.parent / f"fault-{place}").write_bytes(data)
+
+    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
+    limits = [f"-max_total_time={seconds}", f"-timeout={SECONDS_FOR_ONE_INPUT}", "-len_control=0"]
+    atheris.Setup(["fuzz", str(corpus), f"-artifact_prefix={corpus.parent}/", *limits], try_one)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,26 @@
+"""The fuzzer's targets on seeded truncations and mutations, without atheris."""
+
+import pytest
+
+import profcore
+from tests.fuzz.targets import TARGETS
+from tests.support.damage import damaged
+
+MUTANTS = 60
+
+
+@pytest.mark.parametrize("name", TARGETS)
+def test_damage_gives_a_result_or_our_own_error(name, tmp_path):
+    target = TARGETS[name]
+    seeds = target.seeds()
+    assert seeds
+    for number, seed in enumerate(seeds):
+        for data in (seed, *damaged(seed, max(3, MUTANTS // len(seeds)), number)):
+            target.run(data, tmp_path)
+
+
+@pytest.mark.parametrize("name", ["coverage", *(n for n in TARGETS if n.startswith("placed-"))])
+def test_whole_seeds_reach_the_source_lines(name, tmp_path):
+    TARGETS[name].run(TARGETS[name].seeds()[0], tmp_path)
+    snapshot = profcore.Workspace([tmp_path]).snapshot
+    assert snapshot.report(snapshot.files()[0]).lines
