@@ -8,4 +8,8 @@ MISSING_FIELDS = Code(
     "heap-fields-missing", "Make the profile again from the raw runs, with proflens merge."
 )
 ESTIMATED_DENSITY = Code("heap-density-estimated", "Profile with clang 16 or newer.")
+SEVERAL_DUMPS = Code(
+    "heap-several-dumps",
+    "For exact sizes, profile a run that does not call __memprof_profile_dump.",
+)
 MISSING_FLAG = Code("heap-missing-flag", "Rebuild with that flag, and run the program again.")

@@ -61,6 +61,7 @@ class RawHeapProfile:
     file: InputFile
     version: int
     segments: tuple[Segment, ...]
+    dumps: int
 
     @property
     def has_build_ids(self) -> bool:
@@ -103,10 +104,10 @@ class RawHeapProfile:
 
 def read(file: InputFile) -> RawHeapProfile:
     with blaming(file.path):
-        first = None
+        first, dumps = None, 0
         stacks: dict[int, bytes] = {}
         for dump in _dumps(file.read()):
-            first = first or dump
+            first, dumps = first or dump, dumps + 1
             if (dump.version, dump.segments) != (first.version, first.segments):
                 raise MalformedFile(
                     "holds dumps of different processes, whose stack ids cannot be told apart",
@@ -116,7 +117,7 @@ def read(file: InputFile) -> RawHeapProfile:
             for _ in _blocks(dump.blocks, _LAYOUTS[dump.version], stacks):
                 pass
         assert first
-        return RawHeapProfile(file, first.version, first.segments)
+        return RawHeapProfile(file, first.version, first.segments, dumps)
 
 
 def _dumps(data: bytes) -> Iterator[_Dump]:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from profcore.errors import BinaryNeeded
+from profcore.heap import codes
 from profcore.heap.model import (
     Allocation,
     Calls,
@@ -164,6 +165,12 @@ class SymbolizedProfile(HeapProfile):
     @cached_property
     def _build_problems(self) -> list[Problem]:
         problems = [p for binary in self.binaries for p in heap_flags.debug_problems(binary)]
+        if raw := next((raw for raw in self.raws if raw.dumps > 1), None):
+            message = (
+                f"holds {raw.dumps:,} dumps, and the runtime counts a block again "
+                "in each one that finds it alive"
+            )
+            problems.append(codes.SEVERAL_DUMPS.problem(raw.file.path, message))
         for raw, modules in self._runs:
             if not has_program(raw, modules):
                 needed = program_needed(raw, ()).problem

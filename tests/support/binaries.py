@@ -97,7 +97,9 @@ def build_elf(folder, *flags, compiler="clang++-22"):
 
 def build_bare(folder, target, *flags):
     """For a processor that has no libraries here."""
-    return build_elf(folder, f"--target={target}", "-nostdlib", "-static", *LLD, "-Wl,-emain", *flags)
+    return build_elf(
+        folder, f"--target={target}", "-nostdlib", "-static", *LLD, "-Wl,-emain", *flags
+    )
 
 
 def build_macho(folder, architecture, *flags, link=()):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import pairwise
 
 from tests.support.binaries import binary_at
 from tests.support.tools import run
@@ -13,7 +14,7 @@ def instructions(path, pattern=r"\w"):
     rows = re.findall(r"^ *([0-9a-f]+):\s+(.*)", listing, re.MULTILINE)
     return [
         int(following, 16) - 1
-        for (_, text), (following, _) in zip(rows, rows[1:], strict=False)
+        for (_, text), (following, _) in pairwise(rows)
         if re.match(pattern, text)
     ]
 
@@ -68,7 +69,7 @@ def differences(path, addresses=None, oracle=None):
         assert [frame.inlined for frame in frames] == [i < len(ours) - 1 for i in range(len(ours))]
         if not ours and len(theirs) == 1 and not any(theirs[0][2:]):
             continue
-        if ours and _same_function(ours[-1][0], theirs[-1][0], starts):
+        if ours and _same_function(frames[-1], theirs[-1][0], starts):
             ours[-1] = (theirs[-1][0], *ours[-1][1:])
         compared += len(ours)
         if ours != theirs:
@@ -76,9 +77,11 @@ def differences(path, addresses=None, oracle=None):
     return compared, wrong
 
 
-def _same_function(ours, theirs, starts):
-    if ours is None:
+def _same_function(frame, theirs, starts):
+    if (ours := frame.symbol) is None:
         return True
+    if not frame.linkage_name and re.match(rf"_ZL?{len(ours)}{re.escape(ours)}", theirs):
+        return True  # Bare line tables, and GCC for static functions, record only the short name.
     return theirs.startswith(f"{ours}.") or bool(
         starts.get(ours, set()) & starts.get(theirs, set())
     )

@@ -64,13 +64,9 @@ class Abbreviations(dict[int, Abbreviation]):
                 return self[code]
         raise MalformedFile(f"the debug information uses the undefined abbreviation {code}")
 
-    def mention(self, attribute: int) -> bool:
-        if any(attribute in known.layout.meanings for known in self.values()):
-            return True
-        while found := self._read_one():
-            if attribute in found.layout.meanings:
-                return True
-        return False
+    def all(self) -> Iterator[Abbreviation]:
+        yield from list(self.values())
+        yield from iter(self._read_one, None)
 
     def _read_one(self) -> Abbreviation | None:
         data = self._sections.whole(".debug_abbrev")

@@ -121,9 +121,7 @@ class Dwarf:
             with (unit or skeleton).sections.decoding:
                 if unit is None:
                     missing.append(recorded_dwo(skeleton) or "")
-                elif skeleton.code and not (
-                    unit.abbreviations.mention(dw.AT_DECL_LINE) or _is_runtime(unit)
-                ):
+                elif skeleton.code and not (_has_declaration_lines(unit) or _is_runtime(unit)):
                     bare.append(unit.name)
         path, problems = self._program.file.path, []
         if missing:
@@ -221,6 +219,16 @@ def _merged(declarations: Iterable[Declaration]) -> list[Declaration]:
         else same[0]
         for same in groups.values()
     ]
+
+
+def _has_declaration_lines(unit: Unit) -> bool:
+    """Bare line tables give some too, but only for the functions that the unit calls."""
+    shapes = (abbreviation.layout.meanings for abbreviation in unit.abbreviations.all())
+    return any(
+        dw.AT_SPECIFICATION in shape
+        or (dw.AT_DECL_LINE in shape and dw.AT_DECLARATION not in shape)
+        for shape in shapes
+    )
 
 
 def _is_runtime(unit: Unit) -> bool:

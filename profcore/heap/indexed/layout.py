@@ -3,6 +3,8 @@
 import struct
 from typing import Literal, NamedTuple
 
+from profcore.heap.stats import ALL_FIELDS, HISTOGRAM_FIELDS
+
 FRAME = struct.Struct("<QII?")
 
 
@@ -11,7 +13,7 @@ class Layout(NamedTuple):
     # How a record gives a stack: frame ids, a key of the stack table, or a place in the array.
     stacks: Literal["listed", "table", "array"]
     has_version: bool = True
-    full_schema: bool = False  # Whether its readers expect every field.
+    schema: frozenset[int] | None = None  # The fields to write, where there is no choice.
     has_summary: bool = False
     has_callees: bool = False
 
@@ -20,8 +22,9 @@ _FRAME_TABLE = ("record_table", "frames", "frame_table")
 _ARRAYS = ("stacks", "records", "record_table")
 
 LAYOUTS = {
-    0: Layout(_FRAME_TABLE, "listed", has_version=False, full_schema=True),
-    1: Layout(_FRAME_TABLE, "listed", full_schema=True),
+    # LLVM 16 to 18 read only version 0, and only with the very fields that they know.
+    0: Layout(_FRAME_TABLE, "listed", has_version=False, schema=ALL_FIELDS - HISTOGRAM_FIELDS),
+    1: Layout(_FRAME_TABLE, "listed", schema=ALL_FIELDS),
     2: Layout((*_FRAME_TABLE, "stacks", "stack_table"), "table"),
     3: Layout(_ARRAYS, "array"),
     4: Layout((*_ARRAYS, "data_accesses"), "array", has_summary=True, has_callees=True),

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import TypeVar
 
 from profcore.errors import LimitExceeded, MalformedFile, UnsupportedVersion, blaming
-from profcore.heap.indexed import data_accesses, stack_array
+from profcore.heap.indexed import data_accesses, stack_array, stack_table
 from profcore.heap.indexed.layout import FRAME, LAYOUTS, Layout
 from profcore.heap.model import (
     MAX_STACK_DEPTH,
@@ -110,12 +110,19 @@ def _read_records(
 
 
 def _read_table(table: HashTable, decode: Callable[[Cursor], Value], what: str) -> dict[int, Value]:
+    def entries() -> Iterator[tuple[int, Value]]:
+        for _, key, cursor in table:
+            value = decode(cursor)
+            if len(key) != 8 or cursor.left:
+                raise MalformedFile(f"an entry among the heap {what} has the wrong size")
+            yield int.from_bytes(key, "little"), value
+
+    return _by_id(entries(), what)
+
+
+def _by_id(entries: Iterable[tuple[int, Value]], what: str) -> dict[int, Value]:
     values: dict[int, Value] = {}
-    for _, key, cursor in table:
-        number = int.from_bytes(key, "little")
-        value = decode(cursor)
-        if len(key) != 8 or cursor.left:
-            raise MalformedFile(f"an entry among the heap {what} has the wrong size")
+    for number, value in entries:
         if values.setdefault(number, value) != value:
             raise MalformedFile(f"the id {number:#x} stands for two different {what}")
     return values
@@ -127,21 +134,27 @@ def _look_up(values: Mapping[int, Value], number: int, what: str) -> Value:
     return values[number]
 
 
-def _listed_stacks(data: bytes, offsets: Mapping[str, int]) -> StackReader:
+def _frame_table(data: bytes, offsets: Mapping[str, int]) -> Callable[[Sequence[int]], Stack]:
+    """Gives the stack for some frame ids."""
     table = HashTable(data, offsets["frames"], offsets["frame_table"])
     frames = _read_table(table, lambda cursor: Frame(*cursor.unpack(FRAME, "a frame")), "frames")
 
-    def read_stack(cursor: Cursor) -> Stack:
-        ids = cursor.u64s(cursor.u64("the depth of a stack"), "a stack")
+    def stack_of(ids: Sequence[int]) -> Stack:
         check_limit(len(ids), MAX_STACK_DEPTH, "the depth of a stack")
         return tuple([_look_up(frames, number, "frame") for number in ids])
 
-    return read_stack
+    return stack_of
+
+
+def _listed_stacks(data: bytes, offsets: Mapping[str, int]) -> StackReader:
+    stack_of = _frame_table(data, offsets)
+    return lambda cursor: stack_of(cursor.u64s(cursor.u64("the depth of a stack"), "a stack"))
 
 
 def _table_stacks(data: bytes, offsets: Mapping[str, int]) -> StackReader:
-    table = HashTable(data, offsets["stacks"], offsets["stack_table"])
-    stacks = _read_table(table, _listed_stacks(data, offsets), "stacks")
+    stack_of = _frame_table(data, offsets)
+    entries = stack_table.read(data, offsets["stacks"], offsets["stack_table"])
+    stacks = _by_id(((number, stack_of(ids)) for number, ids in entries), "stacks")
     return lambda cursor: _look_up(stacks, cursor.u64("a stack id"), "stack")
 
 

@@ -10,7 +10,7 @@ from itertools import starmap
 from operator import itemgetter
 
 from profcore.heap import codes
-from profcore.heap.indexed import data_accesses, stack_array
+from profcore.heap.indexed import data_accesses, stack_array, stack_table
 from profcore.heap.indexed.layout import FRAME, LAYOUTS, Layout
 from profcore.heap.model import HeapProfile
 from profcore.heap.options import WriteOptions
@@ -30,8 +30,11 @@ def write(
     """The section, as a function of its offset in the file, and what it cannot hold."""
     version = options.memprof_version
     layout = LAYOUTS[version]
-    full = options.memprof_full_schema or layout.full_schema
-    profile, problems = storable(profile, ALL_FIELDS if full else VERDICT_FIELDS)
+    wanted = layout.schema or (ALL_FIELDS if options.memprof_full_schema else VERDICT_FIELDS)
+    profile, problems = storable(profile, wanted)
+    if not layout.has_version and profile.stored_fields != wanted:
+        message = "LLVM 18 and older will misread the output, because they expect every field"
+        problems.append(codes.MISSING_FIELDS.problem(None, message))
     lost = []
     if not layout.has_callees and any(any(each.values()) for each in profile.calls.values()):
         lost.append("the callees of call sites")
@@ -51,13 +54,17 @@ class _Section:
         self.body = bytearray()
         self.offsets: dict[str, int] = {"data_accesses": 0}
 
+    @property
+    def end(self) -> int:
+        return self._start + len(self.body)
+
     def append(self, name: str, data: bytes) -> None:
-        self.offsets[name] = self._start + len(self.body)
+        self.offsets[name] = self.end
         self.body += data
 
     def append_table(self, name: str, entries: Iterable[tuple[int, bytes]]) -> None:
         items = ((key, key.to_bytes(8, "little"), value) for key, value in entries)
-        table, self.offsets[f"{name}_table"] = write_table(items, self._start + len(self.body))
+        table, self.offsets[f"{name}_table"] = write_table(items, self.end)
         self.append(f"{name}s", table)
 
 
@@ -83,13 +90,18 @@ def _write_section(profile: HeapProfile, options: WriteOptions, offset: int) -> 
         # Ids are hashes of content, because llvm-profdata takes one to mean the same in any file.
         packed = {frame: FRAME.pack(*frame) for frame in set().union(*stacks)}
         ids = {frame: md5_64(data) for frame, data in packed.items()}
-        lists = [_words(len(stack), *map(ids.__getitem__, stack)) for stack in stacks]
-        keys = [_words(md5_64(data)) for data in lists] if layout.stacks == "table" else lists
+        lists = [_words(*map(ids.__getitem__, stack)) for stack in stacks]
+        if layout.stacks == "table":
+            keys = [_words(md5_64(data)) for data in lists]
+        else:
+            keys = [_words(len(data) // 8) + data for data in lists]
         ordered = sorted(enumerate(keys), key=itemgetter(1))
         section.append_table("record", _records(profile, ordered, schema, layout))
         section.append_table("frame", ((ids[frame], data) for frame, data in packed.items()))
         if layout.stacks == "table":
-            section.append_table("stack", ((md5_64(data), data) for data in set(lists)))
+            by_id = {md5_64(data): data for data in lists}
+            table, section.offsets["stack_table"] = stack_table.write(by_id, section.end)
+            section.append("stacks", table)
 
     if "data_accesses" in layout.offsets and profile.data_accesses:
         section.append("data_accesses", data_accesses.write(profile.data_accesses))

@@ -21,6 +21,7 @@ _CALLERS_IN_HINT = 12
 _LINKS_PER_CHAIN = 4
 _LONGEST_NAME = 40
 _BUCKET_BYTES = 8
+_FULL_BUCKET = 255
 _BARS = "▁▂▃▄▅▆▇█"
 _MOST_BARS = 32
 
@@ -88,6 +89,8 @@ def _reasons(site: HeapSite, thresholds: Thresholds, most_callers: int) -> Itera
         yield (f"Access density: {_figure(site.density)} per byte per second ({limits})",)
     if site.histogram:
         yield _histogram_row(site.histogram)
+        if max(site.histogram) >= _FULL_BUCKET:
+            yield (f"Accesses may be too low: a block's bucket stops at {_FULL_BUCKET}",)
     yield from _idle_note(site, thresholds)
     if site.verdict == "mixed":
         yield from _caller_rows(site, most_callers)

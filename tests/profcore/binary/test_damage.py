@@ -108,7 +108,7 @@ def host(tmp_path_factory):
 
 
 def crafted(host, folder, abbreviations, entries, version=4, **others):
-    """A DWARF 4 unit that covers `main`. Abbreviation 1 is its root's; `entries` start at byte 28."""
+    """A unit that covers `main`. Its root has abbreviation 1; `entries` start at byte 28."""
     main = next(symbol.address for symbol in binary_at(host).symbols if symbol.name == "main")
     body = struct.pack("<HIBBQQ", version, 0, 8, 1, main, 1) + entries.replace(
         b"<<main>>", struct.pack("<Q", main)

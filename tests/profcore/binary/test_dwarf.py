@@ -11,7 +11,7 @@ from profcore.binary.dwarf.ranges import RangeMap, without
 from profcore.binary.paths import join
 from profcore.errors import MalformedFile
 from tests.support.binaries import LLD, binary_at, build_elf, with_section
-from tests.support.symbolizer import call_sites, instructions
+from tests.support.symbolizer import call_sites
 from tests.support.tools import run
 
 HEADER = "src/../include/shapes.h"
@@ -61,7 +61,8 @@ def test_one_file_needs_only_its_own_unit(app, tmp_path):
     info = binary_at(app).section(".debug_info")
     spoiled = with_section(app, ".debug_info", info[:-60] + b"\x7f" * 60, tmp_path / "app")
     dwarf, root = binary_at(spoiled).dwarf, app.parents[1]
-    assert dwarf.source_files() == {
+    # Clang declares an implicit constructor in a file of this name.
+    assert dwarf.source_files() - {f"{root}/<stdin>"} == {
         f"{root}/{n}" for n in ("src/main.cpp", "src/measure.cpp", HEADER)
     }
     assert set(by_name(dwarf.functions_in([f"{root}/src/main.cpp"]))) == {"main", "nested"}
@@ -72,30 +73,34 @@ def test_one_file_needs_only_its_own_unit(app, tmp_path):
 def test_places_are_those_of_the_frames(app):
     dwarf = binary_at(app).dwarf
     expected = {}
-    for address in instructions(app):
+    (code,) = binary_at(app).code_segments
+    for address in range(code.address, code.address + code.size):
         for frame in dwarf.frames(address):
-            if frame.line:
+            if frame.line and frame.name:  # The padding after a function has a line too.
                 expected.setdefault(frame.name, set()).add((frame.file, frame.line, frame.column))
     assert {d.name: set(dwarf.places_of(d)) for d in dwarf.functions()} == expected
 
 
-def test_checksums(app, tmp_path):
-    dwarf, root = binary_at(app).dwarf, app.parents[1]
-    digest = hashlib.md5((root / HEADER).read_bytes()).digest()
-    assert (
-        dwarf.checksum(f"{root}/{HEADER}") == dwarf.checksum(f"{root}/include/shapes.h") == digest
-    )
-    assert dwarf.checksum(f"{root}/other.h") is None
-    old = binary_at(build_elf(tmp_path, "-gdwarf-4")).dwarf
-    assert old.checksum(f"{tmp_path}/src/main.cpp") is None
+def compile_with_header(folder, unit, header, *flags):
+    (folder / "one.h").write_text(header)
+    (folder / f"{unit}.c").write_text(f'#include "./one.h"\nint {unit}() {{ return one(); }}')
+    run("clang-22", "-g", *flags, "-c", f"{unit}.c", cwd=folder)
+    run("clang-22", *folder.glob("*.o"), "-o", "app", cwd=folder)
+    return binary_at(folder / "app").dwarf
 
 
-def test_a_header_that_changed_between_units_has_no_checksum(tmp_path):
-    app = build_elf(tmp_path, "-g")
-    (tmp_path / HEADER).write_text("\n" + (tmp_path / HEADER).read_text())
-    run("clang++-22", "-O2", "-g", "src/main.cpp", "build/measure.o", "-o", app, cwd=tmp_path)
-    assert binary_at(app).dwarf.checksum(f"{tmp_path}/{HEADER}") is None
-    assert binary_at(app).dwarf.checksum(f"{tmp_path}/src/main.cpp")
+def test_checksums(tmp_path):
+    header = "static int one() { return 1; }"
+    dwarf = compile_with_header(tmp_path, "main", header)
+    digest = hashlib.md5(header.encode()).digest()
+    assert dwarf.checksum(f"{tmp_path}/./one.h") == dwarf.checksum(f"{tmp_path}/one.h") == digest
+    assert dwarf.checksum(f"{tmp_path}/other.h") is None
+
+    changed_between_units = compile_with_header(tmp_path, "other", f"\n{header}")
+    assert changed_between_units.checksum(f"{tmp_path}/one.h") is None
+    assert changed_between_units.checksum(f"{tmp_path}/main.c")
+    old = compile_with_header(tmp_path, "main", header, "-gdwarf-4")
+    assert old.checksum(f"{tmp_path}/main.c") is None
 
 
 @pytest.mark.parametrize("flags", [("-gdwarf-4",), ("-g", *LLD), ("-g", "-gsplit-dwarf")])

@@ -95,8 +95,9 @@ def test_every_call_of_an_optimised_json_program(json_code, tmp_path, version, s
     listing = run("llvm-dwarfdump-22", "--recurse-depth=0", "--debug-info", app).stdout
     assert f"version = 0x000{version}" in listing
     assert ("dwo_name" in listing) == split
-    assert_agrees(app, call_sites(app), at_least=3_000)
-    assert max(len(binary_at(app).dwarf.frames(a)) for a in call_sites(app)) > 5
+    addresses = call_sites(app)
+    assert_agrees(app, addresses, at_least=3_000)
+    assert any(len(frames) > 5 for frames in map(binary_at(app).dwarf.frames, addresses))
 
 
 @pytest.mark.parametrize("flags", [(), ("-Clto", "-Csplit-debuginfo=packed")], ids=["plain", "dwp"])

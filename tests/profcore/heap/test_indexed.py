@@ -16,7 +16,7 @@ from profcore.heap.stats import HISTOGRAM_FIELDS, VERDICT_FIELDS, Stats
 from profcore.wire.files import InputFile
 from profcore.wire.hashtable import write_table
 from profcore.wire.indexed import HEAP_FLAG, IndexedHeader, read_header
-from tests.support.builds import HEAP, build_heap
+from tests.support.builds import HEAP
 from tests.support.damage import damaged
 from tests.support.heap import (
     EVERYTHING,
@@ -25,6 +25,7 @@ from tests.support.heap import (
     llvm_merge,
     llvm_show,
     our_merge,
+    profiled,
     read_heap,
     unordered,
 )
@@ -32,6 +33,19 @@ from tests.support.tools import run
 
 READERS = [(19, 0), (19, 1), (19, 2), (19, 3), (22, 2), (22, 3), (22, 4)]
 START = IndexedHeader(12).size
+HINTED = """
+FAKE_CLOCK
+[[gnu::noinline]] char *wrapper() { return keep(new char[64]); }
+[[gnu::always_inline]] inline char *inlined() { return keep(new char[32]); }
+int main() {
+  keep(new char[16]);
+  wrapper();
+  touch(wrapper(), 64);
+  inlined();
+  touch(inlined(), 32);
+  pass(300);
+}
+"""
 
 
 @pytest.fixture
@@ -56,7 +70,7 @@ def section_of(profile, version):
 
 @pytest.fixture(scope="module")
 def by_clang_19(tmp_path_factory):
-    return example(build_heap(tmp_path_factory.mktemp("heap19"), clang=19))
+    return profiled(tmp_path_factory.mktemp("heap19"), clang=19, app=HINTED)
 
 
 @pytest.mark.parametrize("full", [False, True], ids=["default", "full"])
@@ -70,23 +84,34 @@ def test_each_reads_what_the_other_writes(tmp_path, by_clang_19, llvm, version, 
     assert read_header(InputFile.at(ours)).version == (13 if version == 4 else 12)
     assert merged(read_heap(ours)).records == merged(read_heap(theirs)).records
     assert read_heap(ours).stored_summary == read_heap(theirs).stored_summary
-    assert len(read_heap(ours).contexts) == 16
+    assert len(read_heap(ours).contexts) == 5
 
     if llvm == 22:
         assert unordered(llvm_show(ours)) == unordered(llvm_show(theirs))
     else:  # It cannot print heap records, but it hands them to its compiler.
         run("llvm-profdata-19", "show", ours)
         if not full:
-            assert hints(binary, ours) == hints(binary, theirs)
+            assert hinted(19, binary, ours) == hinted(19, binary, theirs)
 
 
-def hints(binary, profile):
-    """The memprof attributes and metadata that clang 19 attaches."""
-    flags = (*HEAP, f"-fmemory-profile-use={profile}")
-    source = binary.parents[1]
-    code = run("clang++-19", *flags, "-S", "-emit-llvm", "heap.cpp", "-o-", cwd=source).stdout
+def hinted(clang, binary, profile):
+    """The code of app.cpp, with the memprof attributes and metadata that clang attaches."""
+    use = "-fprofile-use" if clang < 17 else "-fmemory-profile-use"
+    flags = (*HEAP, f"{use}={profile}", "-S", "-emit-llvm", "-o-")
+    code = run(f"clang++-{clang}", *flags, "app.cpp", cwd=binary.parent).stdout
     assert '"memprof"="cold"' in code
+    assert "!memprof" in code
     return code
+
+
+def test_clang_16_reads_version_0(tmp_path):
+    binary, raw = profiled(tmp_path, "-no-pie", clang=16, app=HINTED)
+    theirs = llvm_merge(tmp_path / "theirs", raw, f"--profiled-binary={binary}", llvm=16)
+    assert not our_merge(ours := tmp_path / "ours", [raw], binary, memprof_version=0)
+    assert hinted(16, binary, ours) == hinted(16, binary, theirs)
+
+    our_merge(four_fields := tmp_path / "v3", [raw], binary)
+    assert "LLVM 18 and older" in our_merge(ours, [four_fields], memprof_version=0)[-1].message
 
 
 @pytest.mark.parametrize("version", [2, 3, 4])

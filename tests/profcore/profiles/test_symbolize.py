@@ -150,6 +150,23 @@ int main() {
     assert problem.code == "heap-functions-unknown"
 
 
+def test_several_dumps_are_added_with_a_warning(tmp_path):
+    app = """
+extern "C" int __memprof_profile_dump();
+int main() {
+  for (int i = 0; i < 3; ++i) {
+    delete[] keep(new char[8]);
+    __memprof_profile_dump();
+  }
+}"""
+    binary, raw = profiled(tmp_path, "-O0", app=app)
+    placer = placer_for(tmp_path, raw, binary)
+    assert figures(heap_lines(placer, tmp_path / "app.cpp")) == {5: ("notcold", 3, 24)}
+    (problem,) = placer.problems()
+    assert (problem.code, problem.message[:13]) == ("heap-several-dumps", "holds 4 dumps")
+    assert our_merge(tmp_path / "out", [raw], binary) == [problem]
+
+
 def test_the_wrong_binary_is_refused_and_the_right_one_named(tmp_path, heap_workspace):
     binary, raw = example(heap_workspace)
     other, _ = profiled(tmp_path, app=WRAPPED)

@@ -49,6 +49,11 @@ def test_a_hint_gives_its_figures_beside_the_thresholds():
     ]
 
 
+def test_a_full_bucket_is_not_taken_for_an_exact_count():
+    (hint,) = hints(line(replace(COLD, histogram=(255, 1))))
+    assert "bucket stops at 255" in plain(hint.rows[-1])
+
+
 def test_a_mixed_site_links_to_the_callers_that_decide():
     config = caller("void Pool<int>::load_config<long>(long) const", 20, "cold", 64 * MIB)
     serve = caller("serve()", 30, "notcold", MIB)
