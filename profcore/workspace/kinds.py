@@ -65,7 +65,7 @@ def figures(kind: Kind, profile: Any, thresholds: Thresholds) -> dict[str, int]:
             "Hot contexts": heap.hot_contexts,
             "Bytes of the largest cold context": heap.max_cold_size,
         }
-    samples = profile.summary()
+    samples = profile.summary
     return {
         "Functions": samples.functions,
         "Total samples": samples.total,

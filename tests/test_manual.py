@@ -1,0 +1,87 @@
+"""The manual's examples run, and its lists and links are complete."""
+
+import doctest
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from profcore.workspace.flags import BUILD_FLAGS
+from profcore.workspace.settings import KEYS
+from tests.support.release import problem_codes
+from tests.support.tools import REPOSITORY, execute, need
+from tests.support.workspaces import write
+
+DOCS = REPOSITORY / "docs"
+PAGES = sorted([*REPOSITORY.glob("*.md"), *DOCS.rglob("*.md")])
+
+
+def first_column(page):
+    return set(re.findall(r"^\| `([\w-]+)` \|", (DOCS / page).read_text("utf-8"), re.MULTILINE))
+
+
+def test_the_library_examples(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(REPOSITORY / "examples/search", tmp_path / "search"))
+    blocks = re.findall(r"```pycon\n(.*?)```", (DOCS / "library.md").read_text("utf-8"), re.DOTALL)
+    examples = doctest.DocTestParser().get_doctest("\n".join(blocks), {}, "library.md", None, 0)
+    result = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
+    assert result.attempted
+    assert not result.failed
+
+
+def test_every_problem_is_listed():
+    assert first_column("problems.md") == problem_codes()
+
+
+def test_every_setting_is_listed():
+    assert first_column("settings.md") == set(KEYS)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/making-profiles.md"])
+def test_the_build_flags_are_those_that_the_editor_copies(page):
+    words = set(re.findall(r"-[\w=,-]+", (REPOSITORY / page).read_text("utf-8")))
+    assert {flag for _, flags in BUILD_FLAGS for flag in flags.split()} <= words
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+APP = """\
+int main() {
+  char *block = new char[4096];
+  asm volatile("" : : "r"(block) : "memory");
+  for (volatile int i = 0; i < 7; i = i + 1)
+    block[i] = 0;
+}
+"""
+PROJECT = {
+    "app.cpp": APP,
+    "CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(app CXX)\nenable_testing()\n"
+    "add_executable(app app.cpp)\nadd_test(NAME app COMMAND app)\n",
+    "Cargo.toml": '[package]\nname = "app"\nversion = "0.1.0"\nedition = "2021"\n',
+    "src/main.rs": 'fn main() {\n    for _ in 0..7 {\n        print!("");\n    }\n}\n',
+}
+RECIPES = re.findall(r"```sh\n(.*?)```", (DOCS / "making-profiles.md").read_text("utf-8"), re.S)
+RESULTS = ["7×", "", "7×", "7×", "", ""]
+
+
+@pytest.mark.parametrize(
+    ("recipe", "result"), list(zip(RECIPES, RESULTS, strict=True)), ids=range(6)
+)
+def test_the_ways_to_make_a_profile(tmp_path, recipe, result):
+    for name, text in PROJECT.items():
+        write(tmp_path / "project" / name, text)
+    for tool in {"cmake", "cargo"} & set(recipe.split()):
+        need(tool)
+    (tmp_path / "clang++").symlink_to(need("clang++-22"))
+    path = os.pathsep.join([str(tmp_path), str(Path(sys.executable).parent), os.environ["PATH"]])
+    output = execute(["sh", "-ec", recipe], tmp_path / "project", {"PATH": path}).stdout
+    assert result in output
+    assert "Problems" not in output
