@@ -50,29 +50,34 @@ class FunctionWriter:
 
     def encode(self, function: Function, index: int) -> bytes:
         """`index` is that of its name or its context."""
-        parts = [self._numbers[function.head], encode_uleb(index)]
-        self._body(parts, function)
-        return b"".join(parts)
+        out = bytearray(self._numbers[function.head] + encode_uleb(index))
+        self._body(out, function)
+        return bytes(out)
 
-    def _body(self, parts: list[bytes], function: Function) -> None:
+    def _body(self, out: bytearray, function: Function) -> None:
         numbers, places, names = self._numbers, self._places, self._names
         lines, targets = function.lines, function.targets
-        parts += (numbers[function.total], numbers[len(lines)])
+        out += numbers[function.total]
+        out += numbers[len(lines)]
         for place in sorted(lines):
+            out += places[place]
+            out += numbers[lines[place]]
             if place in targets:
-                parts += (places[place], numbers[lines[place]], numbers[len(targets[place])])
+                out += numbers[len(targets[place])]
                 for name, count in self._order.targets(targets[place]):
-                    parts += (names[name], numbers[count])
+                    out += names[name]
+                    out += numbers[count]
             else:
-                parts += (places[place], numbers[lines[place]], b"\0")
-        parts.append(numbers[len(function.inlinees)])
+                out.append(0)
+        out += numbers[len(function.inlinees)]
         if function.inlinees:
             for (place, name), inlinee in self._order.inlinees(function):
-                parts += (places[place], names[name])
-                self._body(parts, inlinee)
+                out += places[place]
+                out += names[name]
+                self._body(out, inlinee)
         if self._vtables:
-            parts.append(numbers[len(function.vtables)])
+            out += numbers[len(function.vtables)]
             for place, counts in sorted(function.vtables.items()):
-                parts += (places[place], numbers[len(counts)])
+                out += places[place] + numbers[len(counts)]
                 for name, count in self._order.vtables(counts):
-                    parts += (names[name], numbers[count])
+                    out += names[name] + numbers[count]

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
-from itertools import chain
 
 from profcore.sample.combine import add
 from profcore.sample.model import (
@@ -22,7 +20,11 @@ from profcore.wire.cutoffs import compute_cutoffs
 def summarize(functions: Functions, *, context_sensitive: bool) -> Summary:
     """Contexts are added up first, or every count would look colder than its code is."""
     tops = (by_function(functions) if context_sensitive else functions).values()
-    frequencies = Counter(chain.from_iterable(f.lines.values() for f in counted_once(tops)))
+    counts: list[int] = []
+    for top in tops:
+        for record in _counted_once(top):
+            counts += record.lines.values()
+    frequencies = Counter(counts)
     total = sum(count * times for count, times in frequencies.items())
     cutoffs = compute_cutoffs(frequencies, total)
     return Summary(
@@ -46,15 +48,16 @@ def by_function(functions: Functions) -> Functions:
     return result
 
 
-def counted_once(tops: Iterable[Function]) -> list[Function]:
+def _counted_once(top: Function) -> list[Function]:
     """Every record but the inlinees that repeat a top-level one."""
-    records = list(tops)
+    records = [top]
     for record in records:
         if record.rivals:
             records += record.rivals
-        for inlinee in record.inlinees.values():
-            if not inlinee.attributes & COPIED_TO_BASE:
-                records.append(inlinee)
+        if record.inlinees:
+            for inlinee in record.inlinees.values():
+                if not inlinee.attributes & COPIED_TO_BASE:
+                    records.append(inlinee)
     return records
 
 

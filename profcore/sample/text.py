@@ -32,7 +32,7 @@ from profcore.wire.text import decode_text, split_lines
 _PLACE = re.compile(r"( +)(\d+)(?:\.(\d+))?")
 _FRAME = re.compile(r"(.+):(-?\d{1,10})(?:\.(\d{1,10}))?")
 _COUNT_AFTER_NAME = re.compile(r":(\d+)(?: +|$)")  # Names may hold spaces and colons.
-_REMEMBERED_LINES = 200_000
+_REMEMBERED_COUNTS = 500_000
 _BATCH = 1 << 20  # Characters split at once: a list of all lines would double the memory.
 
 
@@ -48,28 +48,46 @@ class _Names(dict[str, str]):
         return name
 
 
+class _Counts(dict[str, int]):
+    """Counts recur, and looking one up is quicker than checking and converting it."""
+
+    def __missing__(self, text: str) -> int:
+        count = _number(text)
+        if len(self) < _REMEMBERED_COUNTS:
+            self[text] = count
+        return count
+
+
 class _Parser:
     def __init__(self) -> None:
         self.names = _Names()
+        self.counts = _Counts()
         self.functions: Functions = {}
         self.open: list[Function] = []  # The function being read, then its open inlinees.
         self.places: dict[str, tuple[int, Location]] = {}  # " 2.1" to its depth and location.
-        self.plain: dict[str, tuple[int, Location, int]] = {}  # " 2.1: 7" to those and its count.
         self.context_sensitive = self.probe_based = self.preinlined = self.repeats = False
 
     def parse(self, text: str) -> SampleProfile:
-        plain, open_ = self.plain, self.open
-        number = 0
+        known_place, known_count, open_ = self.places.get, self.counts.get, self.open
+        lines: dict[Location, int] = {}  # Those of the last function in `open_`, at `depth`.
+        number = depth = 0
         try:
             for line in chain.from_iterable(_batches(text)):
                 number += 1
-                # Most lines repeat an earlier one, at the depth of the one before.
-                if known := plain.get(line):
-                    depth, place, count = known
-                    if depth == len(open_) and place not in (lines := open_[-1].lines):
-                        lines[place] = count
-                        continue
-                self._line(line)
+                prefix, _, rest = line.partition(": ")
+                if not (known := known_place(prefix) or self._new_prefix(prefix, line)):
+                    depth = 0
+                    continue
+                if known[0] != depth:
+                    depth = known[0]
+                    del open_[depth:]
+                    lines = open_[-1].lines
+                # Most lines hold only a count, at a new place.
+                if (count := known_count(rest)) is not None and known[1] not in lines:
+                    lines[known[1]] = count
+                else:
+                    self._entry(open_[-1], known[1], rest.strip())
+                    depth = 0
         except ProfileError as error:
             error.line = number
             raise
@@ -80,18 +98,16 @@ class _Parser:
         profile.names = frozenset(self.names)
         return profile
 
-    def _line(self, line: str) -> None:
-        prefix, _, text = line.partition(": ")
-        if not (known := self.places.get(prefix)):
-            if not (match := _PLACE.fullmatch(prefix)):
-                self._unplaced(line.rstrip())
-                return
-            known = self.places[prefix] = _place(match)
-            self._close_below(known[0])
-        depth, place = known
-        del self.open[depth:]
-        function = self.open[-1]
-        text = text.strip()
+    def _new_prefix(self, prefix: str, line: str) -> tuple[int, Location] | None:
+        """Its depth and location. A line that has none is dealt with here."""
+        if not (match := _PLACE.fullmatch(prefix)):
+            self._unplaced(line.rstrip())
+            return None
+        known = self.places[prefix] = _place(match)
+        self._close_below(known[0])
+        return known
+
+    def _entry(self, function: Function, place: Location, text: str) -> None:
         first, _, counts = text.partition(" ")
         if not first.isdecimal():
             if first == "vtables" and counts:
@@ -99,7 +115,7 @@ class _Parser:
             else:
                 self._inlinee(function, place, text)
             return
-        count = _number(first)
+        count = self.counts[first]
         if place in function.lines:
             self.repeats = True
             function.lines[place] += count
@@ -107,8 +123,6 @@ class _Parser:
             function.lines[place] = count
         if counts:
             self._add_named(function.targets, place, counts)
-        elif len(self.plain) < _REMEMBERED_LINES:
-            self.plain[line] = depth, place, count
 
     def _unplaced(self, line: str) -> None:
         content = line.lstrip()
@@ -136,17 +150,19 @@ class _Parser:
             context = _context(name[1:-1], self.names)
         else:
             context = base_context(self.names[name])
-        self.repeats |= context in self.functions
-        function = self.functions.setdefault(context, Function())
-        function.total += _number(numbers[0])
-        function.head += _number(numbers[1])
+        new = Function(self.counts[numbers[0]], self.counts[numbers[1]])
+        function = self.functions.setdefault(context, new)
+        if function is not new:
+            self.repeats = True
+            function.total += new.total
+            function.head += new.head
         self.open[:] = [function]
 
     def _inlinee(self, caller: Function, place: Location, text: str) -> None:
         name, _, total = text.rpartition(":")
         if not name or (name[0].isdecimal() and not is_hashed(name)):
             raise _expected("a count or CALLEE:TOTAL", text)
-        new = Function(_number(total))
+        new = Function(self.counts[total])
         inlinee = caller.inlinees.setdefault((place, self.names[name]), new)
         if inlinee is not new:
             self.repeats = True
@@ -156,7 +172,7 @@ class _Parser:
     def _add_named(self, sites: dict[Location, dict[str, int]], place: Location, text: str) -> None:
         name, _, count = text.rpartition(":")
         if name and ":" not in name and name[0] != " ":  # The usual, single name.
-            counts = {self.names[name]: _number(count)}
+            counts = {self.names[name]: self.counts[count]}
         else:
             *parts, tail = _COUNT_AFTER_NAME.split(text.lstrip())
             if tail or "" in parts:

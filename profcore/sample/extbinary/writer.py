@@ -65,7 +65,6 @@ class _Writer:
         self.traits = profile.traits
         self.options = options
         self.order = Order(profile.names)
-        self.writer = FunctionWriter(self.order, options.write_vtables)
         self.records = self.order.functions(profile.functions)
         if self.traits.context_sensitive:
             self.contexts = sorted(profile.functions, key=self.order.of_context)
@@ -73,6 +72,11 @@ class _Writer:
         else:
             self.contexts = []
             self.index = {key: self.order.index[key[0][0]] for key in profile.functions}
+        # In the order in which they lie in memory, which is quicker than that of the file.
+        encode = FunctionWriter(self.order, options.write_vtables).encode
+        self.encoded = {
+            self.index[key]: encode(f, self.index[key]) for key, f in profile.functions.items()
+        }
 
     def sections(self) -> tuple[list[_Draft], list[_Draft]]:
         """As the table lists them, which is the order of reading, and as the file stores them."""
@@ -121,10 +125,10 @@ class _Writer:
     def _functions(self, chosen: Records, *, flat: bool) -> tuple[_Draft, _Draft]:
         """Their offsets, then themselves."""
         payload, starts = bytearray(), []
-        for context, function in chosen:
+        for context, _ in chosen:
             index = self.index[context]
             starts.append((index, len(payload)))
-            payload += self.writer.encode(function, index)
+            payload += self.encoded.pop(index)
         ordered = self.traits.context_sensitive  # The compiler loads a context's callees in a run.
         if ordered:
             starts.sort()
