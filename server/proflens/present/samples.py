@@ -64,8 +64,9 @@ def inline_label(line: LineReport) -> str | None:
     """What the line costs with its inlined callees, which is what the heat bar shows."""
     if not (found := line.samples) or found.inclusive_samples is None:
         return None
-    label = ("~" if found.samples_approximate else "") + _abbreviated(found.inclusive_samples)
-    return label if found.inclusive_samples == found.samples else f"{label} with inlined"
+    own = found.inclusive_samples == found.samples
+    label = _abbreviated(found.inclusive_samples)
+    return f"{'~' * bool(found.samples_approximate)}{label}{'' if own else ' incl.'}"
 
 
 def _abbreviated(samples: int) -> str:

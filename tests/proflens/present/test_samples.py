@@ -25,7 +25,7 @@ def test_a_hover_opens_with_the_exact_figure_and_stays_short():
     ]
     assert Name("w") in rows[2]
     assert Name("a") in rows[3]
-    assert samples.inline_label(LineReport(1, samples=found)) == "30k samples with inlined"
+    assert samples.inline_label(LineReport(1, samples=found)) == "30k samples incl."
 
 
 def test_a_line_of_only_inlined_code_has_no_figure_of_its_own():
