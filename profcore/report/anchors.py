@@ -21,6 +21,10 @@ MAX_QUOTE_BYTES = 200
 MAX_LINE_BYTES = 2000  # Of a line, to search for a declaration.
 
 _HASH = ord("#")
+_SHAPES = re.sub(
+    rb"[^\S\n]", b" ", re.sub(rb"\w", b"w", re.sub(rb"[^\w\s]", b".", bytes(range(256))))
+)
+_COMMENT_LINE = re.compile(rb"\n[^\S\n]*//.*")
 _AFTER_NAME = re.compile(rb"\)?\s*(?:[(<\\]|$)")
 _MACRO_USE = re.compile(rb"\b[A-Z][A-Z0-9_]+\s*\(|^\s*\w+\s*\([^()]*\)|^\s*#\[|!\s*[({\[]|\$\w")
 _END_OF_OTHER_CODE = re.compile(rb"(?:;|^\s*\}|[;{]\s*\})\s*(?://.*)?\\?$")
@@ -72,6 +76,12 @@ class Text:
             for n, text in enumerate(self.lines, 1)
             if _HASH in text and _HASH in text.lstrip()[1:]
         }
+
+    @cached_property
+    def shapes(self) -> list[bytes]:
+        """By line and column: `w` in a word, a space in a blank or a line of comment, else `.`."""
+        padded = b"\n " + b" \n ".join(self.lines) + b" "
+        return _COMMENT_LINE.sub(b"\n", padded).translate(_SHAPES).split(b"\n")
 
     def holds_elsewhere(self, word: bytes, start: int, end: int) -> bool:
         """Whether a function of this name and shape stands on other lines."""

@@ -15,7 +15,7 @@ from profcore.report.serialize import FLATTEN, to_json
 SourceState = Literal["verified", "assumed", "changed"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)  # Never changed, but freezing triples its cost.
 class LineReport:
     line: int
     counts: LineCounts | None = field(default=None, metadata=FLATTEN)

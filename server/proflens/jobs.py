@@ -5,9 +5,10 @@ Each job yields between files, which is where the worker gives way to an opened 
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,18 +16,21 @@ from profcore.errors import CannotWrite, FileChanged, ProfileError
 from profcore.problems import Code, Problem
 from profcore.profiles.inputs import WeightedInput, files_of
 from profcore.profiles.sniff import Kind, identify
-from profcore.report.model import FileReport
+from profcore.report.model import FileReport, LineReport
 from profcore.report.placer import StackFrame
 from profcore.wire.atomic import write_atomically
 from profcore.wire.files import InputFile
+from profcore.wire.text import split_lines
 from profcore.workspace import Snapshot
 from profcore.workspace.overview import Entry, Overview, Top
 from profcore.workspace.sources import read_source
+from proflens.present import candidates
 from proflens.present.lcov import lcov
 from proflens.present.stacks import STACK_KINDS, Flame, Folded
 
 Result = TypeVar("Result")
 Job = Generator[None, None, Result]
+Map = Callable[[Callable[[Path], Any], Sequence[Path]], Iterator[Any]]
 
 _STACKS_PER_STEP = 2000
 
@@ -38,6 +42,7 @@ class NothingToExport(ProfileError):
 @dataclass(frozen=True)
 class Ranking:
     top: Top
+    loops: tuple[Entry[LineReport], ...]
     texts: dict[Path, str]  # The sources whose lines `top` counts in.
     problems: tuple[Problem, ...]
 
@@ -59,10 +64,12 @@ def finish(job: Job[Result]) -> Result:
 
 
 def rank(snapshot: Snapshot, limit: int) -> Job[Ranking]:
-    overview, texts = Overview(limit), {}
+    overview, loops, texts = Overview(limit), Overview(limit), {}
     problems = dict.fromkeys(snapshot.status.problems)
-    for report, text in _reports(snapshot, problems):
-        overview.add(report)
+    for report, text in _reports(snapshot, snapshot.files(), problems):
+        source = split_lines(text)
+        overview.add(candidates.statements(report, source))
+        loops.add(candidates.loops(report, source))
         top = overview.result()
         texts[report.path] = text
         entries: tuple[Entry[Any], ...] = (
@@ -70,10 +77,11 @@ def rank(snapshot: Snapshot, limit: int) -> Job[Ranking]:
             *top.lines,
             *top.allocations,
             *top.untested,
+            *loops.result().lines,
         )
         texts = {entry.path: texts[entry.path] for entry in entries}
         yield
-    return Ranking(overview.result(), texts, tuple(problems))
+    return Ranking(overview.result(), loops.result().lines, texts, tuple(problems))
 
 
 def flame(
@@ -96,13 +104,14 @@ def kinds_in(snapshot: Snapshot, inputs: Sequence[Path]) -> set[str]:
     return kinds
 
 
-def export(snapshot: Snapshot, form: str, kind: Kind | None) -> Job[Export]:
+def export(snapshot: Snapshot, form: str, kind: Kind | None, apply: Map = map) -> Job[Export]:
     problems = dict.fromkeys(snapshot.status.problems)
     if form == "lcov":
         parts: list[str] = []
         wanted = "line counts"
-        for report, _ in _reports(snapshot, problems):
-            parts += lcov([report])
+        for record, found in apply(partial(_lcov_record, snapshot), snapshot.files()):
+            parts.append(record)
+            problems.update(dict.fromkeys(found))
             yield
     else:
         parts, wanted = [], f"{kind or 'sample or heap'} stacks"
@@ -114,6 +123,12 @@ def export(snapshot: Snapshot, form: str, kind: Kind | None) -> Job[Export]:
     if not any(parts):
         raise NothingToExport(f"the active profiles have no {wanted}")
     return Export("".join(parts).encode("utf-8", "surrogateescape"), tuple(problems))
+
+
+def _lcov_record(snapshot: Snapshot, path: Path) -> tuple[str, list[Problem]]:
+    problems: dict[Problem, None] = {}
+    record = "".join(lcov(report for report, _ in _reports(snapshot, [path], problems)))
+    return record, list(problems)
 
 
 def export_to(snapshot: Snapshot, form: str, kind: Kind | None, output: Path) -> Job[int]:
@@ -132,8 +147,10 @@ def write_export(snapshot: Snapshot, exported: Export, output: Path) -> None:
     write_atomically(output, [exported.data])
 
 
-def _reports(snapshot: Snapshot, problems: dict[Problem, None]) -> Iterator[tuple[FileReport, str]]:
-    for path in snapshot.files():
+def _reports(
+    snapshot: Snapshot, paths: Sequence[Path], problems: dict[Problem, None]
+) -> Iterator[tuple[FileReport, str]]:
+    for path in paths:
         try:
             text = read_source(path)
         except FileChanged:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from profcore.errors import MalformedFile, TruncatedFile
@@ -97,8 +97,9 @@ def read_files(mapping: bytes, unit_files: Sequence[str]) -> list[str]:
 def read_function(mapping: bytes, unit_files: Sequence[str]) -> FunctionMap:
     check_limit(len(mapping), MAX_MAPPING_BYTES, "the size of a function's coverage mapping")
     files = read_files(mapping, unit_files)
-    numbers = iter(_read_numbers(mapping)[1 + len(files) :])
+    numbers = _read_numbers(mapping)
     try:
+        next(islice(numbers, len(files), None))
         operands = islice(numbers, 2 * min(next(numbers), len(mapping)))
         function = FunctionMap(files, list(zip(operands, operands, strict=False)))
         for view in range(len(files)):
@@ -112,62 +113,60 @@ def read_function(mapping: bytes, unit_files: Sequence[str]) -> FunctionMap:
     return function
 
 
-def _read_numbers(data: bytes) -> list[int]:
+def _read_numbers(data: bytes) -> Iterator[int]:
     """A mapping is ULEB128 throughout, and most of its numbers are just their one byte."""
-    pieces = iter(_LONG_NUMBER.split(data))
-    numbers = list(next(pieces))
-    for long_number, short_numbers in zip(pieces, pieces, strict=True):
-        numbers.append(_long_number(long_number))
-        numbers += short_numbers
-    return numbers
+    pieces = _LONG_NUMBER.split(data)
+    pieces[1::2] = map(_long_number, pieces[1::2])
+    return chain.from_iterable(pieces)
 
 
 @lru_cache(maxsize=4096)
-def _long_number(data: bytes) -> int:
+def _long_number(data: bytes) -> tuple[int]:
     if len(data) > 5:
         raise MalformedFile("a number in a function's coverage mapping is too large")
-    return Cursor(data).uleb("a number in a function's coverage mapping")
+    return (Cursor(data).uleb("a number in a function's coverage mapping"),)
 
 
 def _read_view(numbers: Iterator[int], view: int, function: FunctionMap) -> list[Region]:
     regions = []
-    line = 0
-    ranges = zip(numbers, numbers, numbers, numbers, strict=False)
+    line = 0  # As a position.
     for _ in range(next(numbers)):
         head = next(numbers)
         if head in _WITH_TWO_MORE:
-            extra = [next(numbers), next(numbers)]
+            first, second = next(numbers), next(numbers)
         elif head == _CONDITION:
-            extra = [next(numbers) for _ in range(5)]
+            first, second, number, if_true, if_false = [next(numbers) for _ in range(5)]
 
-        step, column, more_lines, end_column = next(ranges)
-        line += step
+        if step := next(numbers):
+            line += step << LINE
+        column, more_lines, end_column = next(numbers), next(numbers), next(numbers)
         kind = CODE
         if end_column >= _GAP_BIT:
             kind, end_column = GAP, end_column & ~_GAP_BIT
         if not column and not end_column:  # Whole lines.
             column, end_column = 1, COLUMN
-        start, end = line << LINE | column, (line + more_lines) << LINE | end_column
-        if end < start or column | end_column > COLUMN:
-            raise MalformedFile(f"a coverage region on line {line:,} ends before it starts")
+        start, end = line + column, line + end_column
+        if more_lines:
+            end += more_lines << LINE
+        if end < start or column > COLUMN or end_column > COLUMN:
+            raise MalformedFile(f"a coverage region on line {line >> LINE:,} ends before it starts")
 
         if head & 3 or not head:
             regions.append((start, end, kind, head))
         elif head == _BRANCH:
-            function.branches.append((view, start, end, extra[0], extra[1]))
+            function.branches.append((view, start, end, first, second))
         elif head == _SKIPPED:
             regions.append((start, end, SKIPPED, 0))
         elif head & _EXPANDS:
             _note_use(function, head >> 3, Extent(view, start, end))
             regions.append((start, end, EXPANSION, head >> 3))  # _link_views sets its counter.
         elif head == _DECISION:
-            function.decisions.append(DecisionRegion(Extent(view, start, end), *extra))
+            function.decisions.append(DecisionRegion(Extent(view, start, end), first, second))
         elif head == _CONDITION:
-            true, false, number, if_true, if_false = extra
-            function.branches.append((view, start, end, true, false))
+            function.branches.append((view, start, end, first, second))
             function.conditions.append(
                 ConditionRegion(
-                    Extent(view, start, end), number, (if_false, if_true), not (true and false)
+                    Extent(view, start, end), number, (if_false, if_true), not (first and second)
                 )
             )
         else:

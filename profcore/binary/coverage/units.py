@@ -59,7 +59,10 @@ def _read_files(cursor: Cursor, opens_with_folder: bool, path_bytes: int) -> tup
         raise MalformedFile(f"a list of {cursor.left:,} bytes cannot name {count:,} source files")
 
     def path() -> str:
-        return decode_name(cursor.take(cursor.uleb("the size of a path"), "a path"))
+        stored = cursor.take(cursor.uleb("the size of a path"), "a path")
+        if 0 in stored:
+            raise MalformedFile("the path of a source file holds a zero byte")
+        return decode_name(stored)
 
     first = path()
     folder = first if opens_with_folder else ""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from functools import partial
 from typing import TYPE_CHECKING
 
 from profcore.binary.coverage.regions import COLUMN, EXPANSION, LINE, Region
@@ -17,15 +16,20 @@ if TYPE_CHECKING:
     from profcore.binary import Binary
 
 _AFTER_WORD = re.compile(rb"(?<=\w)(?:\s|$)")
-_mark = partial(tuple.__new__, Mark)  # Marks are many, and this spares a call in Python.
+# In `Text.shapes`, what stands on both sides of the start of code, and of its end.
+_AT_START = frozenset((b" w", b" .", b".w", b"..", b"w.", b"w "))
+_AT_END = frozenset((b"w ", b"w.", b". ", b".w", b".."))
 
 
 def function_anchor(binary: Binary, name: str, regions: Sequence[Region], text: Text) -> Anchor:
     """Its line is that of the function's name, where the text shows one."""
     start = regions[0][0]
-    end = max([region[1] for region in regions if region[2] <= EXPANSION], default=start)
-    marks = _marks(regions, text)
-    if _closes_with_brace(regions, end, text):
+    code = [region for region in regions if region[2] <= EXPANSION]
+    end = max([region[1] for region in code], default=start)
+    # Marks are many. Where all plainly hold, the last is enough to say how far the function goes.
+    plain = code and _lie_between_tokens(code, text)
+    marks = [Mark(end >> LINE, end & COLUMN, "end")] if plain else _marks(code, text)
+    if _closes_with_brace(code, end, text):
         marks.append(Mark(end >> LINE, end & COLUMN, "}"))
     word = identifier(name)
     if word is None:
@@ -37,9 +41,24 @@ def function_anchor(binary: Binary, name: str, regions: Sequence[Region], text: 
     return Anchor(binary, name, start >> LINE, marks, word if moved else None)
 
 
-def _closes_with_brace(regions: Sequence[Region], end: int, text: Text) -> bool:
+def _lie_between_tokens(code: Sequence[Region], text: Text) -> bool:
+    shapes = text.shapes
+    try:
+        for start, end, _, _ in code:
+            first, last = start & COLUMN, end & COLUMN
+            if (
+                shapes[start >> LINE][first - 1 : first + 1] not in _AT_START
+                or shapes[end >> LINE][last - 1 : last + 1] not in _AT_END
+            ):
+                return False
+    except IndexError:
+        return False
+    return True
+
+
+def _closes_with_brace(code: Sequence[Region], end: int, text: Text) -> bool:
     """A body that one region spans from a literal `{` does, unless a macro closes it."""
-    ending = [region for region in regions if region[1] == end and region[2] <= EXPANSION]
+    ending = [region for region in code if region[1] == end]
     if not ending or text.at(ending[0][0]) != b"{" or ending[0][0] >> LINE == end >> LINE:
         return False
     last = text.at(end - 1)
@@ -66,10 +85,10 @@ def _marks(regions: Sequence[Region], text: Text) -> list[Mark]:
         line, column = start >> LINE, start & COLUMN
         # Code after a macro starts where the macro's name ends.
         after_name = _AFTER_WORD.match(text.line(line), column - 1)
-        marks.append(_mark((line, column, "end" if after_name else "start")))
+        marks.append(Mark(line, column, "end" if after_name else "start"))
     # A token that a macro makes with # or ## ends wherever its own length takes it.
     pasting = text.pasting_lines
     ends = {region[1] for region in code if region[1] >> LINE not in pasting}
-    marks += [_mark((end >> LINE, end & COLUMN, "end")) for end in ends]
+    marks += [Mark(end >> LINE, end & COLUMN, "end") for end in ends]
     marks.sort()
     return marks

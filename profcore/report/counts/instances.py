@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from profcore.binary.coverage.counters import WRAPPED
 from profcore.binary.coverage.regions import LINE
-from profcore.report.counts.conditions import Tally, is_sound, written_conditions
+from profcore.report.counts.conditions import Tally, branch_pairs, written_conditions
 from profcore.report.counts.copy import Copy, add_regions
 from profcore.report.counts.lines import line_counts, sweep
 from profcore.report.counts.model import Instance
@@ -38,12 +38,6 @@ def ranked(shares: Iterable[tuple[str, int, Sequence[Tally]]], exact: bool) -> t
     if not exact:
         return tuple(Instance(name, ran=count > 0) for name, count, _ in ordered)
     return tuple(Instance(name, count, None, branch_pairs(ts)) for name, count, ts in ordered)
-
-
-def branch_pairs(tallies: Sequence[Tally]) -> tuple[tuple[int, int], ...]:
-    if not tallies or not is_sound(tallies):
-        return ()
-    return tuple((true or 0, false or 0) for _, _, true, false in tallies)
 
 
 def instances_by_line(

@@ -85,15 +85,19 @@ def sweep(totals: Totals) -> list[Segment]:
 def line_counts(segments: list[Segment], last_line: int) -> dict[int, int]:
     """The largest of the count carried in from above and those of regions that start there."""
     counts: dict[int, int] = {}
-    line = 0
+    line, next_line = 0, 1 << LINE
     carried_in = current = None
     for position, count, role in segments:
-        if position >> LINE != line:
+        if position >= next_line:
             previous, line, carried_in = line, position >> LINE, current
+            next_line = line + 1 << LINE
             if carried_in is not None:
-                opens_skipped = count is None and role
-                for covered in range(previous + 1, min(line - bool(opens_skipped), last_line) + 1):
-                    counts[covered] = carried_in
+                stop = line if count is None and role else line + 1  # A skipped region opens it.
+                if line == previous + 1 and stop > line and line <= last_line:
+                    counts[line] = carried_in
+                else:
+                    for covered in range(previous + 1, min(stop, last_line + 1)):
+                        counts[covered] = carried_in
             if line > last_line:
                 break
         if role and count is not None:

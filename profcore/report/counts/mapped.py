@@ -14,17 +14,21 @@ from profcore.problems import Problem
 from profcore.report.anchors import Text
 from profcore.report.counts import codes
 from profcore.report.counts.calls import call_targets, heat_and_max_count
-from profcore.report.counts.conditions import Tally, is_sound, macro_conditions, written_conditions
+from profcore.report.counts.conditions import (
+    Tally,
+    branch_pairs,
+    macro_conditions,
+    written_conditions,
+)
 from profcore.report.counts.copy import UNKNOWN, Copy, add_regions
 from profcore.report.counts.instances import (
     Group,
-    branch_pairs,
     group_functions,
     instances_by_line,
     ranked,
 )
 from profcore.report.counts.lines import line_counts, sweep, unrun_parts
-from profcore.report.counts.model import Condition, Excerpt, FunctionCounts, LineCounts
+from profcore.report.counts.model import Condition, Excerpt, FunctionCounts, Instance, LineCounts
 from profcore.report.model import FunctionReport, LineReport
 from profcore.report.names import common_name, is_constructor
 from profcore.report.placer import Placement
@@ -55,22 +59,23 @@ class MappedFile:
         for line, instances in shares.items():
             self._details[line]["instances"] = instances
         functions.sort(key=lambda function: function.line)
-        return Placement(list(self._lines()), functions, problems)
+        return Placement(self._lines(), functions, problems)
 
-    def _lines(self) -> Iterator[LineReport]:
-        plain: dict[int, LineCounts] = {}
+    def _lines(self) -> list[LineReport]:
+        lines = []
+        plain: dict[int, LineCounts] = {}  # Lines that have only a count share it.
         for line, count in self._counts.items():
             if count >= WRAPPED:
                 continue
-            if line in self._details:
-                yield LineReport(line, self._line_counts(count, **self._details[line]))
-                continue
-            if count not in plain:
-                plain[count] = self._line_counts(count)
-            yield LineReport(line, plain[count])
-
-    def _line_counts(self, count: int, **details: Any) -> LineCounts:
-        return LineCounts(count, **details) if self._exact else LineCounts(ran=count > 0, **details)
+            details = self._details.get(line)
+            if details or not (counts := plain.get(count)):
+                counts = LineCounts(count, **details) if details else LineCounts(count)
+                if not self._exact:
+                    counts.count, counts.ran = None, count > 0
+                if not details:
+                    plain[count] = counts
+            lines.append(LineReport(line, counts))
+        return lines
 
     def _function(self, group: Group) -> FunctionReport | None:
         calls = {name: sum(copy.calls for copy in copies) for name, copies in group.items()}
@@ -82,9 +87,11 @@ class MappedFile:
         targets = call_targets(measured)
         if targets and (line := self._only_line(copies)):
             self._details[line]["targets"] = targets
-        instances = ranked(((n, c, ()) for n, c in calls.items()), self._exact) if calls else ()
-        name = common_name([instance.name for instance in instances])
-        instances = instances if len(instances) > 1 else ()
+        name = copies[0].name
+        instances: tuple[Instance, ...] = ()
+        if len(calls) > 1:
+            instances = ranked(((n, c, ()) for n, c in calls.items()), self._exact)
+            name = common_name([instance.name for instance in instances])
         if self._exact:
             heat, max_count = heat_and_max_count(measured)
             counts = FunctionCounts(total, None, heat, max_count, targets, (), instances)
@@ -113,10 +120,11 @@ class MappedFile:
             ("macro_conditions", macro_conditions(self._copies)),
         ):
             for line, tallies in found.items():
-                if is_sound(tallies):
-                    self._details[line][field] = tuple(map(self._condition, tallies))
+                if pairs := branch_pairs(tallies):
+                    details = self._details[line]
+                    details[field] = tuple(map(self._condition, tallies))
                     if self._exact and field == "conditions":
-                        self._details[line]["branches"] = branch_pairs(tallies)
+                        details["branches"] = pairs
                 elif all(max(t or 0, f or 0) < UNKNOWN for _, _, t, f in tallies):
                     self._inconsistent.add(line)
 

@@ -2,6 +2,8 @@
 
 Single-byte profiles know only what ran. They give `ran` in place of a count, and True or False
 for each side of a condition.
+
+Nothing here is changed once made. What each line has is not frozen, since that triples its cost.
 """
 
 from __future__ import annotations
@@ -12,7 +14,7 @@ from profcore.report.target import Target
 from profcore.wire.cutoffs import Heat
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Condition:
     """A side is None where the compiler does not count it: a constant, or a `case` not taken."""
 
@@ -59,7 +61,7 @@ class OperationSize:
     count: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class LineCounts:
     count: int | None = None
     ran: bool | None = None

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from profcore.workspace import Snapshot
+from proflens.cli.cores import map_on_cores
 from proflens.cli.messages import tell
 from proflens.cli.workspace_flags import WorkspaceParser
 from proflens.jobs import NothingToExport, export, finish, write_export
@@ -32,7 +33,7 @@ def run(argv: list[str]) -> int:
 
     def write(snapshot: Snapshot) -> None:
         try:
-            exported = finish(export(snapshot, arguments.format, arguments.kind))
+            exported = finish(export(snapshot, arguments.format, arguments.kind, map_on_cores))
         except NothingToExport:
             for problem in snapshot.status.problems:
                 tell(problem)

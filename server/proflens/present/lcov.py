@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from profcore.report.counts.model import Condition
 from profcore.report.model import FileReport
 
 _LINE_BREAK = re.compile(r"[\r\n]")
@@ -44,22 +43,24 @@ def _line_and_branch_rows(report: FileReport) -> tuple[list[str], list[str]]:
     for entry in report.lines:
         if not (counts := entry.counts):
             continue
-        count = _known(counts.count, counts.ran)
+        count = counts.count if counts.ran is None else int(counts.ran)
         lines.append(f"DA:{entry.line},{count}")
-        lines_hit += bool(count)
+        if count:
+            lines_hit += 1
+        if not counts.conditions:
+            continue
         for block, condition in enumerate(counts.conditions):
-            evaluated = condition.true or condition.false
-            for side, taken in enumerate((condition.true, condition.false)):
-                if taken is not None:
-                    shown = int(taken) if evaluated or (count and _is_one_sided(condition)) else "-"
-                    branches.append(f"BRDA:{entry.line},{block},{side},{shown}")
-                    branches_hit += taken > 0
+            true, false = condition.true, condition.false
+            # A `case` has no counter for "not taken", so only its line says that it was reached.
+            reached = true or false or (count and (true is None or false is None))
+            if true is not None:
+                branches.append(f"BRDA:{entry.line},{block},0,{+true if reached else '-'}")
+                branches_hit += true > 0
+            if false is not None:
+                branches.append(f"BRDA:{entry.line},{block},1,{+false if reached else '-'}")
+                branches_hit += false > 0
     branches += [f"BRF:{len(branches)}", f"BRH:{branches_hit}"]
     return lines and [*lines, f"LF:{len(lines)}", f"LH:{lines_hit}"], branches
-
-
-def _is_one_sided(condition: Condition) -> bool:
-    return condition.true is None or condition.false is None
 
 
 def _known(count: int | None, ran: bool | None) -> int | None:
