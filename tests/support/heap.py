@@ -136,10 +136,12 @@ def llvm_show(*arguments, llvm=22):
     return run(f"llvm-profdata-{llvm}", "show", "--memory", *arguments).stdout
 
 
-def our_merge(output, inputs, *binaries, format=None, **options):
+def our_merge(output, inputs, *binaries, format=None, for_llvm=None, **options):
     """Return the problems of the merge and of the writing."""
     merged = profcore.merge(inputs, binaries=binaries, threads=1)
-    lost = profcore.write(merged, output, format=format, heap=profcore.HeapOptions(**options))
+    lost = profcore.write(
+        merged, output, format=format, for_llvm=for_llvm, heap=profcore.HeapOptions(**options)
+    )
     return [*merged.problems, *lost]
 
 

@@ -71,6 +71,10 @@ def differences(path, addresses=None, oracle=None):
             continue
         if ours and _same_function(frames[-1], theirs[-1][0], starts):
             ours[-1] = (theirs[-1][0], *ours[-1][1:])
+        # It loses a declaration's file where GCC stores that in the abbreviation.
+        for n, (mine, other) in enumerate(zip(ours, theirs, strict=False)):
+            if other[6] and not other[5]:
+                ours[n] = (*mine[:5], "", mine[6])
         compared += len(ours)
         if ours != theirs:
             wrong[hex(address)] = (ours, theirs)

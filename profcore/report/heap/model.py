@@ -27,7 +27,7 @@ class Caller:
     bytes: int
     cold_bytes: int = 0
     column: int | None = None
-    callers: tuple[Caller, ...] = ()  # Only while the verdict is still mixed.
+    callers: tuple[Caller, ...] = ()
     more_callers: int | None = None  # Smaller ones, which are not listed.
 
 
@@ -46,7 +46,8 @@ class HeapSite:
     lifetime: float | None = None  # The blocks' average, in seconds.
     density: float | None = None  # Their average accesses per byte per second.
     histogram: tuple[int, ...] = ()  # Accesses to each 8 bytes of a block.
-    callers: tuple[Caller, ...] = ()  # At a mixed site, up to where the verdict is decided.
+    # At a mixed site, up to where the verdict is decided. Also above a cold or idle one.
+    callers: tuple[Caller, ...] = ()
     more_callers: int | None = None
 
 

@@ -13,7 +13,8 @@ from profcore.report.heap.contexts import Context, Contexts
 from profcore.report.heap.model import Caller, HeapSite, LineHeap, Role, Verdict
 from profcore.report.heap.places import Spot
 
-MAX_CALLER_DEPTH = 48
+MAX_CALLER_DEPTH = 48  # In search of the caller that decides.
+COLD_CALLER_DEPTH = 8  # Above an allocation that is cold or idle whoever calls it.
 MAX_CALLERS = 10  # Listed at one level: this many with cold bytes, and as many without.
 
 _Path = tuple[Context, Sequence[Spot]]  # A context, and its spots further out than some spot.
@@ -50,16 +51,21 @@ class Judge:
         totals = self._totals(contexts)
         every = [context.stats for context in contexts]
         histograms = [stats.histogram for stats in every]
+        role = self._role(spot, contexts)
+        idle = all(map(self._is_idle, contexts))
+        least = (
+            COLD_CALLER_DEPTH if role == "allocates" and (idle or totals.verdict == "cold") else 0
+        )
         callers: tuple[Caller, ...] = ()
         more = None
-        if totals.verdict == "mixed":
-            callers, more = self._callers([(c, _outside(c, spot)) for c in contexts], 0)
+        if least or totals.verdict == "mixed":
+            callers, more = self._callers([(c, _outside(c, spot)) for c in contexts], 0, least)
         return HeapSite(
             spot.column,
-            self._role(spot, contexts),
+            role,
             display_name(spot.symbol),
             *totals,
-            idle=all(map(self._is_idle, contexts)) or None,
+            idle=idle or None,
             lifetime=sum(stats.total_lifetime for stats in every) / (totals.blocks * 1000),
             density=sum(s.total_lifetime_access_density for s in every) / (totals.blocks * 100),
             # Offsets mean something only within the blocks of one allocation.
@@ -124,8 +130,13 @@ class Judge:
                     deciders.add(caller)
         return deciders
 
-    def _callers(self, paths: Iterable[_Path], depth: int) -> tuple[tuple[Caller, ...], int | None]:
-        """The largest callers at `depth`, and how many others there are."""
+    def _callers(
+        self, paths: Iterable[_Path], depth: int, least: int
+    ) -> tuple[tuple[Caller, ...], int | None]:
+        """The largest callers at `depth`, and how many others there are.
+
+        Callers are followed for `least` levels, and beyond those while they are mixed.
+        """
         groups = defaultdict(list)
         for path in paths:
             if depth < len(path[1]):
@@ -139,8 +150,8 @@ class Judge:
         warm = [spot for spot in ranked if totals[spot].verdict not in ("cold", "mixed")]
         callers = []
         for spot in cold[:MAX_CALLERS] + warm[:MAX_CALLERS]:
-            goes_on = totals[spot].verdict == "mixed" and depth < MAX_CALLER_DEPTH
-            outer = self._callers(groups[spot], depth + 1) if goes_on else ((), None)
+            goes_on = depth + 1 < (MAX_CALLER_DEPTH if totals[spot].verdict == "mixed" else least)
+            outer = self._callers(groups[spot], depth + 1, least) if goes_on else ((), None)
             name = display_name(spot.symbol)
             callers.append(Caller(name, spot.path, spot.line, *totals[spot], spot.column, *outer))
         return tuple(callers), len(groups) - len(callers) or None

@@ -10,6 +10,7 @@ from profcore.heap.classify import Thresholds
 from profcore.report.heap.model import Caller, HeapSite, LineHeap
 from profcore.report.model import LineReport
 from profcore.report.names import outline
+from proflens.present.names import brief
 from proflens.present.numbers import counted, size
 from proflens.present.plain import dotted, printable
 from proflens.present.words import Hint, Link, Name, Row, Span, Strong
@@ -19,7 +20,6 @@ _SITES_IN_HOVER = 3
 _CALLERS_IN_HOVER = 4
 _CALLERS_IN_HINT = 12
 _LINKS_PER_CHAIN = 4
-_LONGEST_NAME = 40
 _BUCKET_BYTES = 8
 _FULL_BUCKET = 255
 _BARS = "▁▂▃▄▅▆▇█"
@@ -94,6 +94,10 @@ def _reasons(site: HeapSite, thresholds: Thresholds, most_callers: int) -> Itera
     yield from _idle_note(site, thresholds)
     if site.verdict == "mixed":
         yield from _caller_rows(site, most_callers)
+    elif site.callers:
+        others = len(site.callers) - 1 + (site.more_callers or 0)
+        rest = f" and {counted(others, 'other')}" if others else ""
+        yield "Called from ", *_links(site.callers[:1]), *filter(None, [rest])
 
 
 def _in_brief(site: HeapSite) -> str:
@@ -172,5 +176,4 @@ def _links(chain: Sequence[Caller]) -> list[Span]:
 
 
 def _short_name(name: str) -> str:
-    short = outline(name)
-    return short if len(short) <= _LONGEST_NAME else f"…{short[1 - _LONGEST_NAME :]}"
+    return brief(outline(name))

@@ -107,7 +107,7 @@ def hinted(clang, binary, profile):
 def test_clang_16_reads_version_0(tmp_path):
     binary, raw = profiled(tmp_path, "-no-pie", clang=16, app=HINTED)
     theirs = llvm_merge(tmp_path / "theirs", raw, f"--profiled-binary={binary}", llvm=16)
-    assert not our_merge(ours := tmp_path / "ours", [raw], binary, memprof_version=0)
+    assert not our_merge(ours := tmp_path / "ours", [raw], binary, for_llvm=16, memprof_version=0)
     assert hinted(16, binary, ours) == hinted(16, binary, theirs)
 
     our_merge(four_fields := tmp_path / "v3", [raw], binary)

@@ -76,6 +76,13 @@ def test_many_callers_keep_the_hover_short_and_claim_no_more_than_theirs():
     assert len(rows) == 8
 
 
+def test_a_cold_site_names_its_largest_caller():
+    callers = caller("load()", 20, "cold", MIB), caller("main", 30, "cold", 8)
+    (hint,) = hints(line(replace(COLD, callers=callers, more_callers=2)))
+    assert hint.label == "cold · 64 KiB"
+    assert plain(hint.rows[-1]) == "Called from load (pool.cpp:20:3) and 3 others"
+
+
 def test_a_mixed_site_may_have_no_caller_that_decides():
     (hint,) = hints(line(replace(COLD, verdict="mixed", cold_bytes=1024)))
     assert hint.label == "mixed · cold 1 KiB of 64 KiB"

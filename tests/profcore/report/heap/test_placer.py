@@ -108,6 +108,18 @@ def test_the_caller_that_decides_is_found(layers):
     ]
 
 
+def test_a_cold_allocation_opens_into_its_callers(layers):
+    folder, binary, raw = layers
+    source = folder / "app.cpp"
+    lines = heap_lines(placer_for(folder, raw, binary, cold_density=1), source)
+    (middle,) = lines[line_of(source, "// leaf")].sites[0].callers
+    assert [(c.name, c.bytes, [outer.name for outer in c.callers]) for c in middle.callers] == [
+        ("load_config()", 1000, ["main"]),
+        ("serve()", 24, ["main"]),
+    ]
+    assert not lines[line_of(source, "// middle")].sites[0].callers
+
+
 def test_a_context_counts_once_on_a_line_that_it_passes_many_times(layers):
     folder, binary, raw = layers
     source = folder / "app.cpp"
