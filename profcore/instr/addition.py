@@ -21,8 +21,8 @@ def weighted(table: Table, weight: int) -> Table:
     uniform_counts = scale(table.uniform_counts.flat, weight, MAX_COUNT)
     return replace(
         table,
-        counts=replace(table.counts, flat=counts),
-        uniform_counts=replace(table.uniform_counts, flat=uniform_counts),
+        counts=Ragged(counts, table.counts.sizes),
+        uniform_counts=Ragged(uniform_counts, table.uniform_counts.sizes),
         values=table.values.scaled(weight),
     )
 
@@ -34,6 +34,9 @@ def add_tables(tables: Sequence[Table]) -> Table:
     columns = (table.counts, table.bitmaps, table.uniformity, table.uniform_counts)
     shape = (pseudo, *(column.sizes for column in columns), *table.site_counts.T)
     groups, members = group_rows(table.guids, table.hashes, *shape)
+    if len(members) == len(table):
+        table = table.take(members)
+        return replace(table, values=table.values.summed(table.values.sites))
 
     def places(sizes: Array) -> Array:
         """Where each item of a column goes."""

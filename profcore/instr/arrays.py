@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import chain
 from typing import Any
 
@@ -30,10 +29,14 @@ def spread(starts: Array, sizes: Array, step: int = 1) -> Array:
     return positions
 
 
-@dataclass(frozen=True, eq=False)
+def slices(data: bytes, starts: Array, ends: Array) -> list[bytes]:
+    return [data[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+
+
 class Ragged:
-    flat: Array
-    sizes: Array
+    def __init__(self, flat: Array, sizes: Array) -> None:
+        self.flat = flat
+        self.sizes = sizes
 
     @classmethod
     def of(cls, rows: Sequence[Sequence[int]], dtype: DTypeLike) -> Ragged:
@@ -70,7 +73,7 @@ class Ragged:
         for tag, column in enumerate(columns):
             if len(column.flat):
                 flat[owners == tag] = column.flat
-        return cls(flat, sizes.sum(axis=1))
+        return cls(flat, reduce(np.add, (column.sizes for column in columns)))
 
     @cached_property
     def offsets(self) -> Array:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from profcore.errors import TruncatedFile
@@ -20,12 +18,14 @@ def integers_at(data: bytes, positions: Array, size: int, order: ByteOrder) -> A
     return found
 
 
-@dataclass
 class Cursors:
-    data: bytes
-    offsets: Array
-    ends: Array
-    order: ByteOrder = "little"
+    def __init__(
+        self, data: bytes, offsets: Array, ends: Array, order: ByteOrder = "little"
+    ) -> None:
+        self.data = data
+        self.offsets = offsets
+        self.ends = ends
+        self.order: ByteOrder = order
 
     def __len__(self) -> int:
         return len(self.offsets)

@@ -13,7 +13,7 @@ import numpy as np
 
 from profcore.errors import IncompatibleProfiles, blaming
 from profcore.instr.addition import add_tables, settle, weighted
-from profcore.instr.arrays import Array, Ragged, peak
+from profcore.instr.arrays import Ragged, peak
 from profcore.instr.codes import COUNTER_OVERFLOW, RECORD_MISMATCH
 from profcore.instr.model import MAX_COUNT, Flags, InstrProfile, Origin, Trace
 from profcore.instr.raw.layout import Layout
@@ -41,7 +41,7 @@ MIN_PENDING_ROWS = 10_000
 NAMES_IN_A_WARNING = 5
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class MergedProfile(TableProfile):
     """One record for each name and hash, sorted by GUID and hash, with values by falling count."""
 
@@ -86,7 +86,9 @@ class Merger:
         self._binary_ids |= other._binary_ids
         self._vtable_names |= other._vtable_names
         self._traces = self._traces.plus(other._traces, limit=self._max_traces)
-        self._tables += other._all_tables()
+        self._tables += other._tables
+        for tally in other._open_tallies():
+            self._add_tally(tally.copy())
         self._compact()
 
     def finish(self) -> tuple[MergedProfile, list[Problem]]:
@@ -105,30 +107,29 @@ class Merger:
         return profile, _mismatches(disputed) + _overflows(table)
 
     def _add_runs(self, parts: Sequence[RawPart], weight: int, path: Path | None) -> None:
-        tallies = {part.outline: dict(self._tallies.get(part.outline, {})) for part in parts}
-        origins, traces, new_layouts = {}, self._traces, []
-        for part in parts:
-            known = tallies[part.outline]
-            run = Tally.read(part, known)
-            layout, has_bitmaps = run.layout, bool(part.sections["bitmap"])
-            origins[_origin(part.flags, part.version, None, layout.hashes, has_bitmaps)] = path
-            traces = traces.plus(run.traces, weight, self._max_traces)
-            if layout in known:
-                known[layout] = known[layout].plus(run.times(weight))
-            else:
-                known[layout] = run.times(weight)
-                new_layouts.append(layout)
-        self._admit(origins)
-        self._tallies |= tallies
-        self._traces = traces
-        for layout in new_layouts:
+        runs = [Tally(part, self._tallies.get(part.outline, ())) for part in parts]
+        self._admit({run.layout.origin: path for run in runs})
+        for run in runs:
+            self._traces = self._traces.plus(run.traces, weight, self._max_traces)
+            run.multiply(weight)
+            self._add_tally(run)
+
+    def _add_tally(self, tally: Tally) -> None:
+        layout = tally.layout
+        known = self._tallies.setdefault(layout.part.outline, {})
+        if layout not in known:  # It may have come from another process.
+            layout = next((each for each in known if each.fits(layout.description)), layout)
+        if layout in known:
+            known[layout].add(tally)
+        else:
+            known[layout] = tally
             self._vtable_names |= layout.vtable_names
 
     def _add_table(self, profile: InstrProfile, weight: int, path: Path | None) -> None:
         table = profile.table()
         check_operation_sizes(table.values, kinds_of_sites(table.site_counts))
         versions = profile.raw_version, profile.indexed_version
-        origin = _origin(profile.flags, *versions, table.hashes, bool(len(table.bitmaps.flat)))
+        origin = Origin.of(profile.flags, *versions, table.hashes, bool(len(table.bitmaps.flat)))
         origins = profile.origins if isinstance(profile, MergedProfile) else [origin]
         self._admit(dict.fromkeys(origins, path))
         self._tables.append(weighted(table, weight))
@@ -170,12 +171,6 @@ def as_merged(profile: InstrProfile) -> tuple[MergedProfile, list[Problem]]:
     merger = Merger(max(MAX_TRACES, len(profile.traces)))
     merger.add(profile, 1, None)
     return merger.finish()
-
-
-def _origin(
-    flags: Flags, raw: int | None, indexed: int | None, hashes: Array, has_bitmaps: bool
-) -> Origin:
-    return Origin(flags, raw, indexed, not len(hashes), peak(hashes) >> 60 > 0, has_bitmaps)
 
 
 def _check_compatible(new: Origin, path: Path | None, old: Origin, old_path: Path | None) -> None:

@@ -13,6 +13,7 @@ from profcore.wire.cutoffs import SHARES, Cutoff
 from profcore.wire.names import guid_of
 
 if TYPE_CHECKING:
+    from profcore.instr.arrays import Array
     from profcore.instr.table import Table
 
 # In place of its first count, a record may say only that the function is hot or warm.
@@ -36,7 +37,10 @@ class Flags(IntFlag):
 
     @classmethod
     def of(cls, word: int) -> Flags:
-        return cls(word & sum(cls))
+        return cls(word & _KNOWN_FLAGS)
+
+
+_KNOWN_FLAGS = sum(Flags)
 
 
 class ValueKind(IntEnum):
@@ -96,6 +100,13 @@ class Origin(NamedTuple):
     is_empty: bool
     has_wide_hashes: bool  # Some hash has one of its top 4 bits set.
     has_bitmaps: bool
+
+    @classmethod
+    def of(
+        cls, flags: Flags, raw: int | None, indexed: int | None, hashes: Array, has_bitmaps: bool
+    ) -> Origin:
+        is_wide = int(hashes.max(initial=0)) >> 60 > 0
+        return cls(flags, raw, indexed, not len(hashes), is_wide, has_bitmaps)
 
 
 class InstrProfile(ABC):

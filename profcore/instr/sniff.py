@@ -5,10 +5,11 @@ from itertools import islice
 
 from profcore.instr.raw.formats import MAGICS, RawFormat
 from profcore.wire import indexed
-from profcore.wire.text import decode_text, split_lines
+from profcore.wire.text import decode_text
 
 # A directive, or a record's name, hash and number of counters.
-_TEXT_START = re.compile(r":[a-z_]+(\n|$)|[^\0\n]+\n(\d+|0x[0-9a-f]+)\n\d+$", re.I | re.A)
+_TEXT_START = r"(?ia):[a-z_]+(\n|$)|[^\0\n]+\n(\d+|0x[0-9a-f]+)\n\d+$"
+_LINE = re.compile(r"[^\r\n]+")
 
 
 def sniff(head: bytes) -> tuple[str, int | None] | None:
@@ -18,6 +19,6 @@ def sniff(head: bytes) -> tuple[str, int | None] | None:
         return "indexed", indexed.check_version(version) if len(head) >= 16 else None
     if head[:8] in MAGICS:
         return "raw", RawFormat.of(head).version if len(head) >= 16 else None
-    lines = (line.strip() for line in split_lines(decode_text(head, partial=True)))
+    lines = (line[0].strip() for line in _LINE.finditer(decode_text(head, partial=True)))
     start = islice((line for line in lines if line and not line.startswith("#")), 3)
-    return ("text", None) if _TEXT_START.match("\n".join(start)) else None
+    return ("text", None) if re.match(_TEXT_START, "\n".join(start)) else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
@@ -20,7 +20,7 @@ def name_column(names: Sequence[bytes]) -> Array:
     return np.fromiter(names, object, len(names))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False)
 class Table:
     """One row for each record. Every row has at least one count."""
 
@@ -93,7 +93,7 @@ class Table:
         kept_sites = self.sites_of(rows)
         new_sites = np.full(self.first_sites[-1], -1)
         new_sites[kept_sites] = np.arange(len(kept_sites))
-        values = replace(self.values, sites=new_sites[self.values.sites])
+        values = Values(new_sites[self.values.sites], self.values.values, self.values.counts)
         return Table(
             self.names[rows],
             self.guids[rows],

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from profcore.instr.model import Trace
 from profcore.wire.names import md5_64
@@ -17,11 +17,10 @@ MAX_TRACE_LENGTH = 10_000
 _Key = tuple[int, int, bytes]
 
 
-@dataclass(frozen=True)
-class TraceSample:
+class TraceSample(NamedTuple):
     """The distinct traces with the lowest hashes, and how often each was seen."""
 
-    copies: Mapping[_Key, int] = field(default_factory=dict)
+    copies: Mapping[_Key, int] = {}
     seen: int = 0
 
     @classmethod

@@ -12,6 +12,30 @@ from profcore.errors import MalformedFile
 from profcore.instr.arrays import Array, Ragged, offsets_of, spread
 from profcore.instr.cursors import Cursors
 from profcore.instr.values import KINDS, Values
+from profcore.wire.cursor import ByteOrder
+
+
+def find_blocks(data: bytes, order: ByteOrder) -> Array:
+    """The offset of each block at the start of `data`, and then of their end, maybe past it.
+
+    Each block's size leads to the next. Rather than take those steps one by one, we take every
+    word that looks like the start of a block, and strike out the few that lie within another.
+    """
+    halves = np.frombuffer(data, "<u4" if order == "little" else ">u4", len(data) // 8 * 2)
+    sizes, kinds = halves[::2], halves[1::2]
+    starts = np.flatnonzero((kinds - 1 < KINDS) & (sizes != 0))
+    starts = starts[sizes[starts] % 8 == 0]
+    if not len(starts) or starts[0]:
+        return np.zeros(1, np.int64)
+    ends = starts + sizes[starts] // 8
+    real, resume = np.ones(len(starts), bool), 0
+    for last in np.flatnonzero(ends != np.append(starts[1:], 0)).tolist():
+        if last >= resume:
+            resume = int(starts.searchsorted(ends[last]))
+            if resume == len(starts) or starts[resume] != ends[last]:
+                resume = len(starts)
+            real[last + 1 : resume] = False
+    return 8 * np.append(0, ends[real])
 
 
 def read_blocks(cursors: Cursors) -> tuple[Array, Values]:
@@ -40,7 +64,8 @@ def read_blocks(cursors: Cursors) -> tuple[Array, Values]:
         Values(spread(first_sites[cells], sites.sizes).repeat(sites.flat), pairs[::2], pairs[1::2])
         for cells, sites, pairs in found
     ]
-    return site_counts.reshape(-1, KINDS), Values.concatenate([Values.none(), *parts]).by_site()
+    values = Values.concatenate([Values.none(), *parts])
+    return site_counts.reshape(-1, KINDS), values.by_site() if len(parts) > 1 else values
 
 
 def write_blocks(site_counts: Array, values: Values) -> Ragged:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,13 +13,13 @@ from profcore.instr.model import ValueKind
 KINDS = len(ValueKind)
 
 
-@dataclass(frozen=True, eq=False)
 class Values:
     """(site, value, count) rows, by site. Sites are numbered by record, then by kind."""
 
-    sites: Array
-    values: Array
-    counts: Array
+    def __init__(self, sites: Array, values: Array, counts: Array) -> None:
+        self.sites = sites
+        self.values = values
+        self.counts = counts
 
     @classmethod
     def none(cls) -> Values:
@@ -41,10 +40,10 @@ class Values:
         return Values(self.sites[rows], self.values[rows], self.counts[rows])
 
     def shifted(self, sites: int) -> Values:
-        return replace(self, sites=self.sites + sites)
+        return Values(self.sites + sites, self.values, self.counts)
 
     def scaled(self, weight: int) -> Values:
-        return replace(self, counts=scale(self.counts, weight, MAX_U64))
+        return Values(self.sites, self.values, scale(self.counts, weight, MAX_U64))
 
     def by_site(self) -> Values:
         return self.take(np.argsort(self.sites, kind="stable"))
@@ -64,9 +63,9 @@ class Values:
         """
         unknown = np.flatnonzero(self.values == 0)
         unknown = unknown[np.lexsort((~self.counts[unknown], self.sites[unknown]))]
-        ranks = np.zeros(len(self), np.int64)
-        ranks[unknown] = places_in_runs(self.sites[unknown])
-        groups, members = group_rows(new_sites, self.values, ranks)
+        numbers, distinct = group_rows(self.values)
+        numbers[unknown] = len(distinct) + places_in_runs(self.sites[unknown])
+        groups, members = group_rows(new_sites * (len(distinct) + len(unknown)) + numbers)
         counts = add_at(groups, self.counts, len(members), MAX_U64)
         return Values(new_sites[members], self.values[members], counts)
 

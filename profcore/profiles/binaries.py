@@ -6,11 +6,10 @@ import os
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from profcore.errors import BinaryNeeded, ProfileError
 from profcore.profiles.candidates import PROFILE_NAME, list_folder
@@ -26,8 +25,7 @@ QUICK_SEARCH_STEPS = 2000
 _SYSTEM_FOLDERS = frozenset(("/dev", "/lib", "/lib64", "/proc", "/sys", "/usr"))
 
 
-@dataclass(frozen=True, slots=True)
-class Places:
+class Places(NamedTuple):
     """Where binaries may be: named outright, directly in a folder, or anywhere under a root."""
 
     named: tuple[Path, ...] = ()

@@ -53,7 +53,7 @@ def _run_tree(
     requests = (pickle.dumps((share, setup)) for share in shares)
     level = [client.submit(_merge_leaf, request, __version__, pure=False) for request in requests]
     sizes = {leaf.key: len(share) for leaf, share in zip(level, shares, strict=True)}
-    finished = as_completed(level)
+    finished = as_completed(level, loop=client.loop)
     while len(level) > 1:
         groups = [level[start : start + FAN_IN] for start in range(0, len(level), FAN_IN)]
         level = [client.submit(_merge_branch, *group, pure=False) for group in groups]

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from profcore.binary import Binary
 from profcore.errors import BinaryNeeded
-from profcore.instr.raw.formats import DEBUG_INFO_FLAG, RawFormat
+from profcore.instr.raw.formats import RawFormat
 from profcore.instr.raw.parts import Correlation, RawPart
 from profcore.wire.names import encode_name, md5_64, write_name_chunk
 
@@ -25,7 +25,8 @@ def correlate(part: RawPart, binary: Binary) -> RawPart:
         raise _unfit(part, f"{binary.path} did not write it")
     found = _found.setdefault(binary, {})
     if part.format not in found:
-        read = _from_debug_info if part.format.flags & DEBUG_INFO_FLAG else _from_sections
+        # The run does not tell: a front-end one lacks the flag for debug info.
+        read = _from_sections if binary.has_section("__llvm_covdata") else _from_debug_info
         records, names = read(binary, part.format)
         if not records:
             raise _unfit(part, f"{binary.path} was stripped of their descriptions")

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from profcore.problems import Problem
 from profcore.profiles.inputs import WeightedInput
@@ -18,8 +17,7 @@ from profcore.wire.bulk import collector_paused
 __all__ = ["MergeOptions", "MergeResult", "WeightedInput", "merge_files"]
 
 
-@dataclass(frozen=True, slots=True)
-class MergeResult:
+class MergeResult(NamedTuple):
     inputs: int  # The files that were merged.
     problems: tuple[Problem, ...]
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
+from threading import Thread
 from typing import Any, NamedTuple, Protocol
 
 from profcore.errors import IncompatibleProfiles, ProfileError, blaming
@@ -110,4 +113,40 @@ def merge_share(
             total.add(source, finder)
         if advance:
             advance(1)
+    return total
+
+
+def merge_on_two_threads(
+    sources: Sequence[Source], setup: Setup, advance: Callable[[int], None]
+) -> PartialMerge:
+    """Each thread takes the next file that is left. Only the caller's calls `advance`."""
+    left, unreported = deque(sources), deque[int]()
+    outcomes: list[PartialMerge | BaseException] = []
+
+    def next_files() -> Iterator[Source]:
+        with suppress(IndexError):
+            while True:
+                yield left.popleft()
+
+    def assist() -> None:
+        try:
+            outcomes.append(merge_share(next_files(), setup, unreported.append))
+        except BaseException as error:
+            outcomes.append(error)
+            left.clear()
+
+    def report(files: int) -> None:
+        advance(files + sum(unreported.pop() for _ in range(len(unreported))))
+
+    assistant = Thread(target=assist)
+    assistant.start()
+    try:
+        total = merge_share(next_files(), setup, report)
+    finally:
+        left.clear()
+        assistant.join()
+    if isinstance(outcomes[0], BaseException):
+        raise outcomes[0]
+    total.absorb(outcomes[0])
+    report(0)
     return total

@@ -13,9 +13,14 @@ from profcore.wire.files import InputFile
 # A helper has to start, import numpy and hand its sum back, so it needs this much to do.
 MIN_SHARE_SECONDS = 0.5
 
+# Large runs of one build are read and added outside Python's lock, for long enough to keep a
+# second thread busy, but not a third. Threads start at once, and share the decoded layout.
+MIN_THREADED_BYTES = 1 << 19
+MAX_THREADED_SECONDS = 20
+
 # Rough costs of adding one more file, by kind and format.
 _RAW_COUNTS = ("instr", "raw")
-_SECONDS_PER_FILE = 0.0006
+_SECONDS_PER_FILE = 0.0003
 _SECONDS_PER_MB = {
     _RAW_COUNTS: 0.025,
     ("instr", "indexed"): 0.012,
@@ -30,6 +35,15 @@ _VALUES_SECONDS_PER_MB = 0.003
 _LAYOUTS_SAMPLED = 8
 
 
+def suits_two_threads(sources: Sequence[Source], threads: int | None) -> bool:
+    return (
+        min(threads or _cores(), len(sources) // 2) > 1
+        and all(_encoding(s) == _RAW_COUNTS and s.size >= MIN_THREADED_BYTES for s in sources)
+        and _are_of_one_build(sources)
+        and sum(_costs(sources, of_one_build=True)) < MAX_THREADED_SECONDS
+    )
+
+
 def shares_for_cores(sources: Sequence[Source], threads: int | None) -> list[list[Source]]:
     return split(sources, threads or _cores(), MIN_SHARE_SECONDS)
 
@@ -37,7 +51,8 @@ def shares_for_cores(sources: Sequence[Source], threads: int | None) -> list[lis
 def split(sources: Sequence[Source], most: int, min_seconds: float = 0) -> list[list[Source]]:
     """From one to `most` shares of about equal cost. Runs of one build stay together."""
     ordered = sorted(sources, key=lambda source: source.size)
-    costs = _costs(ordered)
+    runs = [source for source in ordered if _encoding(source) == _RAW_COUNTS]
+    costs = _costs(ordered, of_one_build=most > 1 and _are_of_one_build(runs))
     total, spent = sum(costs), 0.0
     worthwhile = int(total / min_seconds) if min_seconds else most
     shares: list[list[Source]] = [[] for _ in range(max(1, min(most, worthwhile, len(ordered))))]
@@ -47,12 +62,16 @@ def split(sources: Sequence[Source], most: int, min_seconds: float = 0) -> list[
     return [share for share in shares if share] or [[]]
 
 
-def _costs(sources: Sequence[Source]) -> list[float]:
-    rates = dict(_SECONDS_PER_MB)
-    runs = [source for source in sources if _encoding(source) == _RAW_COUNTS]
+def _are_of_one_build(runs: Sequence[Source]) -> bool:
+    """Or of few builds, going by a sample."""
     sample = runs[:: 1 + len(runs) // _LAYOUTS_SAMPLED]
-    if 2 * len(set(map(_outline, sample))) <= len(sample):
-        has_values = len({run.size for run in sample}) > 1
+    return 2 * len(set(map(_outline, sample))) <= len(sample)
+
+
+def _costs(sources: Sequence[Source], *, of_one_build: bool) -> list[float]:
+    rates = dict(_SECONDS_PER_MB)
+    if of_one_build:
+        has_values = len({s.size for s in sources if _encoding(s) == _RAW_COUNTS}) > 1
         rates[_RAW_COUNTS] = _VALUES_SECONDS_PER_MB if has_values else _SAME_LAYOUT_SECONDS_PER_MB
     return [
         _SECONDS_PER_FILE + rates.get(_encoding(source), _OTHER_SECONDS_PER_MB) * source.size / 1e6

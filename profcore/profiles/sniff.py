@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from profcore.errors import EmptyFile, UnknownFormat, blaming
-from profcore.heap.sniff import sniff as sniff_heap
 from profcore.instr.sniff import sniff as sniff_instr
-from profcore.sample.sniff import sniff as sniff_sample
 from profcore.wire.files import InputFile
 from profcore.wire.indexed import MAGIC, parse_header
 
@@ -18,8 +15,7 @@ Kind = Literal["instr", "heap", "sample"]
 KIND_NAMES: dict[Kind, str] = {"instr": "counts", "heap": "heap data", "sample": "samples"}
 
 
-@dataclass(frozen=True, slots=True)
-class ProfileInfo:
+class ProfileInfo(NamedTuple):
     """Only an indexed file can have two kinds: counts and heap data."""
 
     kinds: tuple[Kind, ...]
@@ -37,6 +33,9 @@ def sniff(file: InputFile) -> ProfileInfo | None:
             return _sniff_indexed(file, head)
         if found := sniff_instr(head):
             return ProfileInfo(("instr",), *found)
+        from profcore.heap.sniff import sniff as sniff_heap
+        from profcore.sample.sniff import sniff as sniff_sample
+
         if found := sniff_heap(head):
             return ProfileInfo(("heap",), *found)
         if found := sniff_sample(head):

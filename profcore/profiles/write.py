@@ -29,7 +29,7 @@ _FORMATS: dict[Kind, tuple[str, ...]] = {
     "sample": ("extbinary", "binary", "text"),
 }
 # The MemProf versions that LLVM reads, from each release on.
-_HEAP_VERSIONS = {15: range(1), 19: range(4), 20: range(2, 4), 21: range(2, 5)}
+_HEAP_VERSIONS = {16: range(1), 19: range(4), 20: range(2, 4), 21: range(2, 5)}
 
 
 def write(

@@ -1,7 +1,7 @@
 """Output that is wholly old or wholly new."""
 
 import os
-import shutil
+import stat
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -30,7 +30,7 @@ def _replace(target: Path, chunks: Iterable[bytes], sync: bool) -> None:
                 stream.flush()
                 os.fsync(stream.fileno())
         with suppress(FileNotFoundError):
-            shutil.copymode(target, draft)
+            draft.chmod(stat.S_IMODE(target.stat().st_mode))
         draft.replace(target)
     finally:
         with suppress(OSError):

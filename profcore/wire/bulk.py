@@ -14,6 +14,7 @@ def collector_paused() -> Iterator[None]:
         yield
     finally:
         if was_enabled:
-            gc.freeze()  # With the next line: age every object at once, and spare them two searches.
+            # Age every object at once, which spares them two searches.
+            gc.freeze()
             gc.unfreeze()
             gc.enable()

@@ -8,13 +8,15 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 from profcore.errors import FileChanged, TruncatedFile, UnreadableFile, blaming
+
+_CHANGED = "changed while it was being read"
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,9 +31,9 @@ class InputFile:
 
     @classmethod
     def at(cls, path: str | os.PathLike[str]) -> InputFile:
-        path = Path(path)
+        path = path if isinstance(path, Path) else Path(path)
         try:
-            status = path.stat()
+            status = os.stat(path)
         except (OSError, ValueError) as error:
             raise _unreadable(path, error) from None
         if not stat.S_ISREG(status.st_mode):
@@ -40,9 +42,11 @@ class InputFile:
 
     def is_current(self) -> bool:
         try:
-            return InputFile.at(self.path) == self
-        except UnreadableFile:
+            now = os.stat(self.path)
+        except OSError:
             return False
+        state = self.size, self.mtime_ns, self.ctime_ns, self.node
+        return (now.st_size, now.st_mtime_ns, now.st_ctime_ns, now.st_ino) == state
 
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:
@@ -53,25 +57,43 @@ class InputFile:
                     yield stream
                 finally:
                     if not self.is_current():
-                        raise FileChanged("changed while it was being read")
+                        raise FileChanged(_CHANGED)
         except OSError as error:
             raise _unreadable(self.path, error) from None
 
     def read(self, offset: int = 0, size: int | None = None, what: str = "data") -> bytes:
         """Exactly `size` bytes, or by default all that follow `offset`."""
         size = self.size - offset if size is None else size
-        if offset < 0 or not 0 <= size <= self.size - offset:
-            raise TruncatedFile(
-                f"truncated: {what} needs {size:,} bytes at byte {offset:,}, "
-                f"and the file has {self.size:,}",
-                self.path,
-            )
-        with self.open() as stream:
-            stream.seek(offset)
-            return stream.read(size)
+        return self.read_all([range(offset, offset + size)], what)[0]
+
+    def read_all(self, spans: Sequence[range], what: str = "data") -> list[bytes]:
+        """Several stretches, for the price of opening the file once."""
+        for span in spans:
+            if not 0 <= span.start <= span.stop <= self.size:
+                raise TruncatedFile(
+                    f"truncated: {what} needs {span.stop - span.start:,} bytes at byte "
+                    f"{span.start:,}, and the file has {self.size:,}",
+                    self.path,
+                )
+        try:
+            with open(self.path, "rb", buffering=0) as stream:
+                found = [_read_span(stream, span) if span else b"" for span in spans]
+        except OSError as error:
+            raise _unreadable(self.path, error) from None
+        if not self.is_current() or sum(map(len, found)) < sum(map(len, spans)):
+            raise FileChanged(_CHANGED, self.path)
+        return found
 
     def head(self, size: int) -> bytes:
         return self.read(0, min(size, self.size))
+
+
+def _read_span(stream: BinaryIO, span: range) -> bytes:
+    stream.seek(span.start)
+    data = stream.read(len(span))
+    while len(data) < len(span) and (more := stream.read(len(span) - len(data))):
+        data += more  # One call gives at most 2 GB.
+    return data
 
 
 def _unreadable(path: Path, error: Exception) -> UnreadableFile:

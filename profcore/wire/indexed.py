@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from profcore.errors import MalformedFile, UnsupportedVersion, blaming
 from profcore.wire.cursor import Cursor
@@ -18,8 +18,7 @@ VERSION_MASK = 0xFFFF_FFFF
 SECTIONS = {"table": 1, "heap": 8, "binary_ids": 9, "traces": 10, "vtable_names": 12}
 
 
-@dataclass(frozen=True, slots=True)
-class IndexedHeader:
+class IndexedHeader(NamedTuple):
     """Sections are given by file offset, which is 0 for one that is absent."""
 
     version: int

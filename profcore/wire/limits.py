@@ -3,6 +3,8 @@
 from profcore.errors import LimitExceeded
 
 MAX_DECOMPRESSED_BYTES = 1 << 30
+MAX_NAME_CHUNK_BYTES = 1 << 28  # A chunk holds the names of one compile unit.
+MAX_NAMES = 1 << 24
 MAX_NESTING = 256
 
 

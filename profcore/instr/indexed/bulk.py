@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from profcore.errors import MalformedFile
-from profcore.instr.arrays import Array, Ragged, peak
+from profcore.instr.arrays import Array, Ragged, peak, slices
 from profcore.instr.cursors import Cursors
 from profcore.instr.indexed.formats import Since
 from profcore.instr.table import Table, name_column
@@ -59,8 +59,7 @@ def _read_items(table: HashTable) -> tuple[Array, Array, Cursors] | None:
         key_starts = buckets.skip(key_sizes, "a name")
         steps.append((guids, key_starts, buckets.skip(sizes, "a name's records"), buckets.offsets))
     guids, key_starts, starts, ends = map(np.concatenate, zip(*steps, strict=True))
-    keys = [file[at:end] for at, end in zip(key_starts.tolist(), starts.tolist(), strict=True)]
-    return name_column(keys), guids, Cursors(file, starts, ends)
+    return name_column(slices(file, key_starts, starts)), guids, Cursors(file, starts, ends)
 
 
 def _read_records(names: Array, guids: Array, data: Cursors, version: int) -> Table:

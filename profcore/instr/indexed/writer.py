@@ -1,15 +1,14 @@
-"""Writing an indexed profile from a table, with no loop over its records."""
+"""Writing an indexed profile from a table."""
 
 from __future__ import annotations
 
 import struct
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 
 import numpy as np
 
 from profcore.errors import CannotWrite
-from profcore.instr.arrays import MAX_U64, Ragged, peak, run_starts
+from profcore.instr.arrays import MAX_U64, Ragged, offsets_of, peak, run_starts, slices
 from profcore.instr.binary_ids import write_binary_ids
 from profcore.instr.codes import COUNTS_DATA_LOST
 from profcore.instr.indexed.formats import WRITTEN, Since
@@ -22,6 +21,11 @@ from profcore.problems import Problem
 from profcore.wire.hashtable import bucket_count, check_bucket_size
 from profcore.wire.indexed import HEAP_FLAG, IndexedHeader
 from profcore.wire.names import encode_name, write_name_chunk
+
+# Only the first item of a bucket has the first field.
+_ITEM_HEAD = np.dtype(
+    [("items", "<u2"), ("guid", "<u8"), ("key_size", "<u8"), ("data_size", "<u8")]
+)
 
 
 def write_indexed(
@@ -56,7 +60,7 @@ def write_indexed(
         append("vtable_names", lambda _: _sized(write_name_chunk(names)))
     if Flags.TEMPORAL in flags:
         append("traces", lambda _: _traces(profile))
-    chunks[0] = replace(header, **offsets).to_bytes()
+    chunks[0] = header._replace(**offsets).to_bytes()
     return chunks, problems + _losses(profile, version)
 
 
@@ -99,24 +103,30 @@ def _traces(profile: MergedProfile) -> bytes:
 
 def _hash_table(table: Table, version: int, offset: int) -> tuple[bytes, bytes]:
     """The buckets and the directory, as `wire.hashtable.write_table` would lay them out."""
-    names = len(run_starts(table.guids))
-    buckets = bucket_count(names)
-    table = table.take(np.argsort(table.guids % buckets, kind="stable"))
     first_rows = run_starts(table.guids)
-    guids = table.guids[first_rows]
-    keys = Ragged.of_bytes(table.names[first_rows].tolist())
     data = _records(table, version).join(np.diff(first_rows, append=len(table))).as_bytes()
-
+    buckets = bucket_count(len(first_rows))
+    order = np.argsort(table.guids[first_rows] % buckets, kind="stable")
+    guids, keys = table.guids[first_rows[order]], table.names[first_rows[order]].tolist()
     first_items = run_starts(guids % buckets)
-    bucket_sizes = np.diff(first_items, append=names)
+    bucket_sizes = np.diff(first_items, append=len(keys))
     check_bucket_size(peak(bucket_sizes))
-    openings = Ragged(bucket_sizes.astype("<u2").view(np.uint8), np.zeros(names, np.int64))
-    openings.sizes[first_items] = 2
-    items = Ragged.zip(openings, Ragged.words(guids, keys.sizes, data.sizes).as_bytes(), keys, data)
 
+    heads = np.zeros(len(keys), _ITEM_HEAD)
+    heads["items"][first_items] = bucket_sizes
+    heads["guid"], heads["data_size"] = guids, data.sizes[order]
+    heads["key_size"] = key_sizes = np.fromiter(map(len, keys), np.int64, len(keys))
+    head_sizes = _ITEM_HEAD.itemsize - 2 * (heads["items"] == 0)
+    head_ends = np.arange(1, len(keys) + 1) * _ITEM_HEAD.itemsize
+    pieces = [b""] * (3 * len(keys))
+    pieces[::3] = slices(heads.tobytes(), head_ends - head_sizes, head_ends)
+    pieces[1::3] = keys
+    pieces[2::3] = slices(data.flat.tobytes(), data.offsets[order], data.offsets[order + 1])
+
+    starts = offset + offsets_of(head_sizes + key_sizes + data.sizes[order])
     directory = np.zeros(buckets, "<u8")
-    directory[guids[first_items] % buckets] = offset + items.offsets[first_items]
-    return items.flat.tobytes(), _words((buckets, names)) + directory.tobytes()
+    directory[guids[first_items] % buckets] = starts[first_items]
+    return b"".join(pieces), _words((buckets, len(keys))) + directory.tobytes()
 
 
 def _records(table: Table, version: int) -> Ragged:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import NamedTuple
 
 from profcore.errors import MalformedFile, UnsupportedVersion
@@ -108,18 +109,22 @@ class RawFormat(NamedTuple):
 
     @property
     def record(self) -> Structure:
-        return self._structure(FIRST_RECORD if self.version == 1 else RECORD)
+        return _structure(
+            FIRST_RECORD if self.version == 1 else RECORD, self.version, self.pointer_size
+        )
 
     @property
     def vtable(self) -> Structure:
-        return self._structure(VTABLE)
+        return _structure(VTABLE, self.version, self.pointer_size)
 
-    def _structure(self, fields: Fields) -> Structure:
-        placed, offset = {}, 0
-        for name, size, since in fields:
-            if self.version >= since:
-                size = size or self.pointer_size
-                offset += -offset % size
-                placed[name] = offset, size
-                offset += size
-        return Structure(placed, offset + -offset % 8)
+
+@cache
+def _structure(fields: Fields, version: int, pointer_size: int) -> Structure:
+    placed, offset = {}, 0
+    for name, size, since in fields:
+        if version >= since:
+            size = size or pointer_size
+            offset += -offset % size
+            placed[name] = offset, size
+            offset += size
+    return Structure(placed, offset + -offset % 8)

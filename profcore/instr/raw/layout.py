@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
-from hashlib import md5
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+from itertools import chain
+from threading import Lock
+from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 from profcore.errors import MalformedFile
-from profcore.instr.arrays import Array, Ragged, spread
+from profcore.instr.arrays import Array, Ragged, slices, spread
 from profcore.instr.cursors import integers_at
-from profcore.instr.model import Flags
+from profcore.instr.model import Flags, Origin
 from profcore.instr.raw.parts import RawPart
-from profcore.instr.raw.records import Columns, read_columns
+from profcore.instr.raw.records import Columns, equal_but_for_addresses, read_columns
 from profcore.instr.table import Table, name_column
-from profcore.instr.values import Values, kinds_of_sites
+from profcore.instr.values import KINDS, Values, kinds_of_sites
 from profcore.wire.cursor import Cursor
 from profcore.wire.limits import check_limit
-from profcore.wire.names import decode_name, md5_64, read_name_chunks
+from profcore.wire.names import decode_name, md5_64, md5_digests, read_name_chunks
 
 # Records may share their data, as the copies of a weak function do, but not without bound.
 MAX_SHARING = 16
@@ -26,30 +31,38 @@ TIMESTAMP_SIZE = 8
 NEVER = (0, 2**64 - 1)
 
 
-class Description:
-    """The bytes of one run that describe its build."""
+class Sections(NamedTuple):
+    """The bytes of one run."""
 
-    def __init__(self, part: RawPart) -> None:
+    part: RawPart
+    records: bytes
+    names: bytes
+    vtable_names: bytes
+    vtables: bytes = b""
+    values: bytes = b""
+    bitmap: bytes = b""
+    uniform: bytes = b""
+    counters: bytes = b""
+
+    @classmethod
+    def of(cls, part: RawPart) -> Sections:
         if part.needs_binary:
             raise part.binary_needed()
-        self.part = part
-        self.records = part.read("records")
-        self.names = part.read("names")
-        self.vtable_names = part.read("vtable_names")
+        return cls(part, *part.file.read_all([part.sections[name] for name in cls._fields[1:]]))
 
 
 class Layout:
-    def __init__(self, description: Description) -> None:
-        self._description = description
+    def __init__(self, run: Sections) -> None:
+        self.description = description = Sections(*run[:4])
         self.part = part = description.part
         self._columns = columns = read_columns(part, description.records)
         self.names, self.guids = _name_records(description, columns)
         self.vtable_names = {
-            md5_64(name): decode_name(name) for name in _distinct_names(description.vtable_names)
+            md5_64(name): decode_name(name) for name in _names_in(description.vtable_names)
         }
         self.hashes = columns.hashes
         self.site_counts = columns.site_counts
-        self.block_site_counts = columns.site_counts[columns.site_counts.any(axis=1)]
+        self.block_site_counts = self.site_counts[self.site_counts @ np.ones(KINDS, np.int64) > 0]
         check_limit(int(self.site_counts.sum()), MAX_SITES, "the number of value sites")
         self.site_kinds = kinds_of_sites(columns.site_counts)
 
@@ -70,13 +83,20 @@ class Layout:
     def __len__(self) -> int:
         return len(self.guids)
 
-    def fits(self, theirs: Description) -> bool:
-        ours, part = self._description, theirs.part
+    @cached_property
+    def origin(self) -> Origin:
+        part = self.part
+        return Origin.of(part.flags, part.version, None, self.hashes, bool(part.sections["bitmap"]))
+
+    def fits(self, theirs: Sections) -> bool:
+        ours, part = self.description, theirs.part
         if (part.outline, part.correlation) != (self.part.outline, self.part.correlation):
             return False
         if (theirs.names, theirs.vtable_names) != (ours.names, ours.vtable_names):
             return False
-        if theirs.records == ours.records and _pointing(part) == _pointing(self.part):
+        if _pointing(part) == _pointing(self.part) and equal_but_for_addresses(
+            part.format, ours.records, theirs.records
+        ):
             return True
         return read_columns(part, theirs.records).equals(self._columns)
 
@@ -108,6 +128,23 @@ class Layout:
             self.site_counts,
             values,
         )
+
+
+# The layouts in use, by outline, so that the threads of a merge decode each only once.
+_in_use: WeakValueDictionary[Hashable, Layout] = WeakValueDictionary()
+_decoding = Lock()
+
+
+def layout_of(run: Sections, known: Iterable[Layout]) -> Layout:
+    """One of `known`, if any fits."""
+    for layout in known:
+        if layout.fits(run):
+            return layout
+    with _decoding:
+        shared = _in_use.get(run.part.outline)
+        if shared is None or not shared.fits(run):
+            shared = _in_use[run.part.outline] = Layout(run)
+        return shared
 
 
 class _Slots:
@@ -157,21 +194,20 @@ def _checked(
     return starts.astype(np.int64), sizes.astype(np.int64)
 
 
-def _distinct_names(section: bytes) -> list[bytes]:
-    names: dict[bytes, None] = {}
-    for chunk in read_name_chunks(Cursor(section)):
-        names |= dict.fromkeys(chunk)
-    return list(names)
+def _names_in(section: bytes) -> list[bytes]:
+    return list(chain.from_iterable(read_name_chunks(Cursor(section))))
 
 
-def _name_records(description: Description, columns: Columns) -> tuple[Array, Array]:
+def _name_records(description: Sections, columns: Columns) -> tuple[Array, Array]:
     """The name and the GUID of each record."""
     part, section = description.part, description.names
     if part.version == 1:
         starts, sizes = _checked(part, "names", columns.names_at, columns.name_sizes)
-        names = [section[at : at + size] for at, size in zip(starts, sizes, strict=True)]
+        names = slices(section, starts, starts + sizes)
         return name_column(names), _guids(names)
-    names = _distinct_names(section + (part.correlation.names if part.correlation else b""))
+    names = _names_in(section + (part.correlation.names if part.correlation else b""))
+    if len(names) > 2 * len(columns.guids):  # Each unit names the inline functions that it uses.
+        names = list(dict.fromkeys(names))
     guids = _guids(names)
     if np.array_equal(guids, columns.guids):
         return name_column(names), guids
@@ -186,5 +222,4 @@ def _name_records(description: Description, columns: Columns) -> tuple[Array, Ar
 
 
 def _guids(names: list[bytes]) -> Array:
-    digests = b"".join([md5(name, usedforsecurity=False).digest() for name in names])
-    return np.frombuffer(digests, "<u8")[::2].astype(np.uint64)
+    return np.frombuffer(md5_digests(names), "<u8")[::2].astype(np.uint64)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import struct
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,7 +16,8 @@ from profcore.wire.cursor import Cursor
 from profcore.wire.files import InputFile
 
 MAX_HEADER_SIZE = 8 * (2 + len(HEADER_WORDS))
-_READ_AHEAD = 1 << 16
+_READ_AHEAD = 1 << 13
+_VALUES_READ_AHEAD = 1 << 19
 _NOT_ZERO = re.compile(rb"[^\0]")
 
 
@@ -46,7 +46,7 @@ class RawPart:
     def version(self) -> int:
         return self.format.version
 
-    @property
+    @cached_property
     def flags(self) -> Flags:
         return Flags.of(self.format.flags)
 
@@ -56,7 +56,7 @@ class RawPart:
         left_out = not self.header["records"] or self.format.flags & DEBUG_INFO_FLAG
         return bool(left_out and self.header["counters"] and self.correlation is None)
 
-    @property
+    @cached_property
     def outline(self) -> Hashable:
         """What the header says of the build. Equal for runs of one build, and maybe for others."""
         sizes = tuple(len(span) for name, span in self.sections.items() if name != "values")
@@ -98,9 +98,9 @@ def scan(file: InputFile) -> list[RawPart]:
         for part in parts:
             hash(part.layout)  # Any read that it needs fails here, rather than at its first use.
             if part.value_blocks:
-                from profcore.instr.raw.records import check_value_blocks, read_site_counts
+                from profcore.instr.raw.records import check_value_blocks, count_records_with_sites
 
-                check_value_blocks(part, read_site_counts(part))
+                check_value_blocks(part, count_records_with_sites(part))
     return parts
 
 
@@ -116,20 +116,6 @@ def find_parts(file: InputFile) -> Iterator[RawPart]:
                 return
             if offset % 8:
                 raise MalformedFile(f"unexpected data at byte {offset:,}")
-
-
-def walk_value_blocks(data: bytes, start: int, raw: RawFormat) -> list[int]:
-    """The offset of each block from `start`, and then of their end, which may be past the data."""
-    unpack = struct.Struct("<II" if raw.order == "little" else ">II").unpack_from
-    offsets, offset, last = [start], start, len(data) - 8
-    while offset <= last:
-        size, kinds = unpack(data, offset)
-        if not size or kinds > 0xFFFF:  # Padding, or the next part's magic number.
-            break
-        if size % 8:
-            raise MalformedFile("the size of a value block is not a multiple of 8")
-        offsets.append(offset := offset + size)
-    return offsets
 
 
 class _Window:
@@ -164,12 +150,16 @@ class _Window:
         """Where the blocks end, and how many there are."""
         blocks = 0
         while offset + 8 <= self.file.size:
-            at = self.move(offset, 8)
-            offsets = walk_value_blocks(self.data, at, raw)
+            word = self.take(offset, 8)
+            if word in MAGICS or not any(word):  # The next part, or padding.
+                break
+            from profcore.instr.value_blocks import find_blocks
+
+            offsets = find_blocks(self.take(offset, _VALUES_READ_AHEAD), raw.order)
             if len(offsets) == 1:
                 break
             blocks += len(offsets) - 1
-            offset = self.start + offsets[-1]
+            offset += int(offsets[-1])
         if offset > self.file.size:
             raise TruncatedFile("truncated: the file ends within its value data")
         return offset, blocks

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -18,11 +16,11 @@ if TYPE_CHECKING:
     from profcore.instr.raw.parts import RawPart
 
 
-@dataclass(frozen=True, eq=False)
 class Structures:
     """An array of C structures. A field that its version lacks reads as 0."""
 
-    rows: Array
+    def __init__(self, rows: Array) -> None:
+        self.rows = rows
 
     @classmethod
     def of(cls, data: bytes, structure: Structure, raw: RawFormat) -> Structures:
@@ -67,6 +65,17 @@ class Columns(NamedTuple):
 
     def equals(self, other: Columns) -> bool:
         return all(map(np.array_equal, self, other))
+
+
+def equal_but_for_addresses(raw: RawFormat, left: bytes, right: bytes) -> bool:
+    """Whether two arrays of records, of one size, differ only in what moves with the program."""
+    if left == right:
+        return True
+    word, record = np.dtype(f"u{raw.pointer_size}"), raw.record
+    differs = np.frombuffer(left, word) != np.frombuffer(right, word)
+    for field in record.fields.keys() & {"function", "values"}:
+        differs[record.fields[field][0] // word.itemsize :: record.size // word.itemsize] = False
+    return not differs.any()
 
 
 def read_columns(part: RawPart, data: bytes) -> Columns:
@@ -132,13 +141,14 @@ def _site_counts(part: RawPart, records: Structures) -> Array:
     return site_counts
 
 
-def read_site_counts(part: RawPart) -> Array:
-    return _site_counts(part, Structures.of(part.read("records"), part.format.record, part.format))
+def count_records_with_sites(part: RawPart) -> int:
+    records = Structures.of(part.read("records"), part.format.record, part.format)
+    return np.count_nonzero(_site_counts(part, records) @ np.ones(KINDS, np.int64))
 
 
-def check_value_blocks(part: RawPart, site_counts: Array) -> None:
+def check_value_blocks(part: RawPart, expected: int) -> None:
     """Every record that has sites has a block, unless the part has none (continuous mode)."""
-    found, expected = part.value_blocks, np.count_nonzero(site_counts @ np.ones(KINDS, np.int64))
+    found = part.value_blocks
     if 0 < found < expected:
         raise TruncatedFile(f"truncated: it has value data for {found:,} of {expected:,} functions")
     if found > expected:
@@ -147,7 +157,9 @@ def check_value_blocks(part: RawPart, site_counts: Array) -> None:
 
 def fingerprint(part: RawPart) -> bytes:
     """Tells apart builds that have no build id."""
-    digest = hashlib.sha1(part.read("names"), usedforsecurity=False)
+    from hashlib import sha1
+
+    digest = sha1(part.read("names"), usedforsecurity=False)
     for column in read_columns(part, part.read("records")):
         if column.any():
             digest.update(column.tobytes())

@@ -3,91 +3,90 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from profcore.errors import MalformedFile, blaming
 from profcore.instr.addition import add_tables, settle
-from profcore.instr.arrays import Array, add, group_rows, peak, scale
+from profcore.instr.arrays import add, group_rows, peak, scale
 from profcore.instr.model import MAX_COUNT, Flags, Trace
-from profcore.instr.raw.layout import Description, Layout
+from profcore.instr.raw.layout import Layout, Sections, layout_of
 from profcore.instr.raw.parts import RawPart
 from profcore.instr.raw.targets import read_values
 from profcore.instr.table import Table, TableProfile
 from profcore.instr.traces import TraceSample
 from profcore.instr.values import Values
 
+# Values are added in batches, since adding them means sorting them with their sum so far.
+VALUE_BATCH = 4
 
-@dataclass(frozen=True, eq=False)
+
 class Tally:
     """What one or more runs counted. Arrays are in the order of the layout's sections."""
 
-    layout: Layout
-    counters: Array
-    bound: int  # No counter is larger, so most sums need no check for overflow.
-    bitmap: Array
-    uniform: Array
-    values: Values
-    traces: TraceSample
-
-    @classmethod
-    def read(cls, part: RawPart, known: Iterable[Layout] = ()) -> Tally:
-        """One run. Its layout is one of `known`, if any fits."""
+    def __init__(self, part: RawPart, known: Iterable[Layout] = ()) -> None:
+        """Read one run. Its layout is one of `known`, if any fits."""
         with blaming(part.file.path):
-            description = Description(part)
-            layout = next((each for each in known if each.fits(description)), None)
-            if layout is None:
-                layout = Layout(description)
-            section = part.read("counters")
-            counters = layout.counters(section)
-            if (bound := peak(counters)) > MAX_COUNT:
-                counters, bound = np.minimum(counters, np.uint64(MAX_COUNT)), MAX_COUNT
-            trace = layout.trace(section) if Flags.TEMPORAL in part.flags else []
-            return cls(
-                layout,
-                counters,
-                bound,
-                np.frombuffer(part.read("bitmap"), np.uint8),
-                scale(layout.uniform_counters(part.read("uniform")), 1, MAX_COUNT),
-                read_values(description, layout),
-                TraceSample.of([Trace(1, tuple(trace))], 1) if trace else TraceSample(),
-            )
+            run = Sections.of(part)
+            self.layout = layout = layout_of(run, known)
+            self._counters = layout.counters(run.counters)
+            # No counter is larger, so most sums need no check for overflow.
+            self._bound = peak(self._counters)
+            if self._bound > MAX_COUNT:
+                self._counters = scale(self._counters, 1, MAX_COUNT)
+            self._bitmap = np.frombuffer(run.bitmap, np.uint8)
+            self._uniform = layout.uniform_counters(run.uniform)
+            if run.uniform:
+                self._uniform = scale(self._uniform, 1, MAX_COUNT)
+            self._values: tuple[Values, ...] = (read_values(run, layout),) if run.values else ()
+            trace = layout.trace(run.counters) if Flags.TEMPORAL in part.flags else []
+            self.traces = TraceSample.of([Trace(1, tuple(trace))], 1) if trace else TraceSample()
+        self._owns_counters = False
 
-    def times(self, weight: int) -> Tally:
-        if weight == 1:
-            return self
-        return replace(
-            self,
-            counters=scale(self.counters, weight, MAX_COUNT),
-            bound=self.bound * weight,
-            uniform=scale(self.uniform, weight, MAX_COUNT),
-            values=self.values.scaled(weight),
-            traces=TraceSample().plus(self.traces, weight),
-        )
+    def copy(self) -> Tally:
+        self._owns_counters = False
+        return copy(self)
 
-    def plus(self, other: Tally) -> Tally:
-        """`other` has the same layout."""
-        bound = self.bound + other.bound
-        ours, theirs = self.counters, other.counters
-        values = self.values
-        if len(other.values):
-            apart = Values.concatenate([values, other.values.shifted(len(self.layout.site_kinds))])
-            values = apart.summed(np.concatenate([values.sites, other.values.sites]))
-        return Tally(
-            self.layout,
-            ours + theirs if bound <= MAX_COUNT else add(ours, theirs, MAX_COUNT),
-            bound,
-            self.bitmap | other.bitmap,
-            add(self.uniform, other.uniform, MAX_COUNT),
-            values,
-            self.traces.plus(other.traces),
-        )
+    def multiply(self, weight: int) -> None:
+        if weight > 1:
+            self._counters = scale(self._counters, weight, MAX_COUNT)
+            self._bound *= weight
+            self._uniform = scale(self._uniform, weight, MAX_COUNT)
+            self._values = tuple(values.scaled(weight) for values in self._values)
+            self.traces = TraceSample().plus(self.traces, weight)
+
+    def add(self, other: Tally) -> None:
+        """`other` has a layout that fits."""
+        self._bound += other._bound
+        if self._bound > MAX_COUNT:
+            self._counters = add(self._counters, other._counters, MAX_COUNT)
+        elif self._owns_counters:
+            self._counters += other._counters
+        else:
+            self._counters, self._owns_counters = self._counters + other._counters, True
+        if len(self._bitmap):
+            self._bitmap = self._bitmap | other._bitmap
+        if len(self._uniform):
+            self._uniform = add(self._uniform, other._uniform, MAX_COUNT)
+        self._values += other._values
+        if len(self._values) > VALUE_BATCH:
+            self._values = (self._summed_values(),)
+        self.traces = self.traces.plus(other.traces)
 
     def table(self) -> Table:
         """A row for each raw record, of which a weak function can have several."""
-        return self.layout.table(self.counters, self.bitmap, self.uniform, self.values)
+        self._owns_counters = False
+        return self.layout.table(self._counters, self._bitmap, self._uniform, self._summed_values())
+
+    def _summed_values(self) -> Values:
+        if len(self._values) < 2:
+            return self._values[0] if self._values else Values.none()
+        sites = len(self.layout.site_kinds)
+        apart = Values.concatenate([run.shifted(n * sites) for n, run in enumerate(self._values)])
+        return apart.summed(np.concatenate([run.sites for run in self._values]))
 
 
 class RunSum(TableProfile):
@@ -116,13 +115,16 @@ class RunSum(TableProfile):
 
 def add_runs(parts: Iterable[RawPart], onto: RunSum | None = None) -> RunSum:
     """Add runs that have one `layout`. There must be at least one, counting `onto`."""
-    total = None if onto is None else onto.tally
+    total = None if onto is None else onto.tally.copy()
     for part in parts:
-        run = Tally.read(part, [] if total is None else [total.layout])
-        if total is not None and run.layout is not total.layout:
+        run = Tally(part, [] if total is None else [total.layout])
+        if total is None:
+            total = run
+        elif run.layout is total.layout:
+            total.add(run)
+        else:
             other = total.layout.part.file.path
             raise MalformedFile(f"its records differ from those of {other}", part.file.path)
-        total = run if total is None else total.plus(run)
     if total is None:
         raise ValueError("there are no runs to add")
     return RunSum(total)

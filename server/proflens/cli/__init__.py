@@ -19,7 +19,7 @@ from proflens.present.plain import printable
 
 COMMANDS = {
     "annotate": "print a source file with its counts, samples and allocations",
-    "top": "list the hottest functions and lines, and the largest cold allocations",
+    "top": "list the hottest functions, lines and loops, and the largest cold allocations",
     "status": "list the profiles and binaries found, and how they were paired",
     "export": "write line counts as lcov, or stacks for a flame graph",
     "merge": "add profiles up, or convert them, as llvm-profdata merge does",

@@ -10,8 +10,8 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 
 from profcore.errors import ProfileError
 from profcore.wire.text import decode_text
@@ -30,12 +30,11 @@ _JOBS = re.compile(r"^-j(\d+)$")  # As for make. LLVM wants a space.
 _BASES = {"0x": 16, "0b": 2, "0o": 8}
 # On Windows a backslash belongs to a path.
 _ESCAPE = r"(?!)" if os.name == "nt" else r"\\."
-_WORD = re.compile(rf"""(?:{_ESCAPE}|"(?:{_ESCAPE}|[^"])*+"|'(?:{_ESCAPE}|[^'])*+'|\S)++""", re.S)
-_QUOTING = re.compile(rf"""{_ESCAPE}|"(?:{_ESCAPE}|[^"])*+"|'(?:{_ESCAPE}|[^'])*+'""", re.S)
+_QUOTING = rf"""(?s:{_ESCAPE}|"(?:{_ESCAPE}|[^"])*+"|'(?:{_ESCAPE}|[^'])*+')"""
+_WORD = rf"(?:{_QUOTING}|\S)++"
 
 
-@dataclass(frozen=True, slots=True)
-class Flag:
+class Flag(NamedTuple):
     """Spelled `output|o FILE`, it has two names and takes a value. `sparse` is a switch."""
 
     spelling: str
@@ -58,8 +57,7 @@ class Flag:
         return self.key or self.names[0].replace("-", "_")
 
 
-@dataclass(frozen=True, slots=True)
-class Command:
+class Command(NamedTuple):
     name: str
     operands: str
     about: str
@@ -124,7 +122,7 @@ class Command:
                     text = decode_text(stream.read())
             except (OSError, ProfileError) as error:
                 self.refuse(f"the response file {word[1:]} cannot be read: {error}")
-            inner = [_QUOTING.sub(_unquote, quoted) for quoted in _WORD.findall(text)]
+            inner = [re.sub(_QUOTING, _unquote, quoted) for quoted in re.findall(_WORD, text)]
             yield from self._expand(inner, (*within, real))
 
     def _help(self) -> str:
