@@ -21,7 +21,7 @@ from profcore.report.placer import StackFrame
 from profcore.wire.atomic import write_atomically
 from profcore.wire.files import InputFile
 from profcore.wire.text import split_lines
-from profcore.workspace import Snapshot
+from profcore.workspace import Snapshot, Status
 from profcore.workspace.overview import Entry, Overview, Top
 from profcore.workspace.sources import read_source
 from proflens.present import candidates
@@ -44,7 +44,8 @@ class Ranking:
     top: Top
     loops: tuple[Entry[LineReport], ...]
     texts: dict[Path, str]  # The sources whose lines `top` counts in.
-    problems: tuple[Problem, ...]
+    status: Status
+    problems: tuple[Problem, ...]  # The status's, and those of every file.
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def rank(snapshot: Snapshot, limit: int) -> Job[Ranking]:
         )
         texts = {entry.path: texts[entry.path] for entry in entries}
         yield
-    return Ranking(overview.result(), loops.result().lines, texts, tuple(problems))
+    return Ranking(overview.result(), loops.result().lines, texts, snapshot.status, tuple(problems))
 
 
 def flame(

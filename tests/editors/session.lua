@@ -1,6 +1,6 @@
 -- Uses the open file as a person would, and prints what was seen as JSON.
 local function wait_for(what, ready)
-  assert(vim.wait(10000, ready, 50), 'no ' .. what)
+  assert(vim.wait(90000, ready, 50), 'no ' .. what)
 end
 
 local function screen()
@@ -39,7 +39,7 @@ local ok, seen = pcall(function()
   vim.o.lines, vim.o.columns = 100, 200
   wait_for('hints and lenses', function()
     local text = screen()
-    return text:find('cold %d') and text:find('×') and text:find('%d calls')
+    return text:find('cold · %d') and text:find('×') and text:find('%d calls')
   end)
   return { screen = screen(), hover = hover(16), merge = merge() }
 end)

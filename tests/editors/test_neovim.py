@@ -42,7 +42,7 @@ def test_hover_is_plain_markdown_with_the_exact_count(seen):
 
 def test_counts_and_allocations_are_hints_at_the_ends_of_their_lines(seen):
     assert re.search(r"scramble\(term\) \+ probe\); +2\.1M×", seen["screen"])
-    assert re.search(r"rolled back\. .*cold 8 MiB", seen["screen"])
+    assert re.search(r"rolled back\. .*cold · 8 MiB", seen["screen"])
 
 
 def test_a_lens_gives_the_calls_above_its_function(seen):

@@ -39,7 +39,8 @@ _RECORDED = (
     lsp.WORKSPACE_INLAY_HINT_REFRESH,
 )
 _converter = get_converter()
-for _message in (JsonRPCNotification, JsonRPCResponseMessage):
+# Left as JSON. lsprotocol would mistake a code action for a command.
+for _message in (JsonRPCNotification, JsonRPCResponseMessage, lsp.CodeActionResponse):
     _converter.register_structure_hook(_message, lambda data, message: message(**data))
 
 

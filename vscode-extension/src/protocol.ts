@@ -36,6 +36,7 @@ export interface Row extends Partial<Place> {
 
 export interface Frame extends Partial<Place> {
   name: string;
+  label: string;
   value: number;
   detail: string;
   cold?: number;

@@ -1,4 +1,4 @@
-// The five tree views. The server words their rows.
+// The tree views. The server words their rows.
 import {
   Disposable,
   EventEmitter,
@@ -17,7 +17,7 @@ import type { Server } from './server/server';
 import { isSource } from './sources';
 import { inert } from './text';
 
-const VIEWS = ['profiles', 'hotFunctions', 'hotLines', 'coldAllocations', 'hotUntested'];
+const VIEWS = ['profiles', 'hotFunctions', 'hotLines', 'hotLoops', 'coldAllocations', 'hotUntested'];
 const EDIT_PAUSE_MS = 750;
 
 const ICONS: Record<string, ThemeIcon> = {
@@ -29,6 +29,7 @@ const ICONS: Record<string, ThemeIcon> = {
   mapping: new ThemeIcon('arrow-swap'),
   function: new ThemeIcon('symbol-function'),
   line: new ThemeIcon('flame', new ThemeColor('proflens.hotCountForeground')),
+  loop: new ThemeIcon('sync', new ThemeColor('proflens.hotCountForeground')),
   allocation: new ThemeIcon('database', new ThemeColor('charts.blue')),
   caller: new ThemeIcon('call-incoming'),
 };

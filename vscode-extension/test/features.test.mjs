@@ -1,6 +1,6 @@
-// Everything that a person sees and does, in one VS Code. Each test leaves the window as it found it.
+// Everything that a person sees and does, in one VS Code. Each test goes on from the one before.
 import path from 'node:path';
-import { after, before, describe } from 'node:test';
+import { after, afterEach, before, describe } from 'node:test';
 import { createVSIX } from '@vscode/vsce';
 import { code } from './features/code.mjs';
 import { flame } from './features/flame.mjs';
@@ -22,6 +22,10 @@ describe('the extension', () => {
     editor.configure({ ...OWN_SERVER, 'proflens.exclude': ['slow'] });
     await editor.start({ extensions: [packagePath], viewport: { width: 1500, height: 1400 } });
     session.window = await editor.open(workspace, 'src/search.cpp');
+  });
+  afterEach(async (test) => {
+    await editor.recordFailure(test);
+    if (!test.passed) await session.window.openFile('search.cpp');
   });
   after(() => editor.stop());
 

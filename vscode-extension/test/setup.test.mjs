@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { after, before, describe, it } from 'node:test';
+import { after, afterEach, before, describe, it } from 'node:test';
 import { Editor, PYTHON } from './support/editor.mjs';
 import { eventually } from './support/wait.mjs';
 
@@ -40,6 +40,7 @@ describe('setting up', () => {
     editor.configure({ 'security.workspace.trust.startupPrompt': 'always' });
     await editor.start({ env: { PATH: bin }, trust: true });
   });
+  afterEach((test) => editor.recordFailure(test));
   after(() => editor.stop());
 
   it('starts nothing where there is no source file and no profile, and says how to make one', async () => {
@@ -81,7 +82,7 @@ describe('setting up', () => {
     await eventually(() => assert.equal(calls().filter((call) => call.startsWith('python3.12 -I -c')).length, 2));
     fs.writeFileSync(gate, '');
 
-    await second.shows(13, 'hint', /cold 8 MiB/);
+    await second.shows(13, 'hint', /cold\W+8 MiB/);
     await second.page.close();
     await window.shows(37, 'count', /2\.1M×/);
     assert.equal(calls().filter((call) => call.includes('-m venv')).length, 1);

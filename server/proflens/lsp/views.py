@@ -36,7 +36,8 @@ async def status_bar(session: Session, _: object) -> Json:
 async def view(session: Session, params: object) -> Json:
     name = one_of(params, "view", trees.WHEN_EMPTY)
     rows = await _rows(session, name)
-    return {"rows": to_json(rows)} if rows else {"rows": [], "message": trees.WHEN_EMPTY[name]}
+    message = {} if rows else {"message": trees.when_empty(name, session.status)}
+    return {"rows": to_json(rows), **message}
 
 
 async def _rows(session: Session, name: str) -> list[trees.TreeRow]:
@@ -44,7 +45,7 @@ async def _rows(session: Session, name: str) -> list[trees.TreeRow]:
         return trees.status_rows(await session.ready(), session.roots)
     ranking = await session.shared.result(jobs.rank, _ROWS_PER_VIEW)
     move = _mover(ranking.texts, session.buffers())
-    entries = ranks(ranking.top, ranking.texts)[name]
+    entries = ranks(ranking.top, ranking.loops, ranking.texts)[name]
     return list(trees.rank_rows(entries, trees.ICONS[name], session.roots, move))
 
 
@@ -76,7 +77,7 @@ async def locate(session: Session, params: object) -> Json:
     name = "coldAllocations" if what == "nextColdAllocation" else "hotLines"
     for row in await _rows(session, name):
         return {"path": str(row.path), "line": row.line}
-    return {"message": trees.WHEN_EMPTY[name]}
+    return {"message": trees.when_empty(name, session.status)}
 
 
 def _hot_lines(report: FileReport) -> Iterable[int]:

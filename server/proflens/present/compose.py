@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from profcore.report.model import FileReport, FunctionReport, LineReport
 from proflens.present import counts, heap, samples
+from proflens.present.names import brief
 from proflens.present.plain import dotted, printable
 from proflens.present.words import Name, Row
 
@@ -17,7 +18,6 @@ Placed = TypeVar("Placed", LineReport, FunctionReport)
 
 _LINE = attrgetter("line")
 _FUNCTIONS_PER_LINE = 3  # A macro may define dozens on one line.
-_LONGEST_NAME = 60
 
 
 def between(items: Sequence[Placed], first: int, last: int) -> Sequence[Placed]:
@@ -33,7 +33,7 @@ def hover_rows(report: FileReport, number: int) -> list[Row]:
     for function in functions[:_FUNCTIONS_PER_LINE]:
         own = [*counts.function_rows(function), *samples.function_rows(function)]
         if own and len(functions) > 1:
-            rows += [(Name(clipped(function.name)), ": ", *own[0]), *own[1:]]
+            rows += [(Name(brief(function.name)), ": ", *own[0]), *own[1:]]
         else:  # A template's instantiations are the same for its first line.
             rows += [row for row in own if row not in rows]
     if len(functions) > _FUNCTIONS_PER_LINE:
@@ -54,15 +54,16 @@ def lenses(report: FileReport) -> dict[int, list[str]]:
             titles[line] = [known[0][1]]
         elif known:
             shown, rest = known[:_FUNCTIONS_PER_LINE], len(known) - _FUNCTIONS_PER_LINE
-            titles[line] = [f"{printable(clipped(name))}: {title}" for name, title in shown]
+            titles[line] = [f"{printable(brief(name))}: {title}" for name, title in shown]
             titles[line] += [f"{rest} more"] if rest > 0 else []
     return titles
 
 
-def clipped(name: str, width: int = _LONGEST_NAME) -> str:
-    return name if len(name) <= width else f"{name[: width - 1]}…"
-
-
 def _lens(function: FunctionReport) -> str:
-    parts = dict.fromkeys([*counts.lens_parts(function), *samples.lens_parts(function)])
-    return printable(dotted(parts))
+    """Two profiles may disagree. Samples measure time, so they decide the heat, as for the bars."""
+    counted, sampled = counts.lens_parts(function), samples.lens_parts(function)
+    if counted and function.samples and sampled and function.samples.unsampled != "new":
+        calls = counted[0]
+        disagree = calls.startswith("never") and function.samples.samples
+        counted = [f"{calls} in counted runs" if disagree else calls]
+    return printable(dotted((*counted, *sampled)))

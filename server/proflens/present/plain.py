@@ -6,9 +6,12 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from profcore.problems import Problem
-from proflens.present.words import Row
+
+if TYPE_CHECKING:  # `merge` imports this module, and every millisecond of its start counts.
+    from proflens.present.words import Row
 
 # Controls but the tab, line separators, direction overrides, and bytes that were not UTF-8.
 _UNPRINTABLE = re.compile("[\0-\x08\n-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from profcore.report.heap.model import Caller, HeapSite
 from profcore.report.model import FunctionReport, LineReport
 from profcore.wire.text import split_lines
 from profcore.workspace.overview import Entry, Top
+from proflens.present.candidates import loop_head
+from proflens.present.names import brief
 from proflens.present.numbers import counted, percent, short, size
 from proflens.present.plain import printable
 
@@ -25,20 +27,27 @@ class Rank:
     path: Path | None
     line: int | None
     callers: tuple[Rank, ...] = ()
+    name: str | None = None  # In full, where the label is a function's.
 
 
-def ranks(top: Top, texts: Mapping[Path, str]) -> dict[str, list[Rank]]:
+def ranks(
+    top: Top, loops: Iterable[Entry[LineReport]], texts: Mapping[Path, str]
+) -> dict[str, list[Rank]]:
     """By the name of each view."""
     sources = {path: split_lines(text) for path, text in texts.items()}
 
-    def of_line(entry: Entry[LineReport]) -> Rank:
-        text = "".join(sources[entry.path][entry.line - 1 : entry.line])
+    def of_loop(entry: Entry[LineReport]) -> Rank:
+        return of_line(entry, loop_head(sources[entry.path], entry.line))
+
+    def of_line(entry: Entry[LineReport], first: int | None = None) -> Rank:
+        text = " ".join(sources[entry.path][(first or entry.line) - 1 : entry.line])
         label = printable(" ".join(text.split())) or f"line {entry.line}"
         return Rank(label, _line_figures(entry.item), entry.path, entry.line)
 
     return {
         "hotFunctions": list(map(_of_function, top.functions)),
         "hotLines": list(map(of_line, top.lines)),
+        "hotLoops": list(map(of_loop, loops)),
         "coldAllocations": list(map(_of_site, top.allocations)),
         "hotUntested": list(map(of_line, top.untested)),
     }
@@ -63,23 +72,68 @@ def _of_function(entry: Entry[FunctionReport]) -> Rank:
         _short(counts.calls, "call") if counts and counts.calls is not None else "",
         f"up to {short(counts.max_count)}×" if counts and counts.max_count and busier else "",
     )
-    return Rank(printable(entry.item.name), figures, entry.path, entry.line)
+    return _named(entry.item.name, figures, entry.path, entry.line, ())
 
 
 def _of_site(entry: Entry[HeapSite]) -> Rank:
     site = entry.item
-    amount = f"{size(site.cold_bytes)} cold" if site.cold_bytes else f"{size(site.bytes)} idle"
-    whole = f" of {size(site.bytes)}" if 0 < site.cold_bytes < site.bytes else ""
-    figures = (amount, whole.strip(), counted(site.blocks, "block"))
-    callers = tuple(map(_of_caller, site.callers))
-    return Rank(printable(site.function), figures, entry.path, entry.line, callers)
+    return _named(site.function, _amounts(site, "idle"), entry.path, entry.line, _of_callers(site))
+
+
+def _of_callers(part: HeapSite | Caller) -> tuple[Rank, ...]:
+    """Straight to the calls that decide a verdict, which a library buries under its own frames."""
+    callers = _joined(_deciders(part.callers))
+    found = tuple(map(_of_caller, callers))
+    rest = part.bytes - sum(caller.bytes for caller in callers)
+    others = Rank("by other ways", (size(rest), ""), None, None)
+    return (*found, others) if found and rest > 0 else found
+
+
+def _deciders(callers: Iterable[Caller]) -> Iterator[Caller]:
+    for caller in callers:
+        if caller.verdict == "mixed" and caller.callers:
+            yield from _deciders(caller.callers)
+        else:
+            yield caller
+
+
+def _joined(callers: Iterable[Caller]) -> list[Caller]:
+    """One for each call and verdict, however many ways lead to it. The coldest come first."""
+    joined: dict[object, Caller] = {}
+    for new in callers:
+        key = new.name, new.path, new.line, new.verdict
+        if old := joined.get(key):
+            new = replace(
+                old,
+                blocks=old.blocks + new.blocks,
+                bytes=old.bytes + new.bytes,
+                cold_bytes=old.cold_bytes + new.cold_bytes,
+                callers=old.callers + new.callers,
+            )
+        joined[key] = new
+    return sorted(joined.values(), key=lambda caller: (-caller.cold_bytes, -caller.bytes))
 
 
 def _of_caller(caller: Caller) -> Rank:
-    amount = f"{size(caller.bytes)} {_VERDICTS.get(caller.verdict, caller.verdict)}"
-    figures = (amount, "", counted(caller.blocks, "block"))
-    callers = tuple(map(_of_caller, caller.callers))
-    return Rank(printable(caller.name), figures, caller.path, caller.line, callers)
+    figures = _amounts(caller, _VERDICTS.get(caller.verdict, caller.verdict))
+    return _named(caller.name, figures, caller.path, caller.line, _of_callers(caller))
+
+
+def _amounts(part: HeapSite | Caller, verdict: str) -> tuple[str, ...]:
+    """The cold bytes if there are any, and otherwise all of them."""
+    amount = f"{size(part.cold_bytes)} cold" if part.cold_bytes else f"{size(part.bytes)} {verdict}"
+    whole = f"of {size(part.bytes)}" if 0 < part.cold_bytes < part.bytes else ""
+    return f"{amount} {whole}".strip(), counted(part.blocks, "block")
+
+
+def _named(
+    name: str,
+    figures: tuple[str, ...],
+    path: Path | None,
+    line: int | None,
+    callers: tuple[Rank, ...],
+) -> Rank:
+    return Rank(printable(brief(name)), figures, path, line, callers, printable(name))
 
 
 def _short(count: int, noun: str) -> str:

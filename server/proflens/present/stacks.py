@@ -10,6 +10,7 @@ from typing import Any
 
 from profcore.profiles.sniff import Kind
 from profcore.report.placer import Stack, StackFrame
+from proflens.present.names import brief
 from proflens.present.numbers import counted, percent, size
 from proflens.present.plain import dotted, printable
 
@@ -55,6 +56,7 @@ class Flame:
         shown.sort(key=lambda child: (-child.value, child.frame.name))
         return {
             "name": printable(name),
+            "label": printable(brief(name)),
             "value": self.value,
             "detail": self._detail(kind, total),
             **({"cold": self.cold / self.value} if kind == "heap" else {}),

@@ -6,15 +6,17 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
 from profcore.workspace.status import Status
-from proflens.present.compose import clipped
+from proflens.present.names import clipped
 from proflens.present.plain import printable
 from proflens.present.ranks import Rank
 from proflens.present.sets import KIND_WORDS, profile_description, set_label, set_remarks
 from proflens.present.terminal import Cell, Terminal
+from proflens.present.trees import finding
 
 _TITLES = {
     "hotFunctions": ("Hottest functions", "hot"),
     "hotLines": ("Hottest lines", "hot"),
+    "hotLoops": ("Hottest loops", "hot"),
     "coldAllocations": ("Largest cold allocations", "cold"),
     "hotUntested": ("Hot in the samples, but never ran under instrumentation", "warning"),
 }
@@ -56,10 +58,14 @@ def status_tables(status: Status, terminal: Terminal) -> Iterator[str]:
     yield from terminal.problems(status.problems)
 
 
-def top_tables(ranks: Mapping[str, Sequence[Rank]], terminal: Terminal) -> Iterator[str]:
+def top_tables(
+    ranks: Mapping[str, Sequence[Rank]], status: Status, terminal: Terminal
+) -> Iterator[str]:
     for view, (title, style) in _TITLES.items():
         rows = [row for rank in ranks[view] for row in _rows(rank, style, terminal, depth=0)]
         figures = len(ranks[view][0].figures) if rows else 0
+        if not rows and (message := finding(view, status)):
+            rows = [[(message, "faint")]]
         yield from terminal.section(title, list(terminal.table(rows, right=figures)))
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from profcore.problems import Problem
 from profcore.workspace.flags import BUILD_FLAGS
 from profcore.workspace.status import ProfileStatus, SetStatus, Status
+from proflens.present.names import clipped
 from proflens.present.plain import dotted, explained, printable, relative
 from proflens.present.ranks import Rank
 from proflens.present.sets import profile_description, set_description, set_label
@@ -17,12 +18,14 @@ from proflens.present.sets import profile_description, set_description, set_labe
 Mover = Callable[[Path, int], int | None]
 
 _MOST_ROWS = 200
+_LONGEST_TOOLTIP = 500
 _COUNTS, _, _HEAP, _SAMPLES = (flags for _, flags in BUILD_FLAGS)
 _HOW_TO_COUNT = f"Build with {_COUNTS}, and run the program."
 
 ICONS = {
     "hotFunctions": "function",
     "hotLines": "line",
+    "hotLoops": "loop",
     "coldAllocations": "allocation",
     "hotUntested": "line",
 }
@@ -30,11 +33,21 @@ WHEN_EMPTY = {
     "profiles": f"No profiles yet. {_HOW_TO_COUNT}",
     "hotFunctions": f"No counts or samples yet. {_HOW_TO_COUNT}",
     "hotLines": f"No counts or samples yet. {_HOW_TO_COUNT}",
+    "hotLoops": f"No loop has counts or samples yet. {_HOW_TO_COUNT}",
     "coldAllocations": f"No cold allocations. To find some, build with {_HEAP}, and run it.",
     "hotUntested": (
         "No line is hot in the samples and never ran under instrumentation. This needs both: "
         f"counts from tests built with {_COUNTS}, and samples of a build with {_SAMPLES}."
     ),
+}
+# Where these kinds are active, an empty list is a finding and needs no build flags.
+_FINDINGS = {
+    "coldAllocations": (
+        {"heap"},
+        "Nothing in the heap profile is cold. A cold block lives long and is barely touched: "
+        "to judge a short run, lower cold-lifetime and raise cold-density.",
+    ),
+    "hotUntested": ({"instr", "sample"}, "No line that is hot in the samples has a count of 0."),
 }
 
 
@@ -52,6 +65,16 @@ class TreeRow:
     profile: Path | None = None
 
 
+def finding(view: str, status: Status) -> str | None:
+    """What it means that `view` is empty, unless that is for want of a profile."""
+    kinds, message = _FINDINGS.get(view, (set(), None))
+    return message if kinds <= {each.kind for each in status.sets if each.active} else None
+
+
+def when_empty(view: str, status: Status) -> str:
+    return finding(view, status) or WHEN_EMPTY[view]
+
+
 def rank_rows(
     ranks: Sequence[Rank], icon: str, roots: Sequence[Path], move: Mover
 ) -> Iterator[TreeRow]:
@@ -67,7 +90,9 @@ def rank_rows(
             rank.label,
             icon,
             dotted((figures, printable(f"{path.name}:{line}") if path else None)),
-            "\n".join(filter(None, (rank.label, figures, place))),
+            "\n".join(
+                filter(None, (clipped(rank.name or rank.label, _LONGEST_TOOLTIP), figures, place))
+            ),
             path,
             line,
             tuple(rank_rows(rank.callers, "caller", roots, move)),

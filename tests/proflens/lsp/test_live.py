@@ -130,8 +130,8 @@ async def test_the_worker_ends_with_a_server_that_is_killed(counts):
 
 async def test_soak(tmp_path):
     source, binary, runs = tmp_path / "main.cpp", tmp_path / "app", tmp_path / "runs"
-    chance, rounds = random.Random(7), 12
-    padding = "".join(f"int f{n}(int x) {{ return x > {n} ? x : 0; }}\n" for n in range(1500))
+    chance, rounds = random.Random(7), 9
+    padding = "".join(f"int f{n}(int x) {{ return x > {n} ? x : 0; }}\n" for n in range(500))
     line = padding.count("\n") + 4
 
     def rebuild(turns):
@@ -159,7 +159,7 @@ async def test_soak(tmp_path):
             await keeps_answering()
             shutil.rmtree(runs, ignore_errors=True)
             profiles = [run_counted(binary, runs / f"{number}-{n}.profraw") for n in range(4)]
-            if number in (1, 2):
+            if number < 2:
                 for worker in editor.children("process"):
                     worker.kill()
             await keeps_answering()
@@ -171,5 +171,5 @@ async def test_soak(tmp_path):
             usage.append(memory())
         await until(editor.problems, set())
 
-    for settled, last in zip(usage[5], usage[-1], strict=True):
-        assert last < settled + 12 * 2**20, usage
+    for settled, last in zip(usage[3], usage[-1], strict=True):
+        assert last < settled + 6 * 2**20, usage

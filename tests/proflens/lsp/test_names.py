@@ -48,9 +48,8 @@ def tokens(markdown):
 async def test_in_the_editor(source):
     async with editing(source.parent, settings={"cold-lifetime": 0}) as editor:
         editor.open(source)
-        hover = tokens(await editor.hover(source, line_of(source, "return !pointer")))
+        hover = tokens(await editor.hover(source, line_of(source, "int main")))
         assert ("code_inline", SHOWN) in hover
-        hover += tokens(await editor.hover(source, line_of(source, "shift({}")))
         assert any(
             kind == "code_inline" and "operator<<(S, std::vector<int" in text
             for kind, text in hover

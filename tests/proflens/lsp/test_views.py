@@ -39,9 +39,10 @@ async def test_views_rank_the_program_and_follow_unsaved_edits(example):
         assert {lines[row["line"]]["count"] for row in untested} == {0}
         functions = {row["label"].split("(")[0]: row for row in await editor.rows("hotFunctions")}
         assert functions["fuzzy"]["line"] == line_of(source, " fuzzy(")
-        (largest, *_) = await editor.rows("coldAllocations")
-        assert "cold" in largest["description"]
-        assert largest["children"][0]["icon"] == "caller"
+        cold, mixed = await editor.rows("coldAllocations")
+        assert cold["description"].startswith("8 MiB cold")
+        assert cold["children"][0]["line"] == line_of(source, "build(index, 2000)")
+        assert mixed["children"][0]["label"] == "load_synonyms()"
 
         edited = text.split("\n")
         edited[hot[0]["line"] - 1] += " // Looked at."

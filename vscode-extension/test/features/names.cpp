@@ -7,19 +7,20 @@ int link(int) asm("see[this](command:proflens.showLog)");
 int html(int) asm("<img/src=x>`tick`");
 int icon(int) asm("$(flame)\x1b[31m");
 
-int bar(int n) { return n + 1; }
-int bold(int n) { return n + 2; }
-int link(int n) { return n + 3; }
-int html(int n) { return n + 4; }
-int icon(int n) { return n + 5; }
+int bar(int n) { return *new int(n + 1); }
+int bold(int n) { return *new int(n + 2); }
+int link(int n) { return *new int(n + 3); }
+int html(int n) { return *new int(n + 4); }
+int icon(int n) { return *new int(n + 5); }
 int operator<<(std::vector<int> &, int n) { return n; }
 
+volatile Function first[] = {bar, bold, link}, second[] = {html, icon};
+int call_first(int i) { return first[i % 3](i); }
+int call_second(int i) { return second[i % 2](i); }
+
 int main() {
-  volatile Function first[] = {bar, bold, link}, second[] = {html, icon};
   std::vector<int> numbers;
   for (int i = 0; i < 600; ++i) {
-    first[i % 3](i);
-    second[i % 2](i);
-    numbers << i;
+    numbers << call_first(i) + call_second(i);
   }
 }

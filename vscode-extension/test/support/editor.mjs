@@ -101,6 +101,28 @@ export class Editor {
     return new Window(page);
   }
 
+  /** The ids of this editor's own processes whose command line holds `words`. */
+  processes(words) {
+    const read = (pid, name) => fs.readFileSync(`/proc/${pid}/${name}`, 'utf8');
+    const matches = (pid) => {
+      try {
+        const [, , group] = read(pid, 'stat').split(') ').pop().split(' ');
+        return Number(group) === this.#server.pid && read(pid, 'cmdline').replaceAll('\0', ' ').includes(words);
+      } catch {
+        return false; // It has just ended.
+      }
+    };
+    return fs.readdirSync('/proc').map(Number).filter((pid) => pid && matches(pid));
+  }
+
+  /** Keep a picture of each window of a test that failed. */
+  async recordFailure({ passed, name }) {
+    for (const [index, page] of passed ? [] : this.#context.pages().entries()) {
+      await page.screenshot({ path: path.join(REPOSITORY, 'build', 'failures', `${name.replace(/\W+/g, '-')}-${index}.png`) });
+      await page.keyboard.press('Escape');
+    }
+  }
+
   async stop() {
     await this.#browser?.close();
     this.#signal('SIGTERM');

@@ -91,12 +91,26 @@ export class Window {
     return box;
   }
 
-  choice(text) {
-    return this.picker.locator('.monaco-list-row', { hasText: text }).first();
+  async clickGutter(line) {
+    const number = await this.editor.locator('.line-numbers').getByText(String(line), { exact: true }).boundingBox();
+    await this.page.mouse.click(number.x - 8, number.y + number.height / 2);
   }
 
-  choices() {
-    return textsOf(this.picker.locator('.monaco-list-row'));
+  /** A menu ignores the mouse for a moment after it opens. */
+  chooseInMenu(title) {
+    const item = this.page.getByRole('menuitem', { name: title });
+    return eventually(async () => {
+      await item.click(BRIEFLY);
+      await item.waitFor({ state: 'detached', timeout: 500 });
+    });
+  }
+
+  tick(text) {
+    return this.choice(text).getByRole('checkbox').click();
+  }
+
+  choice(text) {
+    return this.picker.locator('.monaco-list-row', { hasText: text }).first();
   }
 
   /** Wait for the picker or input box that asks this. */

@@ -18,6 +18,7 @@ declare module 'd3-flame-graph' {
     inverted(rootOnTop: boolean): Chart;
     resetHeightOnZoom(reset: boolean): Chart;
     transitionDuration(milliseconds: number): Chart;
+    getName(name: (cell: Cell) => string): Chart;
     label(label: (cell: Cell) => string): Chart;
     color(colour: (cell: Cell) => string): Chart;
     onClick(handler: (cell: Cell) => void): Chart;

@@ -1,0 +1,44 @@
+from pathlib import Path
+
+import pytest
+
+from profcore.report.heap.model import Caller, HeapSite
+from profcore.workspace.overview import Entry, Top
+from proflens.present.names import brief
+from proflens.present.ranks import ranks
+
+FILE = Path("/ws/a.cpp")
+LONG = "<std::map, std::vector, std::basic_string<char>, bool, long>"
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("Pool::grow(int)", "Pool::grow(int)"),
+        (f"void parse{LONG}(int)", "parse"),
+        (f"nlohmann::json_abi_v3_11_2::detail::lexer{LONG}::get()", "…::detail::lexer::get"),
+        (f"operator<<(std::ostream&, json{LONG})", "operator<<"),
+        ("x" * 100, "x" * 59 + "…"),
+    ],
+)
+def test_a_long_name_keeps_the_part_that_tells_it_apart(name, shown):
+    assert brief(name) == shown
+
+
+def test_an_allocation_opens_into_the_calls_that_decide_it_each_once():
+    def through(name):
+        outer = (
+            Caller("load", FILE, 20, "cold", 1, 100, 100),
+            Caller("serve", FILE, 30, "notcold", 2, 300),
+        )
+        return Caller(name, FILE, 10, "mixed", 3, 400, 100, callers=outer)
+
+    callers = (through("parse_key"), through("parse_value"))
+    site = HeapSite(1, "allocates", "create", "mixed", 7, 850, 200, callers=callers)
+    (row,) = ranks(Top((), (), (Entry(FILE, 5, site),), ()), (), {})["coldAllocations"]
+    assert row.figures == ("200 B cold of 850 B", "7 blocks")
+    assert [(caller.label, caller.line, *caller.figures) for caller in row.callers] == [
+        ("load", 20, "200 B cold", "2 blocks"),
+        ("serve", 30, "600 B not cold", "4 blocks"),
+        ("by other ways", None, "50 B", ""),
+    ]

@@ -1,0 +1,74 @@
+// Retake ../docs/images, from the packaged extension on the example.
+import path from 'node:path';
+import { Editor, OWN_SERVER, REPOSITORY } from '../test/support/editor.mjs';
+import { eventually } from '../test/support/wait.mjs';
+
+const editor = new Editor();
+editor.configure({ ...OWN_SERVER, 'breadcrumbs.enabled': false, 'editor.renderLineHighlight': 'none' });
+await editor.start({ viewport: { width: 1280, height: 800 } });
+const window = await editor.open(editor.copyExample('search'), 'src/search.cpp');
+const { page } = window;
+
+async function theme(name, className) {
+  editor.configure({ 'workbench.colorTheme': name });
+  await page.locator(`.monaco-workbench.${className}`).waitFor();
+}
+
+async function scrollTo(first) {
+  await window.goTo(1);
+  for (let line = 1; line < first; line++) await page.keyboard.press('Control+ArrowDown');
+}
+
+/** Once two pictures in a row are the same. */
+async function take(name) {
+  let last;
+  await eventually(async () => {
+    const before = last;
+    last = await page.screenshot({ path: path.join(REPOSITORY, 'docs', 'images', `${name}.png`) });
+    if (!before?.equals(last)) throw new Error(`${name} keeps changing`);
+  });
+}
+
+try {
+  await window.shows(13, 'hint', /cold/);
+  await window.run('View: Close Primary Side Bar');
+  await scrollTo(12);
+  await window.hover(38, 9);
+  await take('editor');
+
+  await page.keyboard.press('Escape');
+  await page.setViewportSize({ width: 1280, height: 480 });
+  await scrollTo(13);
+  for (const [name, title, className] of [
+    ['high-contrast', 'Dark High Contrast', 'hc-black'],
+    ['dark', 'Dark Modern', 'vs-dark'],
+    ['light', 'Light Modern', 'vs'],
+  ]) {
+    await theme(title, className);
+    await take(name);
+  }
+
+  await page.setViewportSize({ width: 1440, height: 900 });
+  await window.status.click();
+  await window.expand(window.pane('Cold Allocations'), 'make_table');
+  await window.row(window.pane('Hot but Untested'), 'popcount').click();
+  const side = await page.locator('.part.sidebar').boundingBox();
+  await page.mouse.move(side.x + side.width, 400);
+  await page.mouse.down();
+  await page.mouse.move(560, 400);
+  await page.mouse.up();
+  await page.mouse.move(900, 2);
+  await take('views');
+
+  await theme('Dark Modern', 'vs-dark');
+  await page.setViewportSize({ width: 1280, height: 720 });
+  await window.run('View: Close Primary Side Bar');
+  await window.run('Proflens: Show Flame Graph');
+  const flame = await window.webview('#graph g.frame');
+  await flame.getByRole('button', { name: 'Allocated bytes' }).click();
+  await flame.locator('#legend').waitFor();
+  await scrollTo(12);
+  await take('flame-graph');
+} finally {
+  await editor.stop();
+}
