@@ -2,16 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
 
-from profcore.instr.arrays import Array, Ragged, add_at, group_rows, offsets_of, scale, spread
+from profcore.instr.arrays import (
+    Array,
+    Ragged,
+    add,
+    add_at,
+    group_rows,
+    offsets_of,
+    peak,
+    scale,
+    spread,
+)
 from profcore.instr.conflicts import combine
 from profcore.instr.model import MAX_COUNT
 from profcore.instr.table import Table
+from profcore.instr.values import Values
 
 
 def weighted(table: Table, weight: int) -> Table:
@@ -31,8 +42,7 @@ def add_tables(tables: Sequence[Table]) -> Table:
     """Add the rows that agree in name, hash and shape. The result is sorted by GUID and hash."""
     table = Table.concatenate(tables)
     pseudo = table.is_pseudo()
-    columns = (table.counts, table.bitmaps, table.uniformity, table.uniform_counts)
-    shape = (pseudo, *(column.sizes for column in columns), *table.site_counts.T)
+    shape = (pseudo, *(column.sizes for column in _numbers(table)), *table.site_counts.T)
     groups, members = group_rows(table.guids, table.hashes, *shape)
     if len(members) == len(table):
         table = table.take(members)
@@ -57,7 +67,7 @@ def add_tables(tables: Sequence[Table]) -> Table:
         marks = counts.positions(np.flatnonzero(pseudo[members]))
         counts.flat[marks] = folded(table.counts, np.maximum).flat[marks]
     return Table(
-        table.names[members],
+        table.names.take(members),
         table.guids[members],
         table.hashes[members],
         counts,
@@ -67,6 +77,32 @@ def add_tables(tables: Sequence[Table]) -> Table:
         table.site_counts[members],
         table.values.summed(places(np.diff(table.first_sites))[table.values.sites]),
     )
+
+
+def add_alike(left: Table, right: Table) -> Table | None:
+    """The cheap sum of tables with the same rows in the same order, as runs of one build have."""
+
+    def rows(table: Table) -> Iterator[Array]:
+        yield from (table.guids, table.hashes, table.site_counts)
+        yield from (column.sizes for column in _numbers(table))
+
+    if not all(map(np.array_equal, rows(left), rows(right))):
+        return None
+    if any(len(t.uniform_counts.flat) or peak(t.counts.flat) > MAX_COUNT for t in (left, right)):
+        return None
+    ours, theirs = left.values, right.values
+    apart = Values.concatenate([ours, theirs.shifted(left.first_sites[-1])])
+    return replace(
+        left,
+        counts=Ragged(add(left.counts.flat, right.counts.flat, MAX_COUNT), left.counts.sizes),
+        bitmaps=Ragged(left.bitmaps.flat | right.bitmaps.flat, left.bitmaps.sizes),
+        uniformity=Ragged(left.uniformity.flat & right.uniformity.flat, left.uniformity.sizes),
+        values=apart.summed(np.concatenate([ours.sites, theirs.sites])),
+    )
+
+
+def _numbers(table: Table) -> tuple[Ragged, ...]:
+    return table.counts, table.bitmaps, table.uniformity, table.uniform_counts
 
 
 def settle(table: Table) -> tuple[Table, dict[str, list[str]]]:

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property, reduce
-from itertools import chain
-from typing import Any
+from itertools import chain, pairwise
+from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
 
-Array = NDArray[Any]
+Array = np.ndarray[Any, np.dtype[Any]]
 MAX_U64 = 2**64 - 1
 
 
@@ -29,8 +28,18 @@ def spread(starts: Array, sizes: Array, step: int = 1) -> Array:
     return positions
 
 
-def slices(data: bytes, starts: Array, ends: Array) -> list[bytes]:
-    return [data[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+def copy_rows(target: Array, places: Array, source: Array, starts: Array, sizes: Array) -> None:
+    """Copy `sizes` items from each of `starts` to each of `places`, all rows of a size at once."""
+
+    def windows(items: Array, size: int) -> Array:
+        step = items.itemsize
+        return np.ndarray(len(items) - size + 1, f"V{size * step}", items, strides=(step,))
+
+    order = np.argsort(sizes.astype(np.uint16) if peak(sizes) < 1 << 16 else sizes, kind="stable")
+    places, starts, sizes = places[order], starts[order], sizes[order]
+    for first, end in pairwise([*run_starts(sizes).tolist(), len(sizes)]):
+        if size := sizes.item(first):
+            windows(target, size)[places[first:end]] = windows(source, size)[starts[first:end]]
 
 
 class Ragged:
@@ -39,7 +48,7 @@ class Ragged:
         self.sizes = sizes
 
     @classmethod
-    def of(cls, rows: Sequence[Sequence[int]], dtype: DTypeLike) -> Ragged:
+    def of(cls, rows: Sequence[Sequence[int]], dtype: type[np.generic]) -> Ragged:
         sizes = np.fromiter(map(len, rows), np.int64, len(rows))
         return cls(np.fromiter(chain.from_iterable(rows), dtype), sizes)
 
@@ -49,7 +58,15 @@ class Ragged:
         return cls(np.frombuffer(b"".join(rows), np.uint8), sizes)
 
     @classmethod
-    def empty(cls, rows: int, dtype: DTypeLike) -> Ragged:
+    def gather(cls, items: Array, starts: Array, sizes: Array) -> Ragged:
+        """The rows that lie at `starts` among `items`."""
+        rows = cls(np.empty(sizes.sum(), items.dtype), sizes)
+        if len(rows.flat):
+            copy_rows(rows.flat, rows.offsets[:-1], items, starts, sizes)
+        return rows
+
+    @classmethod
+    def empty(cls, rows: int, dtype: type[np.generic]) -> Ragged:
         return cls(np.zeros(0, dtype), np.zeros(rows, np.int64))
 
     @classmethod
@@ -87,8 +104,8 @@ class Ragged:
 
     def take(self, rows: Array) -> Ragged:
         if not len(self.flat):
-            return Ragged.empty(len(rows), self.flat.dtype)
-        return Ragged(self.flat[self.positions(rows)], self.sizes[rows])
+            return Ragged.empty(len(rows), self.flat.dtype.type)
+        return Ragged.gather(self.flat, self.offsets[rows], self.sizes[rows])
 
     def firsts(self) -> Array:
         """The first item of each row. No row may be empty."""
@@ -156,6 +173,14 @@ def places_in_runs(ordered: Array) -> Array:
     """For each item of a sorted array, how many equal items come before it."""
     places: Array = np.arange(len(ordered)) - np.searchsorted(ordered, ordered)
     return places
+
+
+def positions_in(ordered: Array, wanted: Array, side: Literal["left", "right"] = "left") -> Array:
+    """`np.searchsorted`, which is several times faster for what is wanted in rising order."""
+    rising = np.argsort(wanted)
+    positions = np.empty(len(wanted), np.int64)
+    positions[rising] = np.searchsorted(ordered, wanted[rising], side)
+    return positions
 
 
 def peak(counts: Array) -> int:

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from profcore.errors import IncompatibleProfiles, blaming
-from profcore.instr.addition import add_tables, settle, weighted
+from profcore.instr.addition import add_alike, add_tables, settle, weighted
 from profcore.instr.arrays import Ragged, peak
 from profcore.instr.codes import COUNTER_OVERFLOW, RECORD_MISMATCH
 from profcore.instr.model import MAX_COUNT, Flags, InstrProfile, Origin, Trace
@@ -24,7 +24,6 @@ from profcore.instr.table import Table, TableProfile
 from profcore.instr.traces import MAX_TRACES, TraceSample
 from profcore.instr.values import check_operation_sizes, kinds_of_sites
 from profcore.problems import Problem
-from profcore.wire.names import decode_name
 
 # Flags that change what a counter means, each with the words for its absence and its presence.
 EXCLUSIVE_FLAGS = {
@@ -132,7 +131,11 @@ class Merger:
         origin = Origin.of(profile.flags, *versions, table.hashes, bool(len(table.bitmaps.flat)))
         origins = profile.origins if isinstance(profile, MergedProfile) else [origin]
         self._admit(dict.fromkeys(origins, path))
-        self._tables.append(weighted(table, weight))
+        table = weighted(table, weight)
+        if self._tables and (total := add_alike(self._tables[-1], table)) is not None:
+            self._tables[-1] = total
+        else:
+            self._tables.append(table)
         self._vtable_names |= profile.vtable_names
         traces = TraceSample.of(profile.traces, profile.traces_seen)
         self._traces = self._traces.plus(traces, weight, self._max_traces)
@@ -200,7 +203,7 @@ def _overflows(table: Table) -> list[Problem]:
     if peak(table.counts.flat) < MAX_COUNT:
         return []
     rows = np.flatnonzero(Ragged(table.counts.flat == MAX_COUNT, table.counts.sizes).any())
-    message = f"counter overflow in {_listed(map(decode_name, table.names[rows]))}"
+    message = f"counter overflow in {_listed(map(table.name, rows))}"
     return (
         [COUNTER_OVERFLOW.problem(None, f"{message}: capped at {MAX_COUNT}")] if len(rows) else []
     )

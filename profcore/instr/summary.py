@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from profcore.instr.arrays import peak
+from profcore.instr.arrays import MAX_U64, peak
 from profcore.instr.model import CONTEXT_HASH_BIT, Flags, Summary
 from profcore.instr.table import Table
-from profcore.wire.cutoffs import compute_cutoffs
+from profcore.wire.cutoffs import SCALE, Cutoff
 
 
 def summarize(
@@ -18,8 +18,18 @@ def summarize(
         chosen &= (table.hashes & CONTEXT_HASH_BIT != 0) == context_sensitive
     counts = table.counts if chosen.all() else table.counts.take(np.flatnonzero(chosen))
     distinct, times = np.unique(counts.flat, return_counts=True)
-    frequencies = dict(zip(distinct.tolist(), times.tolist(), strict=True))
-    total = sum(count * times for count, times in frequencies.items())
+    # Descending, and in Python's integers if 64 bits may not hold the total.
+    distinct, times = distinct[::-1], times[::-1]
+    exact = np.uint64 if peak(distinct) * len(counts.flat) <= MAX_U64 else object
+    reached, taken = np.cumsum(distinct.astype(exact) * times.astype(exact)), np.cumsum(times)
+    total = peak(reached)
+
+    def cutoff(share: int) -> Cutoff:
+        if not (wanted := total * share // SCALE):
+            return Cutoff(share, 0, 0)
+        last = reached.searchsorted(np.array(wanted, exact))
+        return Cutoff(share, int(distinct[last]), int(taken[last]))
+
     return Summary(
         functions=len(counts.sizes),
         counters=len(counts.flat),
@@ -27,5 +37,5 @@ def summarize(
         max_count=peak(distinct),
         max_internal_count=peak(np.delete(counts.flat, counts.offsets[:-1])),
         total=total,
-        cutoffs=compute_cutoffs(frequencies, total, shares),
+        cutoffs=tuple(map(cutoff, sorted(shares))),
     )

@@ -16,15 +16,11 @@ from profcore.instr.values import KINDS, Values
 from profcore.wire.names import decode_name, encode_name, md5_64
 
 
-def name_column(names: Sequence[bytes]) -> Array:
-    return np.fromiter(names, object, len(names))
-
-
 @dataclass(eq=False, repr=False)
 class Table:
     """One row for each record. Every row has at least one count."""
 
-    names: Array
+    names: Ragged
     guids: Array
     hashes: Array
     counts: Ragged
@@ -43,7 +39,7 @@ class Table:
         triples = [(number, *pair) for number, site in enumerate(sites) for pair in site]
         numbers, values, counts = np.array(triples, np.uint64).reshape(-1, 3).T
         return cls(
-            name_column(names),
+            Ragged.of_bytes(names),
             np.fromiter(map(md5_64, names), np.uint64),
             np.array([record.hash for record in rows], np.uint64),
             Ragged.of([record.counts for record in rows], np.uint64),
@@ -60,7 +56,7 @@ class Table:
             return tables[0] if tables else cls.of(())
         shifts = np.cumsum([0, *(table.site_counts.sum() for table in tables[:-1])])
         return cls(
-            np.concatenate([table.names for table in tables]),
+            Ragged.concatenate([table.names for table in tables]),
             np.concatenate([table.guids for table in tables]),
             np.concatenate([table.hashes for table in tables]),
             Ragged.concatenate([table.counts for table in tables]),
@@ -95,7 +91,7 @@ class Table:
         new_sites[kept_sites] = np.arange(len(kept_sites))
         values = Values(new_sites[self.values.sites], self.values.values, self.values.counts)
         return Table(
-            self.names[rows],
+            self.names.take(rows),
             self.guids[rows],
             self.hashes[rows],
             self.counts.take(rows),
@@ -106,9 +102,12 @@ class Table:
             values.take(values.sites >= 0).by_site(),
         )
 
+    def name(self, row: int) -> str:
+        return decode_name(self.names[row].tobytes())
+
     def record(self, row: int) -> Record:
         return Record(
-            decode_name(self.names[row]),
+            self.name(row),
             self.hashes.item(row),
             tuple(self.counts[row].tolist()),
             self.bitmaps[row].tobytes() if len(self.bitmaps.flat) else b"",

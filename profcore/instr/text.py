@@ -21,7 +21,7 @@ from profcore.instr.model import (
 )
 from profcore.problems import Problem
 from profcore.wire.files import InputFile
-from profcore.wire.names import decode_name, encode_name, guid_of
+from profcore.wire.names import encode_name, guid_of
 from profcore.wire.text import decode_text, split_lines
 
 UNKNOWN_TARGET = "** External Symbol **"
@@ -163,8 +163,7 @@ def write(source: InstrProfile) -> tuple[Iterable[bytes], list[Problem]]:
     for what in filter(lost.get, lost):
         message = f"the text format cannot hold {what}"
         problems.append(COUNTS_DATA_LOST.problem(None, message, remedy="Write an indexed file."))
-    table = profile.table()
-    names = dict(zip(table.guids.tolist(), map(decode_name, table.names), strict=True))
+    names = {guid_of(record.name): record.name for record in records}
     name_of = {**profile.vtable_names, **names}.get
     blocks = chain([_header(profile, name_of)], (record_lines(r, name_of) for r in records))
     return (encode_name("".join(f"{line}\n" for line in lines)) for lines in blocks), problems

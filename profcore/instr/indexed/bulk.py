@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from profcore.errors import MalformedFile
-from profcore.instr.arrays import Array, Ragged, peak, slices
+from profcore.instr.arrays import Array, Ragged, peak
 from profcore.instr.cursors import Cursors
 from profcore.instr.indexed.formats import Since
-from profcore.instr.table import Table, name_column
+from profcore.instr.table import Table
 from profcore.instr.value_blocks import read_blocks
 from profcore.instr.values import KINDS, Values
 from profcore.wire.hashtable import HashTable
@@ -31,11 +31,11 @@ def read_table(names: HashTable, version: int) -> Table | None:
         tables.append(_read_records(keys, guids, data, version))
         if not (more := data.left > 0).any():
             return Table.concatenate(tables)
-        keys, guids, data = keys[more], guids[more], data.where(more)
+        keys, guids, data = keys.take(np.flatnonzero(more)), guids[more], data.where(more)
     return None
 
 
-def _read_items(table: HashTable) -> tuple[Array, Array, Cursors] | None:
+def _read_items(table: HashTable) -> tuple[Ragged, Array, Cursors] | None:
     """The name, the GUID and the data of each item."""
     file = table.data
     directory = np.frombuffer(file, "<i8", table.buckets, table.end - 8 * table.buckets)
@@ -59,15 +59,16 @@ def _read_items(table: HashTable) -> tuple[Array, Array, Cursors] | None:
         key_starts = buckets.skip(key_sizes, "a name")
         steps.append((guids, key_starts, buckets.skip(sizes, "a name's records"), buckets.offsets))
     guids, key_starts, starts, ends = map(np.concatenate, zip(*steps, strict=True))
-    return name_column(slices(file, key_starts, starts)), guids, Cursors(file, starts, ends)
+    keys = Ragged.gather(np.frombuffer(file, np.uint8), key_starts, starts - key_starts)
+    return keys, guids, Cursors(file, starts, ends)
 
 
-def _read_records(names: Array, guids: Array, data: Cursors, version: int) -> Table:
+def _read_records(names: Ragged, guids: Array, data: Cursors, version: int) -> Table:
     """The next record of each name."""
     hashes = data.uint(8, "a function's hash")
     sizes = data.uint(8, "a counter count") if version >= Since.COUNTER_COUNT else data.left // 8
     if not sizes.all():
-        raise MalformedFile(f"{decode_name(names[sizes.argmin()])} has no counters")
+        raise MalformedFile(f"{decode_name(names[sizes.argmin()].tobytes())} has no counters")
     counts = data.rows(sizes, 8, "a function's counters")
     bitmaps = uniformity = Ragged.empty(len(data), np.uint8)
     if version >= Since.PACKED_BITMAPS:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from profcore.errors import CannotWrite
-from profcore.instr.arrays import MAX_U64, Ragged, offsets_of, peak, run_starts, slices
+from profcore.instr.arrays import MAX_U64, Ragged, copy_rows, offsets_of, peak, run_starts
 from profcore.instr.binary_ids import write_binary_ids
 from profcore.instr.codes import COUNTS_DATA_LOST
 from profcore.instr.indexed.formats import WRITTEN, Since
@@ -107,26 +107,35 @@ def _hash_table(table: Table, version: int, offset: int) -> tuple[bytes, bytes]:
     data = _records(table, version).join(np.diff(first_rows, append=len(table))).as_bytes()
     buckets = bucket_count(len(first_rows))
     order = np.argsort(table.guids[first_rows] % buckets, kind="stable")
-    guids, keys = table.guids[first_rows[order]], table.names[first_rows[order]].tolist()
+    rows = first_rows[order]
+    guids, names = table.guids[rows], table.names
     first_items = run_starts(guids % buckets)
-    bucket_sizes = np.diff(first_items, append=len(keys))
+    bucket_sizes = np.diff(first_items, append=len(rows))
     check_bucket_size(peak(bucket_sizes))
 
-    heads = np.zeros(len(keys), _ITEM_HEAD)
+    heads = np.zeros(len(rows), _ITEM_HEAD)
     heads["items"][first_items] = bucket_sizes
-    heads["guid"], heads["data_size"] = guids, data.sizes[order]
-    heads["key_size"] = key_sizes = np.fromiter(map(len, keys), np.int64, len(keys))
-    head_sizes = _ITEM_HEAD.itemsize - 2 * (heads["items"] == 0)
-    head_ends = np.arange(1, len(keys) + 1) * _ITEM_HEAD.itemsize
-    pieces = [b""] * (3 * len(keys))
-    pieces[::3] = slices(heads.tobytes(), head_ends - head_sizes, head_ends)
-    pieces[1::3] = keys
-    pieces[2::3] = slices(data.flat.tobytes(), data.offsets[order], data.offsets[order + 1])
+    heads["guid"] = guids
+    heads["key_size"], heads["data_size"] = names.sizes[rows], data.sizes[order]
+    head_sizes = heads.itemsize - 2 * (heads["items"] == 0)
+    pieces = (
+        (
+            heads.view(np.uint8),
+            np.arange(1, len(rows) + 1) * heads.itemsize - head_sizes,
+            head_sizes,
+        ),
+        (names.flat, names.offsets[rows], names.sizes[rows]),
+        (data.flat, data.offsets[order], data.sizes[order]),
+    )
+    starts = offsets_of(head_sizes + names.sizes[rows] + data.sizes[order])
+    items, places = np.empty(starts[-1], np.uint8), starts[:-1]
+    for source, sources, sizes in pieces:
+        copy_rows(items, places, source, sources, sizes)
+        places = places + sizes
 
-    starts = offset + offsets_of(head_sizes + key_sizes + data.sizes[order])
     directory = np.zeros(buckets, "<u8")
-    directory[guids[first_items] % buckets] = starts[first_items]
-    return b"".join(pieces), _words((buckets, len(keys))) + directory.tobytes()
+    directory[guids[first_items] % buckets] = offset + starts[first_items]
+    return items.tobytes(), _words((buckets, len(rows))) + directory.tobytes()
 
 
 def _records(table: Table, version: int) -> Ragged:

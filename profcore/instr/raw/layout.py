@@ -12,12 +12,12 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from profcore.errors import MalformedFile
-from profcore.instr.arrays import Array, Ragged, slices, spread
+from profcore.instr.arrays import Array, Ragged, positions_in, spread
 from profcore.instr.cursors import integers_at
 from profcore.instr.model import Flags, Origin
 from profcore.instr.raw.parts import RawPart
 from profcore.instr.raw.records import Columns, equal_but_for_addresses, read_columns
-from profcore.instr.table import Table, name_column
+from profcore.instr.table import Table
 from profcore.instr.values import KINDS, Values, kinds_of_sites
 from profcore.wire.cursor import Cursor
 from profcore.wire.limits import check_limit
@@ -74,7 +74,9 @@ class Layout:
         if Flags.TEMPORAL in part.flags:
             starts, sizes = starts + TIMESTAMP_SIZE, sizes - TIMESTAMP_SIZE // width
         if (sizes <= 0).any():
-            raise MalformedFile(f"{decode_name(self.names[sizes.argmin()])} has no counters")
+            raise MalformedFile(
+                f"{decode_name(self.names[sizes.argmin()].tobytes())} has no counters"
+            )
         self._counters = _Slots(starts, sizes, width)
         self._bitmaps = _Slots(*_checked(part, "bitmap", columns.bitmaps_at, columns.bitmap_sizes))
         uniform_sizes = (sizes * columns.has_uniform).astype(np.uint64)
@@ -198,27 +200,27 @@ def _names_in(section: bytes) -> list[bytes]:
     return list(chain.from_iterable(read_name_chunks(Cursor(section))))
 
 
-def _name_records(description: Sections, columns: Columns) -> tuple[Array, Array]:
+def _name_records(description: Sections, columns: Columns) -> tuple[Ragged, Array]:
     """The name and the GUID of each record."""
     part, section = description.part, description.names
     if part.version == 1:
         starts, sizes = _checked(part, "names", columns.names_at, columns.name_sizes)
-        names = slices(section, starts, starts + sizes)
-        return name_column(names), _guids(names)
+        names = [section[at : at + size] for at, size in zip(starts, sizes, strict=True)]
+        return Ragged.of_bytes(names), _guids(names)
     names = _names_in(section + (part.correlation.names if part.correlation else b""))
     if len(names) > 2 * len(columns.guids):  # Each unit names the inline functions that it uses.
         names = list(dict.fromkeys(names))
     guids = _guids(names)
     if np.array_equal(guids, columns.guids):
-        return name_column(names), guids
+        return Ragged.of_bytes(names), guids
     order = np.argsort(guids)
-    places = np.searchsorted(guids[order], columns.guids)
+    places = positions_in(guids[order], columns.guids)
     nameless = (places == len(names)) | (
         np.append(guids[order], np.uint64(0))[places] != columns.guids
     )
     if nameless.any():
         raise MalformedFile(f"record {nameless.argmax():,} has no name in the names section")
-    return name_column(names)[order[places]], columns.guids
+    return Ragged.of_bytes(names).take(order[places]), columns.guids
 
 
 def _guids(names: list[bytes]) -> Array:

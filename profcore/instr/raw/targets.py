@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from profcore.errors import MalformedFile
-from profcore.instr.arrays import Array
+from profcore.instr.arrays import Array, positions_in
 from profcore.instr.cursors import Cursors
 from profcore.instr.model import ValueKind
 from profcore.instr.raw.layout import Layout, Sections
@@ -43,7 +43,5 @@ def _owners(addresses: Array, starts: Array, ends: Array, guids: Array) -> Array
         return np.zeros_like(addresses)
     # Of several functions that were folded to one address, the first record counts.
     order = known[::-1][np.argsort(starts[known[::-1]], kind="stable")]
-    rising = np.argsort(addresses)  # Searching in order is several times faster.
-    rows = np.empty(len(addresses), np.int64)
-    rows[rising] = order[np.searchsorted(starts[order], addresses[rising], "right") - 1]
+    rows = order[positions_in(starts[order], addresses, "right") - 1]
     return np.where((starts[rows] <= addresses) & (addresses < ends[rows]), guids[rows], 0)
