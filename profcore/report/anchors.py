@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from profcore.binary.coverage.regions import COLUMN, LINE
 from profcore.report.names import identifier
-from profcore.report.placer import Anchor
+from profcore.report.placer import Anchor, Mark
 from profcore.wire.names import decode_name, encode_name
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ _SHAPES = re.sub(
     rb"[^\S\n]", b" ", re.sub(rb"\w", b"w", re.sub(rb"[^\w\s]", b".", bytes(range(256))))
 )
 _COMMENT_LINE = re.compile(rb"\n[^\S\n]*//.*")
+_MACRO_NAME = re.compile(rb"(\w{1,200})(\s*\()?")
 _AFTER_NAME = re.compile(rb"\)?\s*(?:[(<\\]|$)")
 _MACRO_USE = re.compile(rb"\b[A-Z][A-Z0-9_]+\s*\(|^\s*\w+\s*\([^()]*\)|^\s*#\[|!\s*[({\[]|\$\w")
 _END_OF_OTHER_CODE = re.compile(rb"(?:;|^\s*\}|[;{]\s*\})\s*(?://.*)?\\?$")
@@ -47,11 +48,23 @@ class Text:
     def quote(self, start: int, end: int) -> str:
         """As far as the end of its first line. An ellipsis stands for the rest."""
         first = (start & COLUMN) - 1
+        if start == end:  # All code in a system header's macro is mapped to where its name starts.
+            name = _MACRO_NAME.match(self.line(start >> LINE), max(first, 0))
+            return f"{decode_name(name[1])}{'(…)' if name[2] else ''}" if name else "…"
         last = first + end - start
         text = self.line(start >> LINE)[first : min(last, first + MAX_QUOTE_BYTES)]
         if end >> LINE == start >> LINE and len(text) < MAX_QUOTE_BYTES:
             return decode_name(text)
         return text.decode(errors="ignore").rstrip("\\ \t") + " …"
+
+    def marks_at(self, places: Iterable[tuple[int, int]]) -> list[Mark]:
+        """From DWARF's lines and columns. rustc counts characters, and returns just past a `}`."""
+        marks = []
+        for line, column in places:
+            before = self.line(line)[: column - 1]
+            if column and before.isascii():
+                marks.append(Mark(line, column, "end" if before.endswith(b"}") else "start"))
+        return marks
 
     def line_of_name(self, word: bytes, body_line: int) -> int | None:
         """The mapping starts at the body, and the name is the nearest one above."""

@@ -4,10 +4,13 @@ import re
 from collections.abc import Sequence
 
 _OPERATOR = re.compile(r"\boperator\b ?(?:\(\)|\[\]|<=>|<<=?|>>=?|->\*?|[<>]=?)?")
-_BRACKET = re.compile(r"(->|[<>()\[\]])")
+# Template arguments may hold comparisons and shifts, which have spaces around them.
+_BRACKET = re.compile(r"(->| <[<=]? | >= |[<>()\[\]])")
+_CLOSERS = {"<": ">", "(": ")", "[": "]"}
 _QUALIFIERS = re.compile(r"(?: (?:const|volatile|restrict|&&?))+(?=::|$)")
 _PLAIN = re.compile(r"(?:\w+::)*~?(\w+)(?:\([^()]*\)(?: const)?)?")
 _LAMBDA = re.compile(r"(?:'lambda\d*'|\$_\d+|::)::operator\(\)$")
+_CONVERSION = re.compile(r"\boperator \w")
 _LAST_WORD = re.compile(r"(?:^|::)~?(\w+)$")
 
 
@@ -15,16 +18,17 @@ def outline(name: str) -> str:
     """Without return type, template arguments and parameters: `ns::larger`."""
     operators = _OPERATOR.findall(name)
     kept = []
-    depth = 0
+    awaited: list[str] = []
     for number, between in enumerate(_OPERATOR.split(name)):
-        if number and not depth:
+        if number and not awaited:
             kept.append(operators[number - 1])
         for piece in _BRACKET.split(between):
-            if piece in ("<", "(", "["):
-                depth += 1
-            elif piece in (">", ")", "]"):
-                depth = max(depth - 1, 0)
-            elif not depth:
+            if piece in _CLOSERS:
+                awaited.append(_CLOSERS[piece])
+            elif awaited:
+                if piece == awaited[-1]:
+                    awaited.pop()
+            elif piece not in _CLOSERS.values():
                 kept.append(piece)
     scope, operator, rest = _QUALIFIERS.sub("", "".join(kept)).partition("operator")
     return (scope.rpartition(" ")[2] + operator + rest).strip(":") or name
@@ -37,7 +41,7 @@ def identifier(name: str) -> str | None:
     name = outline(name)
     if _LAMBDA.search(name):
         return None
-    if _OPERATOR.search(name.rpartition("::")[2]):
+    if _CONVERSION.search(name) or _OPERATOR.search(name.rpartition("::")[2]):
         return "operator"
     return match[1] if (match := _LAST_WORD.search(name)) else None
 

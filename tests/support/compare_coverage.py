@@ -108,11 +108,7 @@ def compare(binary, profile, *, llvm_cov="llvm-cov-22", architecture=None):
         comparison.check("lines", path, {n: each.count for n, each in ours.items()}, lines[path])
         compare_branches(comparison, path, ours, functions[path])
         compare_calls(comparison, path, placed.functions, functions[path])
-        covered = {
-            line: [[part.covered for part in decision.conditions] for decision in each.decisions]
-            for line, each in ours.items()
-            if each.decisions
-        }
+        covered = {line: verdicts(each.decisions) for line, each in ours.items() if each.decisions}
         comparison.check("decisions", path, covered, decisions[path])
     return comparison
 
@@ -201,30 +197,39 @@ def compare_calls(comparison, path, ours, functions):
     comparison.check("functions", path, calls, dict(enumerate(sorted(theirs.values()))))
 
 
+def strongest(*verdicts):
+    return max(verdicts, key=(None, False, True).index)
+
+
+def verdicts(decisions):
+    """llvm-cov does not say which use of a macro a decision is from, so uses are joined here."""
+    joined = {}
+    for number, decision in enumerate(decisions):
+        texts = tuple(part.text for part in decision.conditions)
+        key = texts if len(set(texts)) < len(texts) else number
+        new = [part.covered for part in decision.conditions]
+        joined[key] = list(map(strongest, new, joined.get(key, new)))
+    return sorted(joined.values(), key=len)
+
+
 def shown_decisions(text, files):
     """By file and line, whether each condition is covered in any instantiation."""
     found = defaultdict(dict)
     path = next(iter(files), None)  # A lone file has no heading.
-    verdicts = {"covered": True, "not covered": False, "constant folded": None}
+    words = {"covered": True, "not covered": False, "constant folded": None}
     for row in text.split("\n"):
         if row.endswith(":") and Path(row[:-1]) in files:
             path = Path(row[:-1])
         elif match := re.search(r"\|---> MC/DC Decision Region \((\d+):(\d+)\) to \((.*)\)", row):
-            conditions, places = (
-                found[path].setdefault((int(match[1]), int(match[2]), match[3]), {}),
-                {},
-            )
-        elif match := re.search(r"\|\s+Condition C(\d+) --> \((\d+):(\d+)\)", row):
-            places[match[1]] = int(match[2]), int(match[3]), int(match[1])
+            extent = int(match[1]), int(match[2]), match[3]
+        elif match := re.search(r"\|\s+Number of Conditions: (\d+)", row):
+            conditions = found[path].setdefault((*extent, int(match[1])), {})
         elif match := re.search(r"\|\s+C(\d+)-Pair: (covered|not covered|constant folded)", row):
-            place, verdict = places[match[1]], verdicts[match[2]]
-            conditions[place] = max(verdict, conditions.get(place), key=(None, False, True).index)
+            conditions[match[1]] = strongest(words[match[2]], conditions.get(match[1]))
     lines = defaultdict(lambda: defaultdict(list))
     for path, decisions in found.items():
-        for (line, _, _), conditions in sorted(decisions.items()):
-            lines[path][line].append(
-                [conditions[p] for p in sorted(conditions, key=lambda p: p[2])]
-            )
+        for key in sorted(decisions, key=lambda key: (key[3], key)):
+            lines[path][key[0]].append(list(decisions[key].values()))
     return lines
 
 

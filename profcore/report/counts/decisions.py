@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -43,12 +44,16 @@ def decisions_by_line(
         except ProfileError as error:
             failures.append((copy, error.cause))
             continue
+        repeats: Counter[object] = Counter()
         for graph, paths in zip(graphs, taken, strict=True):
             view, start, end = graph.region.extent
             if view not in copy.views:
                 continue
             shape = tuple(sorted((n, c.following) for n, c in graph.conditions.items()))
-            evidence = found.setdefault((start, end, shape), _Evidence(_parts(copy, graph)))
+            repeats[view, start, end, shape] += 1
+            spans = _parts(copy, graph)
+            identity = shape, repeats[view, start, end, shape], _use(copy, graph, spans)
+            evidence = found.setdefault((start, end, identity), _Evidence(spans))
             evidence.variable.update(n for n, c in graph.conditions.items() if not c.constant)
             evidence.paths.setdefault((copy.name, view), set()).update(paths)
             evidence.withheld |= copy.withheld
@@ -63,6 +68,14 @@ def decisions_by_line(
             )
             lines.setdefault(start >> LINE, []).append(Decision(tuple(parts)))
     return lines, failures
+
+
+def _use(copy: Copy, graph: DecisionGraph, spans: dict[int, tuple[int, int]]) -> object:
+    """Conditions in a macro's argument share the parameter's place, and differ with each use."""
+    if len(set(spans.values())) == len(spans):
+        return None
+    route = copy.map.outwards(graph.region.extent)
+    return copy.map.files[copy.map.own_view], *(step.start for step in route)
 
 
 def _parts(copy: Copy, graph: DecisionGraph) -> dict[int, tuple[int, int]]:

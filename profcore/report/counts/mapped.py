@@ -11,7 +11,7 @@ from typing import Any
 from profcore.binary.coverage.counters import WRAPPED
 from profcore.binary.coverage.regions import COLUMN, EXPANSION, LINE
 from profcore.problems import Problem
-from profcore.report.anchors import Text
+from profcore.report.anchors import MAX_QUOTE_BYTES, Text
 from profcore.report.counts import codes
 from profcore.report.counts.calls import call_targets, heat_and_max_count
 from profcore.report.counts.conditions import (
@@ -34,6 +34,7 @@ from profcore.report.names import common_name, is_constructor
 from profcore.report.placer import Placement
 
 _COMMENT = re.compile(r"\s//.*|^//.*|/\*.*?(?:\*/|$)")
+_SWITCH = re.compile(rb"\bswitch\s*\((?:[^;{}]*;)?\s*$")
 _CODE = re.compile(r"[^\s{};,()\\]")
 
 
@@ -132,12 +133,17 @@ class MappedFile:
         start, end, true, false = tally
         if not self._exact:
             true, false = (side if side is None else side > 0 for side in (true, false))
-        return Condition(self._text.quote(start, end), true, false)
+        text, line = self._text.quote(start, end), self._text.line(start >> LINE)
+        if b"switch" in line and _SWITCH.search(line[: (start & COLUMN) - 1][-MAX_QUOTE_BYTES:]):
+            text = f"switch ({text})"
+        return Condition(text, true, false)
 
     def _add_unrun_parts(self) -> None:
         for start, end in unrun_parts(self._segments, self._counts):
             text = self._text.quote(start, end).rstrip("\\ \t")
-            if _CODE.search(_COMMENT.sub("", text)):
+            # `= default` is mapped to its last letter, and a system header's macro to no text.
+            is_stub = end - start < 2 and (start == end or self._text.at(start - 1).isalpha())
+            if not is_stub and _CODE.search(_COMMENT.sub("", text)):
                 details = self._details[start >> LINE]
                 details["never_ran"] = (
                     *details.get("never_ran", ()),

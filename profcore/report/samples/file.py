@@ -129,7 +129,8 @@ class FileSamples:
         binary, _, declaration = definition.builds[0]
         anchor = declaration_anchor(binary, _name(definition), declaration.decl_line, self._text)
         word = None if declaration.artificial else anchor.identifier
-        return self._source.fits(replace(anchor, marks=lines.marks, identifier=word))
+        marks = self._text.marks_at(lines.places)
+        return self._source.fits(replace(anchor, marks=marks, identifier=word))
 
     def _note_unsampled(self, program: Program, local: Definitions, sampled: set[Written]) -> None:
         """A function that is inlined everywhere has no symbol, so its absence says nothing."""

@@ -1,4 +1,8 @@
-"""Samples as a report holds them. Shares are fractions of the counts at all locations."""
+"""Samples as a report holds them.
+
+A line's samples are those of its busiest block. Shares are of the samples of all blocks, so they
+count all of a line's blocks too, and the shares of a function's lines add up to its own.
+"""
 
 from __future__ import annotations
 
@@ -28,6 +32,7 @@ class LineSamples:
     sample_targets: tuple[Target, ...] = ()
     sample_copies: tuple[SampleCopy, ...] = ()  # The largest, if any has callers.
     samples_approximate: Literal[True] | None = None  # Placed through pseudo probes.
+    block_samples: int | None = None  # Of all its blocks, where that is more than `samples`.
 
 
 @dataclass(frozen=True, slots=True)

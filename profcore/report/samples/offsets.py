@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from profcore.binary.probes import BLOCK, Probe, Probes
-from profcore.report.placer import Mark
 from profcore.report.samples.copies import Copy, all_samples
 from profcore.report.samples.program import Build, Definition, Program, key_of
 from profcore.sample.model import MAX_OFFSET, Location, offset_of
@@ -22,7 +21,7 @@ class Lines:
     """An offset that is absent belongs to no line of the function's file."""
 
     by_offset: dict[int, int] = field(default_factory=dict)
-    marks: list[Mark] = field(default_factory=list)
+    places: list[tuple[int, int]] = field(default_factory=list)  # Lines and columns with code.
     misfit: str | None = None
 
     def of(self, place: Location) -> int | None:
@@ -30,8 +29,7 @@ class Lines:
 
     def note(self, offset: int, line: int, column: int) -> None:
         self.by_offset[offset] = line
-        if column:
-            self.marks.append(Mark(line, column, "start"))
+        self.places.append((line, column))
 
 
 def lines_by_offset(program: Program, definition: Definition, copies: Sequence[Copy]) -> Lines:

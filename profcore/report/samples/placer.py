@@ -16,6 +16,7 @@ from profcore.report.samples.copies import copies_in, own_samples
 from profcore.report.samples.file import FileSamples
 from profcore.report.samples.program import Program, key_of
 from profcore.sample.codes import listed
+from profcore.sample.names import hash_of
 from profcore.sample.profile import SampleProfile
 from profcore.wire.bulk import collector_paused
 
@@ -103,6 +104,10 @@ def _unknown_functions(program: Program) -> Iterator[Problem]:
     if not program.pairing.binaries:
         return
     unknown = {key_of(name) for name in program.profile.roots} - program.symbols.keys()
+    if program.profile.traits.probe_based:  # Probes outlive code that was optimised away.
+        for binary in program.pairing.binaries:
+            if probes := binary.probes:
+                unknown = {key for key in unknown if not probes.descriptor(hash_of(key))}
     if unknown and (unknown := unknown - program.everywhere.keys()):
         names = listed({program.readable(name) for name in unknown})
         message = f"it has samples of functions that are in none of its binaries: {names}"

@@ -24,6 +24,8 @@ _HOTTEST_FIRST: tuple[Heat, ...] = ("hot", "warm", "cold")
 @dataclass
 class LineTally:
     inclusive: int = 0
+    blocks: int = 0  # The samples of all blocks, and not only of the busiest.
+    inclusive_blocks: int = 0
     copies: list[tuple[int, Copy, Program]] = field(default_factory=list)
     targets: Counter[str] = field(default_factory=Counter)
     approximate: bool = False
@@ -37,12 +39,13 @@ class LineTally:
         return LineSamples(
             samples,
             self.inclusive,
-            _share(samples, total),
-            _share(self.inclusive, total),
+            _share(self.blocks, total) if self.copies else None,
+            _share(self.inclusive_blocks, total),
             _heat(by_program) if total else None,
             tuple(Target(*target) for target in targets),
             self._split(),
             self.approximate or None,
+            self.blocks if self.blocks > (samples or 0) else None,
         )
 
     def _split(self) -> tuple[SampleCopy, ...]:
@@ -68,21 +71,26 @@ def tally_lines(
     for copy, lines in placed.items():
         function = copy.function
         own: dict[int, int] = {}
+        blocks: Counter[int] = Counter()
         for place, count in function.lines.items():
             if count < MAX_COUNT and (line := lines.of(place)):
                 # Discriminators are blocks of one line: their sum would count it several times.
                 own[line] = max(own.get(line, 0), count)
+                blocks[line] += count
                 for name, calls in function.targets.get(place, {}).items():
                     tallies[line].targets[program.readable(name)] += calls
-        inclusive = Counter(own)
+        inlined: Counter[int] = Counter()
         for (place, _), inlinee in function.inlinees.items():
             if line := lines.of(place):
-                inclusive[line] += all_samples(inlinee)
+                inlined[line] += all_samples(inlinee)
         # A lambda on its caller's line, or a recursive call, is already in that line's cost.
         covered = {placed[host].of(site) for host, site in copy.hosted() if host in placed}
-        for line, count in inclusive.items():
+        for line in own.keys() | inlined.keys():
             tally = tallies[line]
-            tally.inclusive += 0 if line in covered else count
+            tally.blocks += blocks[line]
+            if line not in covered:
+                tally.inclusive += own.get(line, 0) + inlined[line]
+                tally.inclusive_blocks += blocks[line] + inlined[line]
             tally.approximate |= program.profile.traits.probe_based
             if line in own:
                 tally.copies.append((own[line], copy, program))
@@ -125,8 +133,8 @@ def grand_total(programs: Sequence[Program]) -> int | None:
     return sum(summary.total for summary in summaries)
 
 
-def _share(samples: int | None, total: int | None) -> float | None:
-    return samples / total if total and samples is not None and samples <= total else None
+def _share(samples: int, total: int | None) -> float | None:
+    return samples / total if total and samples <= total else None
 
 
 def _heat(counts: Mapping[Program, int]) -> Heat | None:

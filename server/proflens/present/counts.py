@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from profcore.report.counts.model import Condition, Decision, Instance, LineCounts, OperationSize
 from profcore.report.model import FunctionReport, LineReport
 from profcore.report.target import Target
+from proflens.present.names import brief, clipped
 from proflens.present.numbers import counted, percent, short
 from proflens.present.words import Name, Row, Span, Strong
 
@@ -42,7 +43,7 @@ def line_rows(report: LineReport) -> list[Row]:
 
 
 def _details(counts: LineCounts) -> Iterator[Row]:
-    conditions = [_condition(condition, "") for condition in counts.conditions]
+    conditions = [_condition(condition, "") for condition in filter(_tells, counts.conditions)]
     conditions += [_condition(condition, "In ") for condition in counts.macro_conditions]
     yield from _some(conditions, "condition")
     if counts.never_ran:
@@ -90,6 +91,12 @@ def function_rows(report: FunctionReport) -> list[Row]:
     return rows
 
 
+def _tells(condition: Condition) -> bool:
+    """Clang's versions disagree on which side of a `switch` means that no case matched."""
+    is_literal = condition.text in ("true", "false", "0", "1")
+    return not is_literal and not condition.text.startswith("switch (")
+
+
 def _condition(condition: Condition, lead: str) -> Row:
     is_label = condition.text.split(" ")[0].rstrip(":") in ("case", "default")
     if is_label:
@@ -97,7 +104,8 @@ def _condition(condition: Condition, lead: str) -> Row:
     else:
         sides = [("true", condition.true), ("false", condition.false)]
     words = " · ".join(_side(word, count) for word, count in sides if count is not None)
-    return (*([lead] if lead else []), _code(condition.text), f": {words}")
+    subject = "Another element" if condition.text == ":" else _code(condition.text)  # Range `for`.
+    return (*([lead] if lead else []), subject, f": {words}")
 
 
 def _side(word: str, count: int) -> str:
@@ -117,7 +125,7 @@ def _decision(decision: Decision) -> Row:
 
 def _targets(targets: Sequence[Target]) -> list[Row]:
     total = sum(target.count for target in targets)
-    items = [(_code(t.name), f" {t.count:,} ({percent(t.count / total)})") for t in targets]
+    items = [(Name(brief(t.name)), f" {t.count:,} ({percent(t.count / total)})") for t in targets]
     return [("Indirect calls: ", *_listed(items))] if items else []
 
 
@@ -148,15 +156,11 @@ def _told_apart(names: Sequence[str]) -> list[str]:
         return list(names)
     differing = (n for n, letters in enumerate(zip(*names, strict=False)) if len(set(letters)) > 1)
     skipped = next(differing, min(map(len, names))) - MAX_TEXT // 4
-    return [_clip(f"…{name[skipped:]}" if skipped > 0 else name) for name in names]
+    return [clipped(f"…{name[skipped:]}" if skipped > 0 else name, MAX_TEXT) for name in names]
 
 
 def _code(text: str) -> Name:
-    return Name(_clip(text))
-
-
-def _clip(text: str) -> str:
-    return text if len(text) <= MAX_TEXT else f"{text[: MAX_TEXT - 1]}…"
+    return Name(clipped(text, MAX_TEXT))
 
 
 def _some(rows: list[Row], noun: str, total: int | None = None) -> list[Row]:

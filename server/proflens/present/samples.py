@@ -8,6 +8,7 @@ from profcore.report.model import FunctionReport, LineReport
 from profcore.report.samples.model import LineSamples, SampleCopy
 from profcore.report.target import Target
 from profcore.wire.cutoffs import Heat
+from proflens.present.names import brief
 from proflens.present.numbers import counted, percent, short
 from proflens.present.words import Name, Row, Span, Strong
 
@@ -24,6 +25,8 @@ def line_rows(line: LineReport) -> list[Row]:
     rows: list[Row] = []
     if found.samples is not None:
         rows.append(_figure(found.samples, "", found.sample_share, found.sample_heat))
+    if found.block_samples and found.sample_share is not None:
+        rows.append((f"The share counts all blocks of the line: {found.block_samples:,} samples",))
     if found.inclusive_samples is not None and found.inclusive_samples != found.samples:
         where = " in inlined callees" if found.samples is None else " with inlined callees"
         rows.append(_figure(found.inclusive_samples, where, found.inclusive_share))
@@ -84,7 +87,7 @@ def _figure(samples: int, where: str, share: float | None, heat: Heat | None = N
 
 def _targets(targets: Sequence[Target]) -> Iterator[Span]:
     for index, target in enumerate(targets[:_SHOWN]):
-        yield from (", " if index else "", Name(target.name), f" {target.count:,}")
+        yield from (", " if index else "", Name(brief(target.name)), f" {target.count:,}")
     if len(targets) > _SHOWN:
         yield f" and {len(targets) - _SHOWN:,} more"
 
@@ -103,6 +106,6 @@ def _origin(copy: SampleCopy) -> Iterator[Span]:
         return
     yield "inlined into " if copy.inlined else "called from "
     for index, caller in enumerate(copy.callers[:_SHOWN]):
-        yield from (" ← " if index else "", Name(caller))
+        yield from (" ← " if index else "", Name(brief(caller)))
     if len(copy.callers) > _SHOWN:
         yield " ← …"

@@ -13,7 +13,7 @@ from profcore.report.counts.model import (
 from profcore.report.model import FunctionReport, LineReport
 from proflens.present.counts import function_rows, inline_label, lens_parts, line_rows
 from proflens.present.words import Name
-from tests.support.counting import pairing, placed
+from tests.support.counting import build_and_run, pairing, placed, write
 
 
 def plain(rows):
@@ -47,6 +47,30 @@ def test_hovers_of_a_real_run(counts_workspace):
     ]
     assert lens_parts(source.functions["branches(int)"]) == ["1,000 calls", "hot"]
     assert lens_parts(source.functions["never_called()"]) == ["never called"]
+
+
+@pytest.mark.parametrize("clang", [14, 22])
+def test_conditions_that_are_not_written_as_such(tmp_path, clang):
+    text = """#include <assert.h>
+              struct B { virtual int f() { return 1; } virtual ~B() = default; };
+              int main(int n, char **) {
+                while (true) { if (++n > 4) break; }
+                switch (n) { case 5: n--; }
+                int three[3] = {};
+                for (int x : three) n += x;
+                assert((new B)->f());
+                return 0;
+              }"""
+    write(tmp_path, {"a.cpp": text})
+    binary, profile = build_and_run(tmp_path, "app", "a.cpp", clang=clang)
+    file = placed(tmp_path / "a.cpp", pairing(profile, binary))
+    assert {line: plain(line_rows(file.reports[line]))[1:] for line in (2, 4, 5, 7, 8)} == {
+        2: [],
+        4: ["`++n > 4`: true 1 · false 3"],
+        5: ["`case 5`: taken 1"],
+        7: ["Another element: true 3 · false 1"],
+        8: ["`assert(…)`: true 1 · false 0"] if clang == 22 else [],
+    }
 
 
 def test_a_report_without_counts_gives_nothing():

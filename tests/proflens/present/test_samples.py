@@ -33,6 +33,14 @@ def test_a_line_of_only_inlined_code_has_no_figure_of_its_own():
     assert texts(samples.line_rows(line)) == ["7 samples in inlined callees"]
 
 
+def test_a_share_that_counts_several_blocks_says_so():
+    line = LineReport(1, samples=LineSamples(30, 30, 0.4, 0.4, block_samples=40))
+    assert texts(samples.line_rows(line)) == [
+        "30 samples · 40% of all",
+        "The share counts all blocks of the line: 40 samples",
+    ]
+
+
 def test_probes_are_marked():
     line = LineReport(1, samples=LineSamples(1, 1, samples_approximate=True))
     assert texts(samples.line_rows(line))[-1].startswith("Approximate")

@@ -78,7 +78,12 @@ def test_columns_are_bytes(tmp_path):
 
 
 def test_a_brace_alone_is_not_worth_quoting(tmp_path):
-    text = "int main(int n, char **) {\n  if (n > 5) { // Many.\n    n = 0;\n  }\n  if (!n) return 1;\n}\n"
+    text = """int main(int n, char **) {
+                if (n > 5) { // Many.
+                  n = 0;
+                }
+                if (!n) return 1;
+              }"""
     file = small(tmp_path, text)
     assert file.lines[2].never_ran == ()
     assert [part.text for part in file.lines[5].never_ran] == ["return 1"]
@@ -168,6 +173,17 @@ def test_mcdc_names_each_condition_and_joins_runs(tmp_path):
 
     assert verdicts(sets[0]) == {"n > 1": False, "n > 2": False, "1": None}
     assert verdicts(*sets) == {"n > 1": True, "n > 2": False, "1": None}
+
+
+def test_decisions_given_to_one_macro_do_not_cover_for_each_other(tmp_path):
+    text = """#define CHECK(x) if (x) ++n
+              int n;
+              void f(int a, int b) { CHECK(a && b); }
+              void g(int c, int d) { CHECK(c && d); }
+              int main(void) { f(1, 1), f(0, 1), g(1, 1), g(1, 0); }"""
+    decisions = small(tmp_path, text, "-fcoverage-mcdc", name="a.c").lines[1].decisions
+    covered = [[part.covered for part in decision.conditions] for decision in decisions]
+    assert covered == [[True, False], [False, True]]
 
 
 def test_a_count_below_zero_after_a_fork_is_not_shown(tmp_path):

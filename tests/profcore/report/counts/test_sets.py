@@ -183,7 +183,7 @@ def test_a_static_function_in_a_header_adds_up_its_copies(tmp_path):
         {
             "h.h": "static int helper(void) { return 0; }\n",
             "a.c": '#include "h.h"\nint a(void) { return helper(); }\n',
-            "b.c": '#include "h.h"\nint a(void);\nint main(void) { return a() + helper() + helper(); }\n',
+            "b.c": '#include "h.h"\nint a();\nint main() { return a() + helper() + helper(); }\n',
         },
     )
     binary, profile = build_and_run(tmp_path, "app", "a.c", "b.c")

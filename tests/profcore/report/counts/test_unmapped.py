@@ -78,7 +78,7 @@ def test_operation_sizes(tmp_path):
         {
             "a.c": """char to[999], from[999];
                       void copy(long n) { __builtin_memcpy(to, from, n); }
-                      int main(void) { copy(8), copy(8), copy(8), copy(21), copy(30), copy(900); }"""
+                      int main() { copy(8), copy(8), copy(8), copy(21), copy(30), copy(900); }"""
         },
     )
     assert ir_file(tmp_path, "a.c").functions["copy"].counts.sizes == (

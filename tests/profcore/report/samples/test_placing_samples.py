@@ -124,6 +124,16 @@ def test_discriminators_are_not_added(folder, tmp_path):
     assert (line.samples, line.sample_targets[0].count) == (7, 5)
 
 
+def test_the_shares_of_lines_add_up_to_their_functions(folder, tmp_path):
+    text = "_Z6sharedi:99:1\n 1: 10\n 1.1: 30\n 2: 10\n_Z6mergedi:99:1\n 1: 50\n"
+    placement = placed(folder, written(tmp_path, text))
+    first, second = (lines_of(placement)[SHARED + offset] for offset in (1, 2))
+    assert (first.samples, first.block_samples, first.sample_share) == (30, 40, 0.4)
+    assert (second.samples, second.block_samples, second.sample_share) == (10, None, 0.1)
+    assert first.inclusive_share == 0.4
+    assert functions_of(placement)["shared(int)"].sample_share == 0.5
+
+
 def test_code_with_line_0_lands_on_no_line(folder, tmp_path):
     text = f"_Z6mergedi:9:1\n 1: 5\n {65536 - MERGED}: 77\n 65535: 66\n"
     placement = placed(folder, written(tmp_path, text))

@@ -155,6 +155,39 @@ def test_a_function_in_two_binaries_counts_once(folder):
     assert samples(placer, folder / "shared.h") == ({7: 2}, [])
 
 
+def test_a_function_of_which_only_probes_are_left_is_not_unknown(tmp_path):
+    (tmp_path / "a.cpp").write_text("inline void gone() {}\nint main() { gone(); }\n")
+    run("clang++-22", *PROBES, "a.cpp", "-o", "app", cwd=tmp_path)
+    (tmp_path / "p").write_text(
+        "".join(f"{f}:0:0\n !CFGChecksum: 1\n" for f in ("_Z4gonev", "alien"))
+    )
+    (problem,) = placer_for(tmp_path, [tmp_path / "p"], tmp_path / "app").problems()
+    assert problem.message.endswith("binaries: alien")
+
+
+def test_rust_columns_fit_their_text(tmp_path):
+    (tmp_path / "a.rs").write_text(
+        """#![no_main]
+#[inline(never)]
+fn step(n: u32) {
+    /* 日本語🙂 */ unsafe { (&raw mut SINK).write_volatile(n) };
+}
+static mut SINK: u32 = 0;
+#[no_mangle]
+extern "C" fn main() -> i32 {
+    for n in 0..std::hint::black_box(7) { step(n) }
+    0
+}
+""",
+        encoding="utf-8",
+    )
+    run("rustc", "--edition=2021", "-O", "-g", "a.rs", "-o", "app", cwd=tmp_path)
+    profile = profile_of(tmp_path / "app", tmp_path / "app.afdo", "--format=text")
+    placement = place(placer_for(tmp_path, [profile], tmp_path / "app"), tmp_path / "a.rs")
+    lines = {line.line: line.samples.inclusive_samples for line in placement.lines}
+    assert (lines[4], lines[5], placement.problems) == (7, 7, [])
+
+
 def test_one_build_is_chosen(folder, tmp_path):
     assert matched(folder, folder / "app.afdo", "tool", "counted", "app") == ["app"]
     assert matched(folder, folder / "app.afdo", "tool", "counted") == ["counted"]
