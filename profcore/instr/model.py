@@ -98,15 +98,15 @@ class Origin(NamedTuple):
     raw_version: int | None
     indexed_version: int | None
     is_empty: bool
-    has_wide_hashes: bool  # Some hash has one of its top 4 bits set.
+    hash_bits: int  # The length of the longest function hash.
     has_bitmaps: bool
 
     @classmethod
     def of(
         cls, flags: Flags, raw: int | None, indexed: int | None, hashes: Array, has_bitmaps: bool
     ) -> Origin:
-        is_wide = int(hashes.max(initial=0)) >> 60 > 0
-        return cls(flags, raw, indexed, not len(hashes), is_wide, has_bitmaps)
+        hash_bits = int(hashes.max(initial=0)).bit_length()
+        return cls(flags, raw, indexed, not len(hashes), hash_bits, has_bitmaps)
 
 
 class InstrProfile(ABC):

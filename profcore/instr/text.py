@@ -35,7 +35,7 @@ DIRECTIVES = {
 }
 KIND_NAMES = ("IPVK_IndirectCallTarget", "IPVK_MemOPSize", "IPVK_VTableTarget")
 _NUMBER = re.compile(r"0*([0-9]{1,20})|0x([0-9a-f]{1,16})|0b([01]{1,64})", re.IGNORECASE)
-_UNWRITABLE_NAME = re.compile(r"^([#:]|\$\d|\d+$|\s*$)|[\r\n]")
+_UNWRITABLE_NAME = re.compile(r"^([#:]|\$\d|\d+$|[ \t]|$)|[\r\n]|[ \t]$")
 
 
 class TextProfile(RecordList):

@@ -36,6 +36,9 @@ AMBIGUOUS_RAW, AMBIGUOUS_RELEASES = 10, range(19, 23)
 PREVIOUS = 11  # What llvm-profdata's --write-prev-version means.
 # The versions at which clang changed its front-end hashes or counters.
 FRONT_END_CHANGES = (5, 6, 7, Since.NARROW_HASHES)
+NARROW_HASH_BITS = 60
+# A hash this short spells out a small function's statements, and never had top bits to clear.
+SPELLED_HASH_BITS = 40
 FLAG_RELEASES = {
     Flags.SINGLE_BYTE: ("single-byte counters", 14),
     Flags.LOOP_ENTRIES: ("loop entry counters", 20),
@@ -101,7 +104,7 @@ def _assume(origins: Collection[Origin]) -> tuple[int, str]:
     narrow = Since.NARROW_HASHES.value
     if any(Flags.IR in origin.flags for origin in origins):
         return narrow - 1, "the profile is IR-level, and LLVM 19 and later read that version"
-    if any(origin.has_wide_hashes for origin in origins):
+    if any(origin.hash_bits > NARROW_HASH_BITS for origin in origins):
         return narrow - 1, "the function hashes are not those of clang 22 or later"
     return narrow, "the function hashes look like those of clang 22 or later"
 
@@ -126,9 +129,12 @@ def _misreadings(needs: dict[Origin, int], version: int) -> Iterator[Problem]:
     """How a compiler would mistake inputs that need another version."""
     unmatched, bitmaps = set(), set()
     for origin, need in needs.items():
-        if origin.raw_version == AMBIGUOUS_RAW and origin.has_wide_hashes:
+        if origin.raw_version == AMBIGUOUS_RAW and origin.hash_bits > NARROW_HASH_BITS:
             need = min(need, Since.NARROW_HASHES - 1)  # Whatever one binary said of its compiler.
-        if _is_front_end(origin) and any(_across(at, need, version) for at in FRONT_END_CHANGES):
+        changes = {at for at in FRONT_END_CHANGES if _across(at, need, version)}
+        if origin.hash_bits <= SPELLED_HASH_BITS:
+            changes.discard(Since.NARROW_HASHES)
+        if changes and _is_front_end(origin):
             unmatched.add(need)
         if origin.has_bitmaps and _across(Since.NEW_BITMAP_MEANING, need, version):
             bitmaps.add(need)

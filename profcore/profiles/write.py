@@ -138,8 +138,7 @@ def _as_indexed(counts: InstrProfile | None, profile: Profile, options: WriteOpt
         # Beside counts, the version is part of their meaning, so raise it no more than we must.
         minimum = heap.container_version if counts is None else versions.RELEASES[15]
     clang_major = None
-    is_free = not (options.for_llvm or options.write_prev_version)
-    if is_free and counts is not None and versions.wants_compiler(counts):
+    if counts is not None and versions.wants_compiler(counts):
         clang_major = BinaryFinder(profile.places).clang_major(counts.binary_ids)
     version, assumed = versions.choose_version(
         counts,

@@ -24,7 +24,8 @@ def write_atomically(path: Path, chunks: Iterable[bytes], *, sync: bool = True) 
 def _replace(target: Path, chunks: Iterable[bytes], sync: bool) -> None:
     draft = draft_path(target, os.getpid())
     try:
-        with draft.open("wb") as stream:
+        draft.unlink(missing_ok=True)  # If it were a link, we would write through it.
+        with draft.open("xb") as stream:
             stream.writelines(chunks)
             if sync:
                 stream.flush()

@@ -53,6 +53,7 @@ def call(*arguments, status=0):
         found = main([str(word) for word in arguments])
     output.flush()
     assert found == status, messages.getvalue()
+    assert "[internal-error]" not in messages.getvalue()
     return Outcome(output.buffer.getvalue(), messages.getvalue())
 
 

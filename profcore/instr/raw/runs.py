@@ -51,12 +51,12 @@ class Tally:
         return copy(self)
 
     def multiply(self, weight: int) -> None:
+        """The traces are left to the caller, who knows how many to keep."""
         if weight > 1:
             self._counters = scale(self._counters, weight, MAX_COUNT)
             self._bound *= weight
             self._uniform = scale(self._uniform, weight, MAX_COUNT)
             self._values = tuple(values.scaled(weight) for values in self._values)
-            self.traces = TraceSample().plus(self.traces, weight)
 
     def add(self, other: Tally) -> None:
         """`other` has a layout that fits."""

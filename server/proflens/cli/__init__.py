@@ -1,4 +1,7 @@
-"""The `proflens` command. Only the chosen subcommand's module is imported."""
+"""The `proflens` command. Only the chosen subcommand's module is imported.
+
+Nothing else is imported before `main` runs either, so that an early Ctrl-C gives no traceback.
+"""
 
 from __future__ import annotations
 
@@ -9,13 +12,9 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
-
-from profcore.errors import CannotWrite, ProfileError
-from profcore.version import __version__
-from profcore.wire.bulk import collector_paused
-from proflens.cli.messages import tell_error
-from proflens.present.plain import printable
+from typing import TextIO
 
 COMMANDS = {
     "annotate": "print a source file with its counts, samples and allocations",
@@ -39,25 +38,32 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Names that are not UTF-8 leave as the bytes that they were.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    # A stream that was closed is None, and `print` would take the other in its place.
+    sys.stdout = sys.stdout or io.TextIOWrapper(io.FileIO(os.open(os.devnull, os.O_RDONLY), "w"))
+    sys.stderr = sys.stderr or io.StringIO()
     try:
         status = _dispatch(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
-    except ProfileError as error:
-        tell_error(error)
-        return FAILURE
     except KeyboardInterrupt:
-        return INTERRUPTED
+        status = INTERRUPTED
     except BrokenPipeError:
-        _discard_output()
-        return FAILURE
-    except OSError as error:  # Files have errors of our own, which leaves a full standard output.
-        _discard_output()
-        tell_error(CannotWrite(f"the output cannot be written: {error}"))
-        return FAILURE
+        status = FAILURE
+    except Exception as error:
+        from proflens.cli.messages import tell_failure
+
+        with suppress(OSError):
+            tell_failure(error)
+        status = FAILURE
+    _flush_or_discard(sys.stdout)
+    _flush_or_discard(sys.stderr)
     return status
 
 
 def _dispatch(argv: list[str]) -> int:
+    from profcore.version import __version__
+    from profcore.wire.bulk import collector_paused
+    from proflens.present.plain import printable
+
     match argv:
         case [command, *arguments] if command in COMMANDS:
             try:
@@ -91,6 +97,9 @@ def _overview() -> str:
     )
 
 
-def _discard_output() -> None:
-    """Python flushes standard output once more as it exits, and would report that failure too."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+def _flush_or_discard(stream: TextIO) -> None:
+    """Python flushes once more as it exits, and would report that failure too."""
+    try:
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

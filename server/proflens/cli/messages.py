@@ -1,10 +1,19 @@
 """What the commands say on standard error."""
 
+import errno
+import os
 import sys
+from pathlib import Path
 
-from profcore.errors import ProfileError
-from profcore.problems import Problem
+from profcore.errors import CannotWrite, ProfileError, UnreadableFile
+from profcore.problems import Code, Problem
 from proflens.present.plain import printable
+
+OUT_OF_MEMORY = Code("out-of-memory", "Free some memory, or merge with --num-threads=1.")
+INTERNAL_ERROR = Code(
+    "internal-error",
+    "This is a fault in proflens. Run it again with PROFLENS_DEBUG=1, and report what it prints.",
+)
 
 
 def tell(problem: Problem, severity: str = "warning") -> None:
@@ -13,8 +22,25 @@ def tell(problem: Problem, severity: str = "warning") -> None:
         print(f"  {printable(problem.remedy)}", file=sys.stderr)
 
 
-def tell_error(error: ProfileError) -> None:
-    """Its notes name the other inputs that failed."""
-    tell(error.problem, "error")
-    for note in getattr(error, "__notes__", ()):
+def tell_failure(error: Exception) -> None:
+    if os.environ.get("PROFLENS_DEBUG"):
+        from traceback import print_exception
+
+        print_exception(error)
+    tell(_problem_of(error), "error")
+    for note in getattr(error, "__notes__", ()):  # They name the other inputs that failed.
         print(f"error: {printable(note)}", file=sys.stderr)
+
+
+def _problem_of(error: Exception) -> Problem:
+    match error:
+        case ProfileError():
+            return error.problem
+        case MemoryError():
+            return OUT_OF_MEMORY.problem(None, "out of memory")
+        case OSError(errno=errno.ENOSPC | errno.EBADF | errno.EFBIG | errno.EIO, filename=None):
+            # Files have errors of our own, which leaves standard output.
+            return CannotWrite(f"the output cannot be written: {error}").problem
+        case OSError(filename=str(name)):
+            return UnreadableFile(error.strerror or str(error), Path(name)).problem
+    return INTERNAL_ERROR.problem(None, f"unexpected {type(error).__name__}: {error}")

@@ -115,5 +115,6 @@ def test_no_flag_misses_its_option():
         *("prof_sym_list", "remapping_file"),
     }
     assert unused_keys(SHOW, instr.ShowOptions, heap.ShowOptions, sample.ShowOptions) == {
-        *("output", "kind", "binaries", "json")
+        *("output", "kind", "binaries", "json"),
+        "flow_sensitive",  # It changes nothing that llvm-profdata prints either.
     }

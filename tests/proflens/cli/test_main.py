@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from profcore import __version__
-from proflens.cli import COMMANDS
+from proflens.cli import COMMANDS, main
 from tests.support.merging import call, shared_runs, write_many_counts
 from tests.support.tools import PROFLENS, execute, need_path, proflens
 
@@ -54,6 +54,47 @@ def test_a_full_standard_output_is_an_error(tmp_path):
     assert "No space left" in result.stderr
     assert "Traceback" not in result.stderr
     assert "Exception" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("error", "message"),
+    [
+        (KeyError("odd"), "unexpected KeyError: 'odd' [internal-error]"),
+        (RecursionError(), "unexpected RecursionError"),
+        (MemoryError(), "out of memory"),
+        (PermissionError(13, "Permission denied", "some/file"), "some/file: Permission denied"),
+    ],
+)
+def test_an_unexpected_exception_gives_no_traceback(monkeypatch, capsys, error, message):
+    def fail(_):
+        raise error
+
+    monkeypatch.setattr("proflens.cli.show.run", fail)
+    assert main(["show"]) == 1
+    printed = capsys.readouterr().err
+    assert message in printed
+    assert "Traceback" not in printed
+
+    monkeypatch.setenv("PROFLENS_DEBUG", "1")
+    assert main(["show"]) == 1
+    assert "Traceback" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(os.name == "nt", reason="uses a shell")
+def test_closed_standard_streams(tmp_path):
+    profile = write_many_counts(tmp_path / "a.proftext", 1)
+
+    def merge(redirection, *flags, status):
+        command = ["sh", "-c", f'"$@" {redirection}', "-", *PROFLENS, "merge", profile, *flags]
+        return execute(command, status=status, encoding=None, errors=None)
+
+    assert b"the output cannot be written" in merge(">&-", status=1).stderr
+    assert merge("2>&-", status=0).stdout == call("merge", profile).data
+
+
+def test_ctrl_c_is_caught_before_anything_slow_is_imported():
+    script = "import sys, proflens.cli; print(*sys.modules)"
+    assert "profcore" not in execute([sys.executable, "-c", script]).stdout.split()
 
 
 def test_names_that_are_not_utf8_leave_as_they_came(tmp_path):

@@ -47,8 +47,8 @@ def has_ended(process):
 
 @contextmanager
 def endless_merge(**options):
-    """It has minutes of work, for itself and for a helper."""
-    command = [*PROFLENS, "merge", "-j", "2", "-o", "out", *["in"] * 20_000]
+    """It has a minute of work, for itself and for a helper."""
+    command = [*PROFLENS, "merge", "-j", "2", "-o", "out", *["in"] * 3000]
     options = {"stderr": subprocess.PIPE, "start_new_session": True, **options}
     with subprocess.Popen(command, **options) as merge:
         try:
@@ -149,7 +149,7 @@ def terminal():
 def test_a_long_merge_draws_a_bar_on_a_terminal():
     environment = {"TERM": "xterm", "PATH": os.defpath}
     with terminal() as (device, shown), endless_merge(stderr=device, env=environment) as merge:
-        wait_for(lambda: b"Merging" in shown() and b"/20000" in shown())
+        wait_for(lambda: b"Merging" in shown() and b"/3000" in shown())
         merge.send_signal(signal.SIGINT)
         wait_for(lambda: shown() and merge.poll() is not None)
         wait_for(lambda: b"\x1b[?25h" in shown())  # The cursor is back.

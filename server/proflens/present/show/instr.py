@@ -201,7 +201,7 @@ def _single(number: float) -> float:
 
 
 def _extras(profile: InstrProfile, options: ShowOptions) -> Iterator[str]:
-    if options.binary_ids and profile.binary_ids:
+    if options.binary_ids and (profile.binary_ids or profile.indexed_version):
         yield "Binary IDs: "
         yield from (build_id.hex() for build_id in profile.binary_ids)
     if options.profile_version:
