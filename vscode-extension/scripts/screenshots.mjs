@@ -4,7 +4,13 @@ import { Editor, OWN_SERVER, REPOSITORY } from '../test/support/editor.mjs';
 import { eventually } from '../test/support/wait.mjs';
 
 const editor = new Editor();
-editor.configure({ ...OWN_SERVER, 'breadcrumbs.enabled': false, 'editor.renderLineHighlight': 'none' });
+editor.configure({
+  ...OWN_SERVER,
+  'breadcrumbs.enabled': false,
+  'editor.hover.above': false,
+  'editor.occurrencesHighlight': 'off',
+  'editor.renderLineHighlight': 'none',
+});
 await editor.start({ viewport: { width: 1280, height: 800 } });
 const window = await editor.open(editor.copyExample('search'), 'src/search.cpp');
 const { page } = window;
@@ -33,14 +39,15 @@ try {
   await window.shows(13, 'hint', /cold/);
   await window.run('View: Close Primary Side Bar');
   await scrollTo(12);
-  await window.hover(38, 9);
+  await window.editor.locator('.view-line', { hasText: /hits\s>\s0/ }).hover({ position: { x: 230, y: 9 } });
+  await page.getByText('Executed 2,096,000 times').waitFor();
   await take('editor');
 
-  await page.keyboard.press('Escape');
-  await page.setViewportSize({ width: 1280, height: 480 });
-  await scrollTo(13);
+  await page.mouse.move(900, 2);
+  await page.setViewportSize({ width: 1280, height: 516 });
+  await scrollTo(12);
   for (const [name, title, className] of [
-    ['high-contrast', 'Dark High Contrast', 'hc-black'],
+    ['high-contrast', 'Default High Contrast', 'hc-black'],
     ['dark', 'Dark Modern', 'vs-dark'],
     ['light', 'Light Modern', 'vs'],
   ]) {
@@ -48,14 +55,14 @@ try {
     await take(name);
   }
 
-  await page.setViewportSize({ width: 1440, height: 900 });
+  await page.setViewportSize({ width: 1540, height: 900 });
   await window.status.click();
   await window.expand(window.pane('Cold Allocations'), 'make_table');
   await window.row(window.pane('Hot but Untested'), 'popcount').click();
   const side = await page.locator('.part.sidebar').boundingBox();
   await page.mouse.move(side.x + side.width, 400);
   await page.mouse.down();
-  await page.mouse.move(560, 400);
+  await page.mouse.move(460, 400);
   await page.mouse.up();
   await page.mouse.move(900, 2);
   await take('views');

@@ -64,13 +64,19 @@ function inlineCount(decoration: Decoration): DecorationOptions {
 
 export function showDecorations(server: Server): Disposable {
   const heats = LEVELS.map((level, index) => heatStyle(level, index + 1));
-  const neverRan = lineStyle({ borderStyle: 'dotted', borderWidth: '0 0 0 3px', borderColor: QUIET });
+  const neverRan = lineStyle({ borderStyle: 'dotted', borderWidth: '0 0 0 2px', borderColor: QUIET });
+  const cold = lineStyle({
+    backgroundColor: new ThemeColor('proflens.coldLineBackground'),
+    overviewRulerColor: new ThemeColor('charts.blue'),
+    overviewRulerLane: OverviewRulerLane.Center,
+  });
   const counts = lineStyle({ after: { margin: '0 0 0 2ch' } });
 
   function draw(editor: TextEditor, lines: Decoration[]): void {
     const bars = isOn('heat-bars') ? lines : [];
     heats.forEach((style, index) => editor.setDecorations(style, bars.filter(({ heat }) => heat === index + 1).map(rangeOf)));
     editor.setDecorations(neverRan, bars.filter((line) => line.neverRan).map(rangeOf));
+    editor.setDecorations(cold, lines.filter((line) => line.cold).map(rangeOf));
     editor.setDecorations(counts, isOn('inline-counts') ? lines.filter(({ label }) => label).map(inlineCount) : []);
   }
 
@@ -91,6 +97,7 @@ export function showDecorations(server: Server): Disposable {
   return Disposable.from(
     ...heats,
     neverRan,
+    cold,
     counts,
     server.onDidChange(updateAll),
     window.onDidChangeVisibleTextEditors(updateAll),

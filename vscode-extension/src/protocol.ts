@@ -20,11 +20,13 @@ export interface Decoration {
   line: number;
   heat?: number;
   neverRan?: boolean;
+  cold?: boolean;
   label?: string;
 }
 
 export interface Row extends Partial<Place> {
   label: string;
+  figure?: string;
   description?: string;
   tooltip?: string;
   icon?: string;

@@ -67,9 +67,9 @@ class View implements TreeDataProvider<Row> {
   }
 
   getTreeItem(row: Row): TreeItem {
-    const { label, description, tooltip, path, line } = row;
+    const { figure, label, description, tooltip, path, line } = row;
     const state = row.children?.length ? TreeItemCollapsibleState.Collapsed : TreeItemCollapsibleState.None;
-    return Object.assign(new TreeItem(label, state), {
+    return Object.assign(new TreeItem(figure ? `${figure} · ${label}` : label, state), {
       description,
       tooltip,
       iconPath: row.icon ? ICONS[row.icon] : undefined,

@@ -6,11 +6,12 @@ import asyncio
 
 from lsprotocol import types as lsp
 
-from profcore.report.model import FileReport
+from profcore.report.model import FileReport, LineReport
+from proflens.lsp.documents import Buffer
 from proflens.lsp.rpc import Json, document_uri
 from proflens.lsp.session import Session
 from proflens.present import compose, heap
-from proflens.present.heat import NEVER_RAN, heat_levels
+from proflens.present.heat import NEVER_RAN, allocates_cold, heat_levels
 from proflens.present.markdown import markdown
 from proflens.present.plain import plain, printable
 from proflens.present.words import Hint
@@ -53,11 +54,17 @@ async def inlay_hints(session: Session, params: lsp.InlayHintParams) -> list[lsp
     last = min(params.range.end.line + 1, len(buffer.lines))
     result = []
     for line in compose.between(report.lines, params.range.start.line + 1, last):
-        hints = [Hint(compose.inline_label(line), "count")] if counts else []
+        hints = [Hint(_label(line, buffer), "count")] if counts else []
         hints += heap.hints(line) if allocations else []
         end = lsp.Position(line=line.line - 1, character=units(buffer.lines[line.line - 1]))
         result += [_inlay_hint(hint, end) for hint in hints if hint.label]
     return result
+
+
+def _label(line: LineReport, buffer: Buffer) -> str:
+    """A brace repeats the count of its block, so only its hover gives it."""
+    is_brace = "".join(buffer.lines[line.line - 1 : line.line]).strip() in ("{", "}", "};")
+    return "" if is_brace and not line.samples else compose.inline_label(line)
 
 
 def _inlay_hint(hint: Hint, position: lsp.Position) -> lsp.InlayHint:
@@ -91,10 +98,15 @@ async def report(session: Session, params: object) -> Json:
 async def decorations(session: Session, params: object) -> Json:
     buffer, report = await session.report(document_uri(params))
     levels = heat_levels(report)
-    lines = []
+    marks_cold, lines = session.settings.shows("allocation-hints"), []
     for line in report.lines if session.settings.shows("annotations") else ():
-        level, label = levels.get(line.line), compose.inline_label(line)
-        drawn = {"heat": level, "neverRan": level == NEVER_RAN, "label": label}
+        level = levels.get(line.line)
+        drawn = {
+            "heat": level,
+            "neverRan": level == NEVER_RAN,
+            "cold": marks_cold and allocates_cold(line),
+            "label": _label(line, buffer),
+        }
         if drawn := {key: value for key, value in drawn.items() if value}:
             lines.append({"line": line.line, **drawn})
     return {"version": buffer.version, "lines": lines}

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 from cattrs import Converter
@@ -14,13 +16,12 @@ from pygls.lsp.server import LanguageServer
 from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage
 
 from profcore.report.serialize import to_json
-from proflens.present.plain import printable
+from proflens.lsp.session import Session
+from proflens.present.plain import printable, relative
 from proflens.worker.failures import as_profile_error
 
 Json = dict[str, Any]
 Value = TypeVar("Value")
-
-log = logging.getLogger(__name__)
 
 
 class Connection(LanguageServer):
@@ -43,21 +44,25 @@ def plain_converter() -> Converter:
     return converter
 
 
-def guarded(handler: Callable[..., Awaitable[object]], *bound: object) -> Callable[[Any], Any]:
+def guarded(
+    handler: Callable[[Session, Any], Awaitable[object]], session: Session
+) -> Callable[[Any], Any]:
     async def answer(params: object) -> object:
         try:
-            return await handler(*bound, params)
+            return await handler(session, params)
         except JsonRpcException:
             raise
         except Exception as error:
-            raise failure(error) from None
+            raise _failure(error, session.roots) from None
 
     return answer
 
 
-def failure(error: Exception) -> JsonRpcException:
+def _failure(error: Exception, roots: Sequence[Path]) -> JsonRpcException:
+    """A notification shows one line of the message, which a whole path would fill."""
     problem = as_profile_error(error).problem
-    message = printable(f"{str(problem).rstrip('.')}. {problem.remedy}")
+    shown = replace(problem, path=problem.path and Path(relative(problem.path, roots)))
+    message = printable(f"{str(shown).rstrip('.')}. {problem.remedy}")
     return JsonRpcException(message, LSPErrorCodes.RequestFailed.value, to_json(problem))
 
 

@@ -56,7 +56,7 @@ class Session:
 
     @property
     def roots(self) -> tuple[Path, ...]:
-        return self.worker.setup.roots
+        return (self.worker if hasattr(self, "worker") else self._startup).setup.roots
 
     @property
     def status(self) -> Status:

@@ -17,7 +17,7 @@ from proflens.lsp.rpc import Json, document_uri, one_of, optional, strings
 from proflens.lsp.session import Session
 from proflens.present import choices as offers
 from proflens.present import sets, trees
-from proflens.present.heat import HOT, heat_levels
+from proflens.present.heat import HOT, allocates_cold, heat_levels
 from proflens.present.ranks import ranks
 from proflens.present.stacks import STACK_KINDS
 
@@ -85,10 +85,7 @@ def _hot_lines(report: FileReport) -> Iterable[int]:
 
 
 def _cold_lines(report: FileReport) -> Iterable[int]:
-    for line in report.lines:
-        sites = line.heap.sites if line.heap else ()
-        if any(site.role == "allocates" and (site.cold_bytes or site.idle) for site in sites):
-            yield line.line
+    return (line.line for line in report.lines if allocates_cold(line))
 
 
 async def flame_graph(session: Session, params: object) -> Json:

@@ -29,6 +29,12 @@ def heat_levels(report: FileReport) -> dict[int, int]:
     return levels
 
 
+def allocates_cold(line: LineReport) -> bool:
+    """Whether its own allocations, or those whose verdict it decides, have cold or idle blocks."""
+    sites = line.heap.sites if line.heap else ()
+    return any(site.role != "passes" and (site.cold_bytes or site.idle_bytes) for site in sites)
+
+
 def _samples(line: LineReport) -> int:
     return (line.samples and (line.samples.inclusive_samples or line.samples.samples)) or 0
 

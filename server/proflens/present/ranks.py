@@ -55,10 +55,8 @@ def ranks(
 
 def _line_figures(line: LineReport) -> tuple[str, ...]:
     samples = line.samples.samples if line.samples else None
-    share = line.samples.sample_share if line.samples else None
     count = line.counts.count if line.counts else None
     return (
-        "" if share is None else percent(share),
         "" if samples is None else _short(samples, "sample"),
         "" if count is None else f"{short(count)}×",
     )
@@ -77,7 +75,7 @@ def _of_function(entry: Entry[FunctionReport]) -> Rank:
 
 def _of_site(entry: Entry[HeapSite]) -> Rank:
     site = entry.item
-    return _named(site.function, _amounts(site, "idle"), entry.path, entry.line, _of_callers(site))
+    return _named(site.function, _amounts(site), entry.path, entry.line, _of_callers(site))
 
 
 def _of_callers(part: HeapSite | Caller) -> tuple[Rank, ...]:
@@ -91,7 +89,7 @@ def _of_callers(part: HeapSite | Caller) -> tuple[Rank, ...]:
 
 def _deciders(callers: Iterable[Caller]) -> Iterator[Caller]:
     for caller in callers:
-        if caller.verdict == "mixed" and caller.callers:
+        if caller.callers and _leading_bytes(caller)[0] < caller.bytes:
             yield from _deciders(caller.callers)
         else:
             yield caller
@@ -101,29 +99,37 @@ def _joined(callers: Iterable[Caller]) -> list[Caller]:
     """One for each call and verdict, however many ways lead to it. The coldest come first."""
     joined: dict[object, Caller] = {}
     for new in callers:
-        key = new.name, new.path, new.line, new.verdict
+        key = new.name, new.path, new.line, _leading_bytes(new)[1]
         if old := joined.get(key):
             new = replace(
                 old,
                 blocks=old.blocks + new.blocks,
                 bytes=old.bytes + new.bytes,
                 cold_bytes=old.cold_bytes + new.cold_bytes,
+                idle_bytes=(old.idle_bytes or 0) + (new.idle_bytes or 0),
                 callers=old.callers + new.callers,
             )
         joined[key] = new
-    return sorted(joined.values(), key=lambda caller: (-caller.cold_bytes, -caller.bytes))
+    return sorted(joined.values(), key=lambda c: (-c.cold_bytes, -(c.idle_bytes or 0), -c.bytes))
 
 
 def _of_caller(caller: Caller) -> Rank:
-    figures = _amounts(caller, _VERDICTS.get(caller.verdict, caller.verdict))
-    return _named(caller.name, figures, caller.path, caller.line, _of_callers(caller))
+    return _named(caller.name, _amounts(caller), caller.path, caller.line, _of_callers(caller))
 
 
-def _amounts(part: HeapSite | Caller, verdict: str) -> tuple[str, ...]:
-    """The cold bytes if there are any, and otherwise all of them."""
-    amount = f"{size(part.cold_bytes)} cold" if part.cold_bytes else f"{size(part.bytes)} {verdict}"
-    whole = f"of {size(part.bytes)}" if 0 < part.cold_bytes < part.bytes else ""
-    return f"{amount} {whole}".strip(), counted(part.blocks, "block")
+def _amounts(part: HeapSite | Caller) -> tuple[str, ...]:
+    amount, word = _leading_bytes(part)
+    whole = f" of {size(part.bytes)}" if amount < part.bytes else ""
+    return f"{size(amount)} {word}{whole}", counted(part.blocks, "block")
+
+
+def _leading_bytes(part: HeapSite | Caller) -> tuple[int, str]:
+    """The cold ones, or else the idle ones, or else all of them."""
+    if part.cold_bytes:
+        return part.cold_bytes, "cold"
+    if part.idle_bytes:
+        return part.idle_bytes, "idle"
+    return part.bytes, _VERDICTS.get(part.verdict, part.verdict)
 
 
 def _named(

@@ -60,6 +60,7 @@ class TreeRow:
     path: Path | None = None
     line: int | None = None
     children: tuple[TreeRow, ...] = ()
+    figure: str | None = None  # Goes before the label, since a narrow view cuts rows short.
     set_id: str | None = None
     active: bool | None = None
     profile: Path | None = None
@@ -84,18 +85,26 @@ def rank_rows(
         if line is None and icon != "caller":
             continue
         path = rank.path if line else None
-        figures = dotted(rank.figures)
+        first, *others = [figure for figure in rank.figures if figure] or [""]
         place = printable(f"{relative(path, roots)}:{line}") if path else None
         yield TreeRow(
             rank.label,
             icon,
-            dotted((figures, printable(f"{path.name}:{line}") if path else None)),
+            dotted((*others, printable(f"{path.name}:{line}") if path else None)),
             "\n".join(
-                filter(None, (clipped(rank.name or rank.label, _LONGEST_TOOLTIP), figures, place))
+                filter(
+                    None,
+                    (
+                        clipped(rank.name or rank.label, _LONGEST_TOOLTIP),
+                        dotted(rank.figures),
+                        place,
+                    ),
+                )
             ),
             path,
             line,
             tuple(rank_rows(rank.callers, "caller", roots, move)),
+            first.removesuffix(" of samples"),
         )
 
 
@@ -106,8 +115,11 @@ def status_rows(status: Status, roots: Sequence[Path]) -> list[TreeRow]:
     in_sets = {path for each in sets for path in each.profiles}
     rows += _capped([_profile_row(p, roots) for p in status.profiles if p.path not in in_sets])
     for mapping in status.path_map:
-        label = printable(f"{mapping.recorded} → {mapping.folder}")
-        rows.append(TreeRow(label, "mapping", "inferred" if mapping.inferred else "path-map"))
+        folder = relative(mapping.folder, [root.parent for root in roots[:1]])
+        label = printable(f"{mapping.recorded} → {folder}")
+        origin = "inferred" if mapping.inferred else "from path-map"
+        told = printable(f"Sources recorded under {mapping.recorded} are under {mapping.folder}")
+        rows.append(TreeRow(label, "mapping", f"source paths, {origin}", told))
     return rows + _capped([_problem_row(problem, roots) for problem in status.problems])
 
 

@@ -60,6 +60,7 @@ async def test_a_merge_shows_progress_and_does_not_double_the_counts(counts):
             "truncated-file",
             str(cut),
         )
+        assert error.message.startswith("cut.profraw: ")
         for wrong in (
             {"inputs": [], "output": "out"},
             {"inputs": ["a.profraw"], "output": "out"},

@@ -40,7 +40,7 @@ async def test_views_rank_the_program_and_follow_unsaved_edits(example):
         functions = {row["label"].split("(")[0]: row for row in await editor.rows("hotFunctions")}
         assert functions["fuzzy"]["line"] == line_of(source, " fuzzy(")
         cold, mixed = await editor.rows("coldAllocations")
-        assert cold["description"].startswith("8 MiB cold")
+        assert cold["figure"] == "8 MiB cold"
         assert cold["children"][0]["line"] == line_of(source, "build(index, 2000)")
         assert mixed["children"][0]["label"] == "load_synonyms()"
 
@@ -65,11 +65,9 @@ async def test_jumps_flame_graphs_summary_and_exports(example):
         drawn = (await editor.request("proflens/decorations", document(source)))["lines"]
         hot = [line["line"] for line in drawn if line.get("heat", 0) >= 7]
         assert [(await locate("nextHotLine", line))["line"] for line in hot] == [*hot[1:], hot[0]]
-        cold = await locate("nextColdAllocation", 0)
-        assert (await editor.lines(example / cold["path"]))[cold["line"]]["heap"]["verdict"] in (
-            "cold",
-            "mixed",
-        )
+        cold = [line["line"] for line in drawn if line.get("cold")]
+        assert cold == [line_of(source, "undo_log.reserve"), line_of(source, "1 << 18")]
+        assert [(await locate("nextColdAllocation", line))["line"] for line in cold] == cold[::-1]
 
         for offer in (await editor.request("proflens/choices"))["exports"]:
             await editor.command("export", {**offer, "output": offer["fileName"]})

@@ -42,3 +42,15 @@ def test_an_allocation_opens_into_the_calls_that_decide_it_each_once():
         ("serve", 30, "600 B not cold", "4 blocks"),
         ("by other ways", None, "50 B", ""),
     ]
+
+
+def test_after_a_short_run_idle_bytes_stand_in_for_cold_ones():
+    outer = (
+        Caller("serve", FILE, 30, "notcold", 2, 300),
+        Caller("load", FILE, 20, "notcold", 1, 100, idle_bytes=100),
+    )
+    callers = (Caller("parse", FILE, 10, "notcold", 3, 400, callers=outer, idle_bytes=100),)
+    site = HeapSite(1, "allocates", "create", "notcold", 3, 400, 0, idle_bytes=100, callers=callers)
+    (row,) = ranks(Top((), (), (Entry(FILE, 5, site),), ()), (), {})["coldAllocations"]
+    amounts = [rank.figures[0] for rank in (row, *row.callers)]
+    assert amounts == ["100 B idle of 400 B", "100 B idle", "300 B not cold"]

@@ -10,7 +10,7 @@ export function code(session) {
     await window.shows(34, 'lens', /^131k calls · hot · \d+% of samples$/);
     await window.shows(27, 'lens', /^never called in counted runs · hot/);
     const lines = await window.lines();
-    assert.deepEqual([lines[37].bar, lines[35].bar, lines[51].bar], ['4px solid', '2px solid', '3px dotted']);
+    assert.deepEqual([lines[37].bar, lines[35].bar, lines[51].bar], ['4px solid', '2px solid', '2px dotted']);
     assert.deepEqual([lines[51].count, lines[32].count, lines[32].bar], ['0×', undefined, undefined]);
   });
 

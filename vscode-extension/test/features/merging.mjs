@@ -8,14 +8,14 @@ import { eventually } from '../support/wait.mjs';
 
 export function merging(session) {
   function searches(profile) {
-    const shown = execFileSync(need('llvm-profdata-22'), ['show', '--function=search', session.inside(profile)], { encoding: 'utf8' });
+    const shown = execFileSync(need('llvm-profdata-22'), ['show', '--function=_Z6search', session.inside(profile)], { encoding: 'utf8' });
     return Number(shown.match(/Function count: (\d+)/)[1]);
   }
 
   async function mergeFromExplorer(...names) {
     const { window } = session;
     const row = (name) => window.page.locator('.explorer-folders-view').getByRole('treeitem', { name, exact: true });
-    for (const name of names) await row(name).click({ modifiers: ['Control'] });
+    for (const name of names.length > 1 ? names : []) await row(name).click({ modifiers: ['Control'] });
     await row(names[0]).click({ button: 'right' });
     await window.chooseInMenu('Merge Profiles');
   }
@@ -66,13 +66,12 @@ export function merging(session) {
   it("merges the Explorer's selection, in another format", async () => {
     const { window, inside } = session;
     for (const name of ['a.afdo', 'b.afdo']) fs.copyFileSync(inside('profiled/production.afdo'), inside(name));
-    await window.run('File: Refresh Explorer');
-    await window.run('View: Show Explorer');
+    await window.run('Refresh Explorer');
     await mergeFromExplorer('a.afdo', 'b.afdo');
     await window.choice('to read or edit').click();
     await window.answer('The file to write', 'samples.txt');
     await window.notification('Merged 2 profiles into samples.txt');
-    assert.match(fs.readFileSync(inside('samples.txt'), 'utf8'), /^ 2: 48000$/m);
+    assert.match(fs.readFileSync(inside('samples.txt'), 'utf8'), /^ 2\.1: 48000$/m);
     for (const name of ['a.afdo', 'b.afdo']) fs.rmSync(inside(name));
     await window.clearNotifications();
   });
@@ -81,7 +80,7 @@ export function merging(session) {
     const { editor, window, inside } = session;
     fs.mkdirSync(inside('slow'));
     for (let run = 0; run < 5000; run++) fs.copyFileSync(inside('profiled/short.profraw'), inside(`slow/${run}.profraw`));
-    await window.run('File: Refresh Explorer');
+    await window.run('Refresh Explorer');
     await mergeFromExplorer('slow');
     await window.choice('Indexed').click();
     await window.answer('The file to write', 'merged.profdata');

@@ -31,8 +31,8 @@ export function views(session) {
 
   it('jumps from Hot Functions', async () => {
     const pane = await session.window.view('Hot Functions');
-    await eventually(async () => assert.match((await session.window.rows(pane))[0], /^search.*% of samples/));
-    await jumps(pane, /^search/, 'search.cpp', 34);
+    await eventually(async () => assert.match((await session.window.rows(pane))[0], /^\d+% · search/));
+    await jumps(pane, '% · search', 'search.cpp', 34);
   });
 
   it('jumps from Hot Lines', async () => {
@@ -46,9 +46,9 @@ export function views(session) {
   it('opens Cold Allocations into callers', async () => {
     const { window } = session;
     const pane = await window.view('Cold Allocations');
-    await eventually(async () => assert.match((await window.rows(pane))[0], /^build.*8 MiB cold/));
+    await eventually(async () => assert.match((await window.rows(pane))[0], /^8 MiB cold · build/));
     await window.expand(pane, 'make_table');
-    await jumps(pane, /^load_synonyms.*2 MiB cold/, 'search.cpp', 45);
+    await jumps(pane, '2 MiB cold · load_synonyms', 'search.cpp', 45);
   });
 
   it('lists the lines that are hot but untested', async () => {

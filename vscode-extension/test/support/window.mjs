@@ -15,9 +15,9 @@ function readLines(editor) {
   const style = (element, pseudo) => editor.ownerDocument.defaultView.getComputedStyle(element, pseudo);
   const text = (element) => element.textContent.replace(/[\u00a0\u200a]/g, ' ');
   const top = (element) => element.getBoundingClientRect().top;
-  const numbers = all('.line-numbers').filter(text).sort((a, b) => top(a) - top(b));
-  const lines = Object.fromEntries(numbers.map((number) => [text(number), {}]));
-  const lineOf = (element) => lines[numbers.find((number) => top(number) >= top(element) - 4)?.textContent] ?? {};
+  const numbers = all('.line-numbers').filter(text).map((number) => [top(number), text(number)]).sort(([a], [b]) => a - b);
+  const lines = Object.fromEntries(numbers.map(([, number]) => [number, {}]));
+  const lineOf = (element, y = top(element)) => lines[numbers.find(([numberTop]) => numberTop >= y - 4)?.[1]] ?? {};
   for (const row of all('.view-line')) {
     lineOf(row).hint = all('[class*="dyn-rule-"]', row).map(text).join('').trim() || undefined;
     const labels = all('[class*="TextEditorDecorationType"]', row).map((part) => style(part, '::after').content);
@@ -185,10 +185,11 @@ export class Window {
   /** Tries again if a window that is still starting takes the focus away. */
   #quickOpen(query, label) {
     return eventually(async () => {
-      await this.page.locator('.statusbar').evaluate((bar) => bar.ownerDocument.activeElement.matches('iframe') && bar.focus());
+      await this.page.evaluate("document.activeElement.matches('iframe') && document.querySelector('.statusbar').focus()");
       await this.page.keyboard.press('F1');
       await this.input.fill(query, BRIEFLY);
-      await this.picker.locator('.monaco-list-row', { has: label }).first().click({ ...BRIEFLY, noWaitAfter: true });
+      // Not a mouse click, which may time out after it has happened: the command would run twice.
+      await this.picker.locator('.monaco-list-row:visible', { has: label }).first().evaluate((row) => row.click(), null, BRIEFLY);
     });
   }
 }
