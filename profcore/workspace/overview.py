@@ -85,7 +85,7 @@ def _line_weight(line: LineReport) -> tuple[int, int]:
 
 
 def _site_weight(site: HeapSite) -> tuple[int, int]:
-    return site.cold_bytes, site.bytes if site.idle else 0
+    return site.cold_bytes, site.idle_bytes or 0
 
 
 def _is_hot_but_untested(line: LineReport) -> bool:
