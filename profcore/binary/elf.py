@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from profcore.binary.image import Image, Section, Segment, StringTable, Symbol, whole_entries
-from profcore.errors import MalformedFile
+from profcore.errors import MalformedFile, blaming
 from profcore.wire.compression import inflate, unzstd
 from profcore.wire.cursor import Cursor
 from profcore.wire.files import InputFile
@@ -85,11 +85,12 @@ class Elf(Image):
         data = super().read(name)
         if not data or not self.sections[name].compressed:
             return data
-        cursor = Cursor(data)
-        algorithm, size = cursor.unpack(self._struct(self._layout.compression), f"section {name}")
-        if algorithm not in DECOMPRESSORS:
-            raise MalformedFile(f"section {name} uses the unknown compression {algorithm}")
-        return DECOMPRESSORS[algorithm](data[cursor.offset :], size, f"section {name}")
+        cursor, what = Cursor(data), f"section {name}"
+        with blaming(self.file.path):
+            algorithm, size = cursor.unpack(self._struct(self._layout.compression), what)
+            if algorithm not in DECOMPRESSORS:
+                raise MalformedFile(f"{what} uses the unknown compression {algorithm}")
+            return DECOMPRESSORS[algorithm](data[cursor.offset :], size, what)
 
     def symbols(self) -> Iterator[Symbol]:
         table = self.read(".symtab" if self.has(".symtab") else ".dynsym")

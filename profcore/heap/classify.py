@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from array import array
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from profcore.heap.stats import Stats
+if TYPE_CHECKING:
+    from profcore.heap.stats import Stats
 
 Class = Literal["cold", "notcold", "hot"]
 

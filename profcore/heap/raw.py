@@ -85,13 +85,14 @@ class RawHeapProfile:
         """Each stack's addresses, innermost first, with its statistics over all the dumps."""
         layout = _LAYOUTS[self.version]
         unpack = layout_of(range(layout.fields)).unpack
+        absent = Stats()[layout.fields :]
         totals: dict[int, Stats] = {}
         stacks: dict[int, bytes] = {}
         with blaming(self.file.path):
             for dump in _dumps(self.file.read()):
                 _read_stacks(dump.stacks, stacks)
                 for stack_id, fields, buckets in _blocks(dump.blocks, layout, stacks):
-                    stats = Stats(*unpack(fields))
+                    stats = Stats._make(unpack(fields) + absent)
                     if buckets:
                         stats = stats._replace(histogram=_histogram(buckets, layout))
                     older = totals.get(stack_id)

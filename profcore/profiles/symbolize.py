@@ -79,7 +79,7 @@ class SymbolizedProfile(HeapProfile):
     def __init__(self, runs: Sequence[tuple[RawHeapProfile, Sequence[Module]]]) -> None:
         super().__init__({}, ALL_FIELDS.intersection(*(raw.fields for raw, _ in runs)))
         self._runs = runs
-        self._calls: dict[tuple[Binary, int], Call | None] = {}
+        self._calls: defaultdict[Binary, dict[int, Call]] = defaultdict(dict)
         self.raws = tuple(raw for raw, _ in runs)
         self.binaries = tuple(dict.fromkeys(m.binary for _, modules in runs for m in modules))
 
@@ -155,7 +155,7 @@ class SymbolizedProfile(HeapProfile):
         for raw, modules in self._runs[:1]:
             for module, inside in _by_module(raw.contexts(), modules):
                 spread = inside[:: len(inside) // _SAMPLED_ADDRESSES + 1]
-                calls = filter(None, (self._call(module, address) for address in spread))
+                calls = self._calls_at(module, spread).values()
                 own = [c for c in calls if not heap_flags.is_runtime_source(c.sources[-1].file)]
                 problems += heap_flags.frame_pointer_problems(
                     module.binary, [c.address for c in own]
@@ -181,24 +181,27 @@ class SymbolizedProfile(HeapProfile):
     def _entries(self) -> Iterator[tuple[Chain, Stats]]:
         for raw, modules in self._runs:
             contexts = raw.contexts()
-            calls = {
-                address: self._call(module, address)
-                for module, inside in _by_module(contexts, modules)
-                for address in inside
-            }
+            calls: dict[int, Call] = {}
+            for module, inside in _by_module(contexts, modules):
+                calls.update(self._calls_at(module, inside))
             for stack, stats in contexts:
                 if kept := tuple(filter(None, map(calls.get, stack))):
                     yield kept, stats
 
-    def _call(self, module: Module, loaded_at: int) -> Call | None:
-        key = binary, address = module.binary, loaded_at - module.bias
-        if key not in self._calls:
-            known = _known_addresses.setdefault(binary, {})
+    def _calls_at(self, module: Module, addresses: Iterable[int]) -> dict[int, Call]:
+        """By address in the process, without those that have no frames."""
+        binary, bias = module.binary, module.bias
+        made, known = self._calls[binary], _known_addresses.setdefault(binary, {})
+        calls = {}
+        for loaded_at in addresses:
+            address = loaded_at - bias
             if address not in known:
                 known[address] = _frames_at(binary, address)
-            found = known[address]
-            self._calls[key] = Call(binary, address, *found) if found else None
-        return self._calls[key]
+            if found := known[address]:
+                if address not in made:
+                    made[address] = Call(binary, address, *found)
+                calls[loaded_at] = made[address]
+        return calls
 
 
 def _by_module(
@@ -212,7 +215,10 @@ def _by_module(
 
 
 def _stack_of(calls: Chain) -> Stack:
-    return tuple([frame for call in calls for frame in call.frames])
+    frames: list[Frame] = []
+    for call in calls:
+        frames += call.frames
+    return tuple(frames)
 
 
 def _frames_at(binary: Binary, address: int) -> _Frames | None:

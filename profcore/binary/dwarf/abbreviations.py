@@ -5,11 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from profcore.binary.dwarf import constants as dw
 from profcore.binary.dwarf.forms import (
     BYTES,
+    FORM_ADDRX,
+    FORM_DATA4,
     FORM_IMPLICIT_CONST,
     FORMS,
     TEXT,
@@ -40,14 +43,15 @@ _MAY_HOLD_BYTES = {
     dw.AT_DWO_NAME,
 }
 _NUMERIC = {code for name, code in vars(dw).items() if name.startswith("AT_")} - _MAY_HOLD_BYTES
+_EXTENT = (dw.AT_LOW_PC, FORM_ADDRX), (dw.AT_HIGH_PC, FORM_DATA4)
 
 
 class Abbreviation(NamedTuple):
     tag: int
     has_children: bool
-    skips: tuple[tuple[int, int], ...]
-    tail: int
     layout: Layout
+    # Where its address index is, if a 4-byte length follows that, as in all of clang's DWARF 5.
+    extent_at: int | None
 
 
 class Abbreviations(dict[int, Abbreviation]):
@@ -86,8 +90,17 @@ class Abbreviations(dict[int, Abbreviation]):
 def _compile(text: bytes, encoding: Encoding) -> Abbreviation:
     cursor = Cursor(text)
     tag, has_children = cursor.uleb("a tag"), cursor.u8("an abbreviation") == 1
-    layout = Layout(_attributes(cursor), encoding)
-    return Abbreviation(tag, has_children, layout.skips, layout.tail, layout)
+    attributes = list(_attributes(cursor))
+    layout = Layout(attributes, encoding)
+    return Abbreviation(tag, has_children, layout, _extent_at(attributes, encoding))
+
+
+def _extent_at(attributes: list[tuple[int, int, int]], encoding: Encoding) -> int | None:
+    pairs = [(attribute, form) for attribute, form, _ in attributes]
+    for index, pair in enumerate(pairwise(pairs)):
+        if pair == _EXTENT and not (before := Layout(attributes[:index], encoding)).skips:
+            return before.tail
+    return None
 
 
 def _attributes(cursor: Cursor) -> Iterator[tuple[int, int, int]]:

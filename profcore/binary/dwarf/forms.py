@@ -14,6 +14,7 @@ from profcore.errors import MalformedFile
 from profcore.wire.cursor import ByteOrder, Cursor
 
 Values = dict[int, Any]
+Skips = tuple[tuple[int, int], ...]  # The size of each fixed run, and how the next field is stored.
 
 # What a value means.
 (
@@ -25,13 +26,13 @@ Values = dict[int, Any]
 ULEB, SLEB, BLOCK, BLOCK1, BLOCK2, BLOCK4, CSTRING, THREE_BYTES, NOTHING = range(9)
 _LENGTH_SIZES = {BLOCK1: 1, BLOCK2: 2, BLOCK4: 4}
 
-FORM_FLAG_PRESENT, FORM_IMPLICIT_CONST = 0x19, 0x21
+FORM_DATA4, FORM_FLAG_PRESENT, FORM_ADDRX, FORM_IMPLICIT_CONST = 0x06, 0x19, 0x1B, 0x21
 FORMS: dict[int, tuple[int, str | int]] = {
     0x01: (ADDRESS, "address"),
     0x03: (BYTES, BLOCK2),
     0x04: (BYTES, BLOCK4),
     0x05: (NUMBER, "H"),
-    0x06: (NUMBER, "I"),
+    FORM_DATA4: (NUMBER, "I"),
     0x07: (NUMBER, "Q"),
     0x08: (TEXT, CSTRING),
     0x09: (BYTES, BLOCK),
@@ -51,7 +52,7 @@ FORMS: dict[int, tuple[int, str | int]] = {
     0x18: (BYTES, BLOCK),
     FORM_FLAG_PRESENT: (NUMBER, NOTHING),
     0x1A: (STRING_INDEX, ULEB),
-    0x1B: (ADDRESS_INDEX, ULEB),
+    FORM_ADDRX: (ADDRESS_INDEX, ULEB),
     0x1C: (ELSEWHERE, "I"),
     0x1D: (ELSEWHERE, "offset"),
     0x1E: (BYTES, "16s"),
@@ -154,7 +155,7 @@ class Layout:
             else:
                 self._steps.append((encoding.struct("".join(codes)), keys, storage, key))
                 codes, keys = [], []
-        self.skips = tuple((run.size, storage) for run, _, storage, _ in self._steps)
+        self.skips: Skips = tuple((run.size, storage) for run, _, storage, _ in self._steps)
         last = encoding.struct("".join(codes))
         self.tail = last.size
         self._steps.append((last, keys, NOTHING, 0))

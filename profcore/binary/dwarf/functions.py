@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
-from typing import NamedTuple
 
 from profcore.binary.dwarf import constants as dw
 from profcore.binary.dwarf.lines import Row
@@ -22,26 +21,14 @@ MAX_INLINE_DEPTH = 2048
 
 _TAGS = frozenset((dw.TAG_SUBPROGRAM, dw.TAG_INLINED_SUBROUTINE))
 _IDENTIFYING = frozenset((dw.AT_LINKAGE_NAME, dw.AT_NAME, dw.AT_DECL_FILE, dw.AT_DECL_LINE))
-_NOWHERE = Row(None, 0, 0, 0)
+_NOWHERE: Row = None, 0, 0, 0
 
 
-class Identity(NamedTuple):
-    linkage_name: str | None = None
-    name: str | None = None
-    file: str | None = None
-    line: int | None = None
-    artificial: bool = False
-
-
-_UNKNOWN = Identity()
-
-
-class _Scope(NamedTuple):
-    """A function's own code, or an inlined copy of it."""
-
-    identity: Identity
-    call: Row  # Where it was inlined.
-    callees: RangeMap[Entry] | None
+# The linkage name, the name, the file and line of the declaration, and whether it is artificial.
+Identity = tuple[str | None, str | None, str | None, int | None, bool]
+_UNKNOWN: Identity = None, None, None, None, False
+# A function's own code or an inlined copy of it, where it was inlined, and what it inlines.
+_Scope = tuple[Identity, Row, RangeMap[int] | None]
 
 
 class Functions:
@@ -49,7 +36,7 @@ class Functions:
         self.unit = unit
         self._defined: list[int] = []
         self._inlined: defaultdict[int, list[int]] = defaultdict(list)
-        self._scopes: dict[Entry, _Scope] = {}
+        self._scopes: dict[int, _Scope] = {}
         self._places: dict[tuple[object, ...], list[Place]] = {}
         self._identities: dict[tuple[Unit, int], Identity] = {}
         for offset, parent, abbreviation in unit.walk(_TAGS):
@@ -60,11 +47,11 @@ class Functions:
 
     def frames(self, address: int) -> list[Frame]:
         scopes = []
-        entry = self._code.get(address)
-        while entry is not None:
-            scope = self._scopes.get(entry) or self._read_scope(entry)
+        offset = self._code.get(address)
+        while offset is not None:
+            _, _, callees = scope = self._scopes.get(offset) or self._read_scope(offset)
             scopes.append(scope)
-            entry = scope.callees.get(address) if scope.callees else None
+            offset = callees.get(address) if callees else None
         check_limit(len(scopes), MAX_INLINE_DEPTH, "the depth of inlining")
         row = self.unit.lines.row_at(address) if self.unit.lines else None
         if not scopes:
@@ -73,13 +60,14 @@ class Functions:
         place = row or _NOWHERE
         while scopes:
             (linkage_name, name, file, line, _), call, _ = scopes.pop()
-            frames.append(Frame(linkage_name, name, *place, file, line, bool(scopes)))
+            frames.append(Frame._make((linkage_name, name, *place, file, line, bool(scopes))))
             place = call
         return frames
 
     def entry_at(self, address: int) -> Entry | None:
         """Of the function whose own code holds the address."""
-        return self._code.get(address)
+        offset = self._code.get(address)
+        return None if offset is None else self.unit.entry(offset)
 
     @cached_property
     def declarations(self) -> dict[str, list[Declaration]]:
@@ -123,25 +111,22 @@ class Functions:
         return dict(copies)
 
     @cached_property
-    def _code(self) -> RangeMap[Entry]:
-        return self._map(self._defined)
+    def _code(self) -> RangeMap[int]:
+        return self.unit.code_map(self._defined)
 
-    def _map(self, offsets: list[int]) -> RangeMap[Entry]:
-        ranges, entries = self.unit.ranges, map(self.unit.entry, offsets)
-        return RangeMap([(start, end, entry) for entry in entries for start, end in ranges(entry)])
-
-    def _read_scope(self, entry: Entry) -> _Scope:
-        callees = self._inlined.get(entry.offset)
-        scope = self._scopes[entry] = _Scope(
-            self._identify(self.unit, entry),
+    def _read_scope(self, offset: int) -> _Scope:
+        unit, callees = self.unit, self._inlined.get(offset)
+        entry = unit.entry(offset)
+        scope = self._scopes[offset] = (
+            self._identify(unit, entry),
             self._call(entry) if dw.AT_CALL_FILE in entry.values else _NOWHERE,
-            self._map(callees) if callees else None,
+            unit.code_map(callees) if callees else None,
         )
         return scope
 
     def _call(self, entry: Entry) -> Row:
         get = entry.values.get
-        return Row(
+        return (
             self.unit.file(get(dw.AT_CALL_FILE)),
             get(dw.AT_CALL_LINE, 0),
             get(dw.AT_CALL_COLUMN, 0),
@@ -162,10 +147,11 @@ class Functions:
         values = entry.values
         if _IDENTIFYING.isdisjoint(values):
             return origin
-        return Identity(
-            unit.string(entry, dw.AT_LINKAGE_NAME) or origin.linkage_name,
-            unit.string(entry, dw.AT_NAME) or origin.name,
-            unit.file(values.get(dw.AT_DECL_FILE)) or origin.file,
-            values.get(dw.AT_DECL_LINE, origin.line),
-            bool(values.get(dw.AT_ARTIFICIAL, origin.artificial)),
+        linkage_name, name, file, line, artificial = origin
+        return (
+            unit.string(entry, dw.AT_LINKAGE_NAME) or linkage_name,
+            unit.string(entry, dw.AT_NAME) or name,
+            unit.file(values.get(dw.AT_DECL_FILE)) or file,
+            values.get(dw.AT_DECL_LINE, line),
+            bool(values.get(dw.AT_ARTIFICIAL, artificial)),
         )

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from profcore.binary.dwarf.constants import LNCT_DIRECTORY_INDEX, LNCT_MD5, LNCT_PATH
 from profcore.binary.dwarf.forms import (
@@ -20,33 +19,47 @@ from profcore.binary.dwarf.forms import (
     Values,
     read_length,
 )
-from profcore.binary.dwarf.line_program import ROW_FIELDS, Machine, run_program
 from profcore.binary.dwarf.ranges import RangeMap
 from profcore.binary.dwarf.sections import Sections
 from profcore.binary.paths import join
 from profcore.errors import MalformedFile, UnsupportedVersion
-from profcore.wire.cursor import Cursor
+from profcore.wire.cursor import ByteOrder, Cursor
+from profcore.wire.limits import check_limit
 from profcore.wire.names import decode_name
+
+if TYPE_CHECKING:
+    from profcore.binary.dwarf.line_program import Rows
 
 SECTION = ".debug_line"
 _USUAL_HEADER_SIZE = 2048
 _USUAL_PATH_SIZE = 512
 
+MAX_PROGRAM_SIZE = 1 << 25  # Of one unit. Decoding takes some 50 times as much memory.
 
-class Row(NamedTuple):
-    file: str | None
-    line: int
-    column: int
-    discriminator: int
+Row = tuple[str | None, int, int, int]  # A file, a line, a column and a discriminator.
 
 
-class _Rows(NamedTuple):
-    sequences: RangeMap[tuple[int, int]]  # To the first row and the one after the last.
-    addresses: array[int]
-    files: array[int]
-    lines: array[int]
-    columns: array[int]
-    discriminators: array[int]
+class Machine(NamedTuple):
+    """What a table's header says of its opcodes."""
+
+    instruction_size: int
+    line_base: int
+    line_range: int
+    operand_counts: bytes  # Of the standard opcodes, from 1.
+    order: ByteOrder
+
+    @classmethod
+    def read(cls, cursor: Cursor, version: int) -> Machine:
+        what = "a line table's header"
+        instruction_size = cursor.u8(what)
+        cursor.skip(2 if version >= 4 else 1, what)
+        line_base, line_range, opcode_base = cursor.take(3, what)
+        if not line_range or not opcode_base:
+            raise MalformedFile("a line table has a line range or an opcode base of 0")
+        counts = cursor.take(opcode_base - 1, what)
+        if any(count > 2 for count in counts):
+            raise MalformedFile("a line table has an opcode with more operands than any known")
+        return cls(instruction_size, (line_base ^ 0x80) - 0x80, line_range, counts, cursor.order)
 
 
 class LineTable:
@@ -90,34 +103,41 @@ class LineTable:
             yield from ((path, checksum) for path, checksum in self._files() if any(checksum))
 
     def row_at(self, address: int) -> Row | None:
-        sequences, addresses, files, lines, columns, discriminators = self._rows
-        if (span := sequences.get(address)) is None:
+        if (span := self._sequences.get(address)) is None:
             return None
-        at = bisect_right(addresses, address, *span) - 1
-        return Row(self.files.get(files[at]), lines[at], columns[at], discriminators[at])
+        return self._row(bisect_right(self._rows.addresses, address, *span) - 1)
 
     def rows_in(self, start: int, end: int) -> list[Row]:
         """Those that describe an instruction of this part of a function."""
-        sequences, addresses, files, lines, columns, discriminators = self._rows
-        if (span := sequences.get(start)) is None:
+        if (span := self._sequences.get(start)) is None:
             return []
+        addresses = self._rows.addresses
         first, stop = bisect_right(addresses, start, *span) - 1, bisect_left(addresses, end, *span)
         self._sections.charge(SECTION, max(stop - first, 0))
         return [
-            Row(self.files.get(files[at]), lines[at], columns[at], discriminators[at])
+            self._row(at)
             for at in range(first, stop)
             if at + 1 == stop or addresses[at] != addresses[at + 1]
         ]
 
+    def _row(self, at: int) -> Row:
+        rows = self._rows
+        file = self.files.get(rows.files[at])
+        return file, rows.lines[at], rows.columns[at], rows.discriminators[at]
+
     @cached_property
-    def _rows(self) -> _Rows:
+    def _rows(self) -> Rows:
+        from profcore.binary.dwarf.line_program import run_program  # It imports numpy.
+
         size = self.end - self._start
+        check_limit(size, MAX_PROGRAM_SIZE, "the size of a line table")
         self._sections.charge(SECTION, size)
         program = self._sections.part(SECTION, self._start, size) if size else b""
-        fields, sequences = run_program(program, self._machine, self._code)
-        addresses = array("Q", fields[::ROW_FIELDS])
-        others = (array("I", fields[field::ROW_FIELDS]) for field in range(1, ROW_FIELDS))
-        return _Rows(RangeMap(sequences), addresses, *others)
+        return run_program(program, self._machine, self._code)
+
+    @cached_property
+    def _sequences(self) -> RangeMap[tuple[int, int]]:
+        return RangeMap(self._rows.sequences)
 
     def _files(self) -> Iterator[tuple[str, bytes]]:
         cursor = Cursor(self._file_list)

@@ -12,6 +12,7 @@ from profcore.errors import MalformedFile
 
 Range = tuple[int, int]
 Value = TypeVar("Value")
+_START = itemgetter(0)
 
 (
     RLE_END_OF_LIST, RLE_BASE_ADDRESSX, RLE_STARTX_ENDX, RLE_STARTX_LENGTH, RLE_OFFSET_PAIR,
@@ -28,7 +29,7 @@ class RangeMap(Generic[Value]):
         self._starts: list[int] = []
         self._ranges: list[tuple[int, int, Value]] = []
         reached = 0
-        for entry in sorted(ranges, key=itemgetter(0)):
+        for entry in sorted(ranges, key=_START):
             if entry[1] > reached:
                 self._starts.append(entry[0] if entry[0] > reached else reached)
                 self._ranges.append(entry)

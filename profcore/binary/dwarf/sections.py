@@ -32,7 +32,7 @@ class Decoding:
     ) -> None:
         if isinstance(error, ProfileError):
             error.path = error.path or self._path
-        elif isinstance(error, (IndexError, OverflowError, StopIteration, struct.error)):
+        elif isinstance(error, (IndexError, OverflowError, struct.error)):
             raise MalformedFile(
                 "the debug information is damaged: it points outside its sections", self._path
             ) from error

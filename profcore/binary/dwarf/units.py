@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
 from profcore.binary.dwarf import constants as dw
 from profcore.binary.dwarf import forms
 from profcore.binary.dwarf.abbreviations import Abbreviation, Abbreviations
-from profcore.binary.dwarf.forms import BLOCK, ULEB, Encoding, read_length, uleb
+from profcore.binary.dwarf.forms import BLOCK, ULEB, Encoding, Skips, read_length, uleb
 from profcore.binary.dwarf.lines import LineTable
-from profcore.binary.dwarf.ranges import Range, read_ranges, read_rnglist
+from profcore.binary.dwarf.ranges import Range, RangeMap, read_ranges, read_rnglist
 from profcore.binary.dwarf.sections import Sections
 from profcore.errors import MalformedFile, UnsupportedVersion
 from profcore.wire.cursor import Cursor
@@ -30,7 +30,7 @@ class Entry:
     __slots__ = ("meanings", "offset", "values")
 
     def __init__(self, data: bytes, offset: int, abbreviations: Abbreviations) -> None:
-        code, at = uleb(data, offset)
+        code, at = (data[offset], offset + 1) if data[offset] < 0x80 else uleb(data, offset)
         layout = abbreviations[code].layout
         self.offset = offset
         self.values = layout.read(data, at)[0]
@@ -152,11 +152,13 @@ class Unit:
 
     def walk(self, tags: Container[int]) -> list[tuple[int, int, Abbreviation]]:
         """Each entry with one of `tags`: its offset, that of the nearest such parent, its shape."""
-        data, abbreviations, order = self.data, self.abbreviations, self.encoding.order
+        data, order = self.data, self.encoding.order
         at, end = self._first_entry, len(data)
         found = []
         parent = 0
         outer: list[int] = []
+        # Plain tuples in a plain dict, which Python reads far faster than their subclasses.
+        plans: dict[int, tuple[Abbreviation | None, bool, Skips, int]] = {}
         while at < end:
             start, code = at, data[at]
             at += 1
@@ -165,11 +167,20 @@ class Unit:
                 continue
             if code > 0x7F:
                 code, at = uleb(data, start)
-            tag, has_children, skips, tail, _ = abbreviation = abbreviations[code]
+            try:
+                wanted, has_children, skips, tail = plans[code]
+            except KeyError:
+                shape = self.abbreviations[code]
+                wanted, has_children, skips, tail = plans[code] = (
+                    shape if shape.tag in tags else None,
+                    shape.has_children,
+                    shape.layout.skips,
+                    shape.layout.tail,
+                )
             if has_children:
                 outer.append(parent)
-            if tag in tags:
-                found.append((start, parent, abbreviation))
+            if wanted is not None:
+                found.append((start, parent, wanted))
                 if has_children:
                     parent = start
             for size, storage in skips:
@@ -229,6 +240,25 @@ class Unit:
         is_length = entry.meanings[dw.AT_HIGH_PC] == forms.NUMBER
         end = start + end if is_length else self._address(entry, dw.AT_HIGH_PC)
         return [(start, end)] if start < end and start in code else []
+
+    def code_map(self, offsets: Iterable[int]) -> RangeMap[int]:
+        """Which of these entries holds each address. Most need not be read in full for that."""
+        data, abbreviations, code = self.data, self.abbreviations, self.table.code
+        found = []
+        for offset in offsets:
+            skip = abbreviations[data[offset]].extent_at if data[offset] < 0x80 else None
+            if skip is None:
+                found += [(start, end, offset) for start, end in self.ranges(self.entry(offset))]
+                continue
+            index, at = uleb(data, offset + 1 + skip)
+            start, (length,) = self.indexed_address(index), self._length(data, at)
+            if length and start in code:
+                found.append((start, start + length, offset))
+        return RangeMap(found)
+
+    @cached_property
+    def _length(self) -> Callable[[bytes, int], tuple[int, ...]]:
+        return self.encoding.struct("I").unpack_from
 
     def _address(self, entry: Entry, attribute: int) -> int:
         value: int = entry.values.get(attribute, 0)

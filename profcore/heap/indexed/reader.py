@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import TypeVar
 
 from profcore.errors import LimitExceeded, MalformedFile, UnsupportedVersion, blaming
-from profcore.heap.indexed import data_accesses, stack_array, stack_table
+from profcore.heap.indexed import data_accesses, stack_array, tables
 from profcore.heap.indexed.layout import FRAME, LAYOUTS, Layout
 from profcore.heap.model import (
     MAX_STACK_DEPTH,
@@ -24,7 +24,6 @@ from profcore.heap.summary import Summary
 from profcore.wire.bulk import collector_paused
 from profcore.wire.cursor import Cursor
 from profcore.wire.files import InputFile
-from profcore.wire.hashtable import HashTable
 from profcore.wire.indexed import parse_header
 from profcore.wire.limits import check_limit
 
@@ -105,24 +104,18 @@ def _read_records(
             record.call_sites.append(CallSite(stack, cursor.u64s(count, "the callees")))
         return record
 
-    table = HashTable(data, offsets["records"], offsets["record_table"])
-    return _read_table(table, read_record, "records")
+    entries = tables.read(data, offsets["records"], offsets["record_table"])
+    return _by_id(entries, read_record, "records")
 
 
-def _read_table(table: HashTable, decode: Callable[[Cursor], Value], what: str) -> dict[int, Value]:
-    def entries() -> Iterator[tuple[int, Value]]:
-        for _, key, cursor in table:
-            value = decode(cursor)
-            if len(key) != 8 or cursor.left:
-                raise MalformedFile(f"an entry among the heap {what} has the wrong size")
-            yield int.from_bytes(key, "little"), value
-
-    return _by_id(entries(), what)
-
-
-def _by_id(entries: Iterable[tuple[int, Value]], what: str) -> dict[int, Value]:
+def _by_id(
+    entries: Iterable[tuple[int, Cursor]], decode: Callable[[Cursor], Value], what: str
+) -> dict[int, Value]:
     values: dict[int, Value] = {}
-    for number, value in entries:
+    for number, cursor in entries:
+        value = decode(cursor)
+        if cursor.left:
+            raise MalformedFile(f"an entry among the heap {what} has the wrong size")
         if values.setdefault(number, value) != value:
             raise MalformedFile(f"the id {number:#x} stands for two different {what}")
     return values
@@ -136,8 +129,8 @@ def _look_up(values: Mapping[int, Value], number: int, what: str) -> Value:
 
 def _frame_table(data: bytes, offsets: Mapping[str, int]) -> Callable[[Sequence[int]], Stack]:
     """Gives the stack for some frame ids."""
-    table = HashTable(data, offsets["frames"], offsets["frame_table"])
-    frames = _read_table(table, lambda cursor: Frame(*cursor.unpack(FRAME, "a frame")), "frames")
+    entries = tables.read(data, offsets["frames"], offsets["frame_table"])
+    frames = _by_id(entries, lambda cursor: Frame(*cursor.unpack(FRAME, "a frame")), "frames")
 
     def stack_of(ids: Sequence[int]) -> Stack:
         check_limit(len(ids), MAX_STACK_DEPTH, "the depth of a stack")
@@ -153,8 +146,8 @@ def _listed_stacks(data: bytes, offsets: Mapping[str, int]) -> StackReader:
 
 def _table_stacks(data: bytes, offsets: Mapping[str, int]) -> StackReader:
     stack_of = _frame_table(data, offsets)
-    entries = stack_table.read(data, offsets["stacks"], offsets["stack_table"])
-    stacks = _by_id(((number, stack_of(ids)) for number, ids in entries), "stacks")
+    entries = tables.read(data, offsets["stacks"], offsets["stack_table"], of_stacks=True)
+    stacks = _by_id(entries, lambda ids: stack_of(ids.u64s(ids.left // 8, "a stack")), "stacks")
     return lambda cursor: _look_up(stacks, cursor.u64("a stack id"), "stack")
 
 

@@ -39,22 +39,22 @@ def encode(stacks: Sequence[Stack]) -> tuple[list[Frame], list[int], list[tuple[
 
     All three are in an order that only the stacks' content decides.
     """
-    frames = sorted(set(chain.from_iterable(stacks)))
+    # As plain tuples, which Python sorts several times as fast.
+    frames = sorted(set(chain.from_iterable(stacks)), key=tuple)
     index_of = {frame: index for index, frame in enumerate(frames)}.__getitem__
-    paths = [list(map(index_of, reversed(stack))) for stack in stacks]
+    paths = [tuple(map(index_of, stack[::-1])) for stack in stacks]
     # The array is built back to front. In sorted order, no earlier stack shares more outer
     # frames with this one than the one just before it does.
     backwards: list[int] = []
     ends = []
-    previous: list[int] = []
+    previous: tuple[int, ...] = ()
     written: list[int] = []  # Where each frame of `previous` lies.
     for number in sorted(range(len(paths)), key=paths.__getitem__):
         path = paths[number]
         if path != previous:
             shared = 0
-            for mine, theirs in zip(path, previous, strict=False):
-                if mine != theirs:
-                    break
+            most = min(len(path), len(previous))
+            while shared < most and path[shared] == previous[shared]:
                 shared += 1
             if shared:
                 backwards.append(written[shared - 1] - len(backwards))

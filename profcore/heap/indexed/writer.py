@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import struct
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
 from itertools import starmap
 from operator import itemgetter
 
 from profcore.heap import codes
-from profcore.heap.indexed import data_accesses, stack_array, stack_table
+from profcore.heap.indexed import data_accesses, stack_array, tables
 from profcore.heap.indexed.layout import FRAME, LAYOUTS, Layout
 from profcore.heap.model import HeapProfile
 from profcore.heap.options import WriteOptions
@@ -18,7 +18,6 @@ from profcore.heap.stats import ALL_FIELDS, VERDICT_FIELDS, layout_of
 from profcore.heap.storing import storable
 from profcore.problems import Problem
 from profcore.wire.bulk import collector_paused
-from profcore.wire.hashtable import write_table
 from profcore.wire.names import md5_64
 
 _MAX_U64 = (1 << 64) - 1
@@ -62,9 +61,9 @@ class _Section:
         self.offsets[name] = self.end
         self.body += data
 
-    def append_table(self, name: str, entries: Iterable[tuple[int, bytes]]) -> None:
-        items = ((key, key.to_bytes(8, "little"), value) for key, value in entries)
-        table, self.offsets[f"{name}_table"] = write_table(items, self.end)
+    def append_table(self, name: str, items: Mapping[int, bytes]) -> None:
+        table, directory = tables.write(items, self.end, of_stacks=name == "stack")
+        self.offsets[f"{name}_table"] = directory
         self.append(f"{name}s", table)
 
 
@@ -97,11 +96,9 @@ def _write_section(profile: HeapProfile, options: WriteOptions, offset: int) -> 
             keys = [_words(len(data) // 8) + data for data in lists]
         ordered = sorted(enumerate(keys), key=itemgetter(1))
         section.append_table("record", _records(profile, ordered, schema, layout))
-        section.append_table("frame", ((ids[frame], data) for frame, data in packed.items()))
+        section.append_table("frame", {ids[frame]: data for frame, data in packed.items()})
         if layout.stacks == "table":
-            by_id = {md5_64(data): data for data in lists}
-            table, section.offsets["stack_table"] = stack_table.write(by_id, section.end)
-            section.append("stacks", table)
+            section.append_table("stack", {md5_64(data): data for data in lists})
 
     if "data_accesses" in layout.offsets and profile.data_accesses:
         section.append("data_accesses", data_accesses.write(profile.data_accesses))
@@ -110,7 +107,7 @@ def _write_section(profile: HeapProfile, options: WriteOptions, offset: int) -> 
 
 def _records(
     profile: HeapProfile, references: Iterable[tuple[int, bytes]], schema: list[int], layout: Layout
-) -> Iterator[tuple[int, bytes]]:
+) -> dict[int, bytes]:
     """`references` stand for stacks, which are numbered through the contexts, then the calls."""
     pack = layout_of(schema).pack
     contexts, calls = list(profile.contexts.values()), list(profile.calls.values())
@@ -126,11 +123,13 @@ def _records(
             for guid, callees in calls[number - len(contexts)].items():
                 listed = _words(len(callees), *callees) if layout.has_callees else b""
                 sites[guid].append(reference + listed)
-    for guid in {*allocations, *sites}:
-        yield guid, _counted(allocations[guid]) + _counted(sites[guid])
+    return {
+        guid: _counted(allocations.get(guid, ())) + _counted(sites.get(guid, ()))
+        for guid in {*allocations, *sites}
+    }
 
 
-def _counted(entries: list[bytes]) -> bytes:
+def _counted(entries: Collection[bytes]) -> bytes:
     return len(entries).to_bytes(8, "little") + b"".join(entries)
 
 

@@ -29,6 +29,7 @@ class Caller:
     column: int | None = None
     callers: tuple[Caller, ...] = ()
     more_callers: int | None = None  # Smaller ones, which are not listed.
+    idle_bytes: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +43,8 @@ class HeapSite:
     blocks: int
     bytes: int
     cold_bytes: int
-    idle: bool | None = None
+    idle: bool | None = None  # Whether all of it is.
+    idle_bytes: int | None = None
     lifetime: float | None = None  # The blocks' average, in seconds.
     density: float | None = None  # Their average accesses per byte per second.
     histogram: tuple[int, ...] = ()  # Accesses to each 8 bytes of a block.

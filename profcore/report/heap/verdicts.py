@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from itertools import zip_longest
+from pathlib import Path
 from typing import NamedTuple
 
 from profcore.binary.demangle import display_name
@@ -17,7 +18,7 @@ MAX_CALLER_DEPTH = 48  # In search of the caller that decides.
 COLD_CALLER_DEPTH = 8  # Above an allocation that is cold or idle whoever calls it.
 MAX_CALLERS = 10  # Listed at one level: this many with cold bytes, and as many without.
 
-_Path = tuple[Context, Sequence[Spot]]  # A context, and its spots further out than some spot.
+_Way = tuple[Context, Sequence[Spot]]  # A context, and its spots further out than some spot.
 
 
 class _Totals(NamedTuple):
@@ -32,6 +33,7 @@ class Judge:
         self._contexts = contexts
         self._thresholds = thresholds
         self._classes: dict[Context, Class] = {}
+        self._idleness: dict[Context, bool] = {}
         self._deciders: dict[Spot, set[Spot]] = {}
 
     def class_of(self, context: Context) -> Class:
@@ -52,10 +54,9 @@ class Judge:
         every = [context.stats for context in contexts]
         histograms = [stats.histogram for stats in every]
         role = self._role(spot, contexts)
-        idle = all(map(self._is_idle, contexts))
-        least = (
-            COLD_CALLER_DEPTH if role == "allocates" and (idle or totals.verdict == "cold") else 0
-        )
+        idle_bytes = self._idle_bytes(contexts)
+        is_wasted = idle_bytes or totals.verdict == "cold"
+        least = COLD_CALLER_DEPTH if is_wasted and role == "allocates" else 0
         callers: tuple[Caller, ...] = ()
         more = None
         if least or totals.verdict == "mixed":
@@ -65,7 +66,8 @@ class Judge:
             role,
             display_name(spot.symbol),
             *totals,
-            idle=idle or None,
+            idle=all(map(self._is_idle, contexts)) or None,
+            idle_bytes=idle_bytes,
             lifetime=sum(stats.total_lifetime for stats in every) / (totals.blocks * 1000),
             density=sum(s.total_lifetime_access_density for s in every) / (totals.blocks * 100),
             # Offsets mean something only within the blocks of one allocation.
@@ -90,7 +92,15 @@ class Judge:
     def _is_mixed(self, contexts: Iterable[Context]) -> bool:
         return len({self.class_of(context) == "cold" for context in contexts}) > 1
 
+    def _idle_bytes(self, contexts: Iterable[Context]) -> int | None:
+        return sum(c.stats.total_size for c in contexts if self._is_idle(c)) or None
+
     def _is_idle(self, context: Context) -> bool:
+        if (found := self._idleness.get(context)) is None:
+            found = self._idleness[context] = self._judge_idleness(context)
+        return found
+
+    def _judge_idleness(self, context: Context) -> bool:
         stats, run = context.stats, context.run
         if not 0 < run.least_duration < self._thresholds.cold_lifetime * 1000:
             return False
@@ -131,29 +141,32 @@ class Judge:
         return deciders
 
     def _callers(
-        self, paths: Iterable[_Path], depth: int, least: int
+        self, ways: Iterable[_Way], depth: int, least: int
     ) -> tuple[tuple[Caller, ...], int | None]:
         """The largest callers at `depth`, and how many others there are.
 
         Callers are followed for `least` levels, and beyond those while they are mixed.
         """
         groups = defaultdict(list)
-        for path in paths:
-            if depth < len(path[1]):
-                groups[path[1][depth]].append(path)
+        for way in ways:
+            if depth < len(way[1]):
+                groups[way[1][depth]].append(way)
         totals = {spot: self._totals(c for c, _ in group) for spot, group in groups.items()}
-        ranked = sorted(
-            groups,
-            key=lambda s: (-totals[s].cold_bytes, -totals[s].bytes, s.line, s.column, s.path),
-        )
+        idle = {spot: self._idle_bytes(c for c, _ in group) for spot, group in groups.items()}
+
+        def rank(spot: Spot) -> tuple[int, int, int, int, int, Path]:
+            _, _, size, cold_size = totals[spot]
+            return -cold_size, -(idle[spot] or 0), -size, spot.line, spot.column, spot.path
+
+        ranked = sorted(groups, key=rank)
         cold = [spot for spot in ranked if totals[spot].verdict in ("cold", "mixed")]
         warm = [spot for spot in ranked if totals[spot].verdict not in ("cold", "mixed")]
         callers = []
         for spot in cold[:MAX_CALLERS] + warm[:MAX_CALLERS]:
             goes_on = depth + 1 < (MAX_CALLER_DEPTH if totals[spot].verdict == "mixed" else least)
             outer = self._callers(groups[spot], depth + 1, least) if goes_on else ((), None)
-            name = display_name(spot.symbol)
-            callers.append(Caller(name, spot.path, spot.line, *totals[spot], spot.column, *outer))
+            place = display_name(spot.symbol), spot.path, spot.line
+            callers.append(Caller(*place, *totals[spot], spot.column, *outer, idle[spot]))
         return tuple(callers), len(groups) - len(callers) or None
 
 

@@ -39,7 +39,7 @@ def line_rows(line: LineReport) -> list[Row]:
         rows.append((f"Column {site.column}: ", Strong(_word(site)), f" · {_in_brief(site)}"))
     if (rest := len(heap.sites) - _SITES_IN_HOVER) > 0:
         rows.append((f"and {counted(rest, 'more site')}",))
-    return [*rows, *_idle_note(heap, heap.thresholds)]
+    return [*rows, *_idle_note(heap.sites, heap.thresholds)]
 
 
 def hints(line: LineReport) -> list[Hint]:
@@ -66,6 +66,8 @@ def _word(heap: LineHeap | HeapSite | Caller) -> str:
 
 def _label(site: HeapSite) -> str:
     if site.verdict != "mixed":
+        if site.idle_bytes and not site.idle:
+            return f"{_word(site)} · idle {size(site.idle_bytes)} of {size(site.bytes)}"
         blocks = f" in {counted(site.blocks, 'block')}" if site.blocks > 1 else ""
         return f"{_word(site)} · {size(site.bytes)}{blocks}"
     # The name must not claim the cold bytes of other callers.
@@ -91,7 +93,7 @@ def _reasons(site: HeapSite, thresholds: Thresholds, most_callers: int) -> Itera
         yield _histogram_row(site.histogram)
         if max(site.histogram) >= _FULL_BUCKET:
             yield (f"Accesses may be too low: a block's bucket stops at {_FULL_BUCKET}",)
-    yield from _idle_note(site, thresholds)
+    yield from _idle_note([site], thresholds)
     if site.verdict == "mixed":
         yield from _caller_rows(site, most_callers)
     elif site.callers:
@@ -117,14 +119,21 @@ def _figure(value: float) -> str:
     return f"{value:,.3f}".rstrip("0").rstrip(".")
 
 
-def _idle_note(heap: LineHeap | HeapSite, thresholds: Thresholds) -> Iterator[Row]:
-    if heap.idle:
-        yield (
-            "Long-lived and barely touched, but the compiler would not call it cold: the run was "
-            f"shorter than the {_figure(thresholds.cold_lifetime)} s that a cold block must live. "
-            "To judge a short run, lower ",
-            Name("cold-lifetime"),
-        )
+def _idle_note(sites: Sequence[HeapSite], thresholds: Thresholds) -> Iterator[Row]:
+    if all(site.idle for site in sites):
+        subject = "Long-lived"
+    elif any(site.idle_bytes for site in sites):
+        # One context may pass several sites of a line, so their bytes do not add up.
+        part = size(sites[0].idle_bytes or 0) if len(sites) == 1 else "Some"
+        subject = f"{part} of it is idle: long-lived"
+    else:
+        return
+    yield (
+        f"{subject} and barely touched, but the compiler would not call it cold: the run was "
+        f"shorter than the {_figure(thresholds.cold_lifetime)} s that a cold block must live. "
+        "To judge a short run, lower ",
+        Name("cold-lifetime"),
+    )
 
 
 def _histogram_row(buckets: Sequence[int]) -> Row:

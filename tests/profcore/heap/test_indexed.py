@@ -1,5 +1,4 @@
 import re
-import shutil
 import struct
 from contextlib import suppress
 
@@ -114,22 +113,25 @@ def test_clang_16_reads_version_0(tmp_path):
     assert "LLVM 18 and older" in our_merge(ours, [four_fields], memprof_version=0)[-1].message
 
 
-@pytest.mark.parametrize("version", [2, 3, 4])
-def test_clang_gives_the_same_remarks(tmp_path, heap_workspace, version):
+def test_clang_gives_the_same_remarks(tmp_path, heap_workspace):
     binary, raw = example(heap_workspace)
-    flag = f"--memprof-version={version}"
-    llvm_merge(tmp_path / "theirs", raw, f"--profiled-binary={binary}", flag)
-    our_merge(tmp_path / "ours", [raw], binary, memprof_version=version)
-    shutil.copy(heap_workspace / "heap.cpp", tmp_path)
+    flags = (*HEAP, "-flto=thin", "-c")
+    # Parsed once: it is the optimiser that reads the profile.
+    parsing = ("-Xclang", "-disable-llvm-passes", "-o", tmp_path / "heap.bc")
+    run("clang++-22", *flags, *parsing, "heap.cpp", cwd=heap_workspace)
 
     def remarks(profile):
-        flags = (*HEAP, "-flto=thin", f"-fmemory-profile-use={profile}", "-Rpass=memprof")
-        said = run("clang++-22", *flags, "-c", "heap.cpp", cwd=tmp_path).stderr
+        use = (f"-fmemory-profile-use={profile}", "-Rpass=memprof")
+        said = run("clang++-22", *flags, *use, "heap.bc", cwd=tmp_path).stderr
         return sorted(re.findall(r".*remark: .*", said))
 
-    ours = remarks("ours")
-    assert ours == remarks("theirs")
-    assert sum("matched alloc context" in remark for remark in ours) == 15
+    for version in (2, 3, 4):
+        flag = f"--memprof-version={version}"
+        llvm_merge(tmp_path / "theirs", raw, f"--profiled-binary={binary}", flag)
+        our_merge(tmp_path / "ours", [raw], binary, memprof_version=version)
+        ours = remarks("ours")
+        assert ours == remarks("theirs")
+        assert sum("matched alloc context" in remark for remark in ours) == 15
 
 
 def test_stacks_share_their_tails(tmp_path, tmp_path_factory):

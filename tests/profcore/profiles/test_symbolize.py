@@ -1,5 +1,6 @@
 """Raw heap profiles on lines, however the program was built."""
 
+import re
 import shutil
 from functools import cache
 
@@ -24,7 +25,7 @@ from tests.support.heap import (
     write_sources,
 )
 from tests.support.placing import place
-from tests.support.tools import run
+from tests.support.tools import PROGRAMS, run
 
 LLD = "--ld-path=" + (shutil.which("ld.lld-22") or "ld.lld-22")
 
@@ -60,9 +61,18 @@ int main() {
 @pytest.fixture(scope="module")
 def compiled(tmp_path_factory):
     @cache
+    def headers(clang):
+        """Parsing them is most of the work."""
+        header = tmp_path_factory.mktemp("headers") / "std.hpp"
+        header.write_text("".join(re.findall("#include.*\n", (PROGRAMS / "heap.cpp").read_text())))
+        flags = ("-c", "-fPIE", "-fpch-instantiate-templates")
+        return compile_heap(header.parent, "std.pch", *flags, header, clang=clang)
+
+    @cache
     def compile_once(clang, flags):
         copy_programs(folder := tmp_path_factory.mktemp("ways"), "heap.cpp")
-        return compile_heap(folder, "heap.o", "-c", "-fPIE", "heap.cpp", *flags, clang=clang)
+        flags = ("-c", "-fPIE", "-include-pch", headers(clang), *flags)
+        return compile_heap(folder, "heap.o", *flags, "heap.cpp", clang=clang)
 
     return compile_once
 

@@ -110,3 +110,9 @@ def test_idle_explains_itself_and_names_the_setting():
     for rows in (hint.rows, line_rows(report)):
         assert "shorter than the 200 s" in plain(rows[-1])
         assert plain(rows[-1]).endswith("cold-lifetime")
+
+
+def test_a_site_that_is_partly_idle_says_how_much():
+    (hint,) = hints(line(replace(COLD, verdict="notcold", cold_bytes=0, idle_bytes=1024)))
+    assert (hint.label, hint.tone) == ("not cold · idle 1 KiB of 64 KiB", "notcold")
+    assert plain(hint.rows[-1]).startswith("1 KiB of it is idle")

@@ -217,6 +217,21 @@ def test_idle_has_three_conditions(tmp_path, layers, fields, other, idle):
     )
 
 
+def test_the_idle_part_of_a_site_is_traced_to_its_caller(tmp_path, layers):
+    folder, binary, _ = layers
+    shared = ["_Z3geti:1:15", "_Z6bufferi:1:15"]
+    path = yaml_profile(
+        tmp_path / "a.yaml",
+        ([*shared, "_Z11load_configv:1:3"], block(size=10, lifetime=2000)),
+        ([*shared, "_Z5servev:1:9"], block(size=500, lifetime=1)),
+    )
+    source = folder / "app.cpp"
+    (site,) = heap_lines(placer_for(folder, path, binary), source)[line_of(source, "// leaf")].sites
+    assert (site.idle, site.idle_bytes, site.bytes) == (None, 10, 510)
+    outer = site.callers[0].callers
+    assert [(c.name, c.idle_bytes) for c in outer] == [("load_config()", 10), ("serve()", None)]
+
+
 def test_a_profile_without_the_needed_fields_shows_nothing(tmp_path, layers):
     folder, binary, _ = layers
     path = yaml_profile(tmp_path / "a.yaml", (["_Z3geti:1:15"], {"AllocCount": 1, "TotalSize": 8}))
