@@ -16,6 +16,10 @@ import psutil
 from benchmarks.measure import PROFLENS
 
 
+def folder_of(root: Path) -> dict[str, str]:
+    return {"uri": root.as_uri(), "name": root.name}
+
+
 class Editor:
     """Starts a server, and opens `source`."""
 
@@ -30,7 +34,7 @@ class Editor:
         self._ids = count()
         self.answers: dict[int, Any] = {}
         self._document = {"uri": source.as_uri()}
-        folders = [{"uri": root.as_uri(), "name": root.name} for root in roots]
+        folders = [folder_of(root) for root in roots]
         self.wait(self.ask("initialize", capabilities={}, workspaceFolders=folders))
         self.initialized = time.perf_counter()
         self.tell("initialized")

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.client import Editor
+from benchmarks.client import Editor, folder_of
 from benchmarks.measure import Cost, Row, faster, in_turns, run
 from benchmarks.workload import COV, PROFDATA, Workload
 
@@ -71,8 +71,14 @@ def one_more_run(load: Workload) -> Iterator[Row]:
             return Cost(editor.hover_until(line, after) - start)
 
     def afresh() -> Cost:
-        with _open(load, _new_cache(load), arrivals) as editor:
-            return Cost(editor.hover_until(line, after) - editor.initialized)
+        """In a server that is already up, so that Python's start does not count."""
+        with Editor([load.sources], load.one_file, _new_cache(load)) as editor:
+            editor.hover(line)
+            start = time.perf_counter()
+            added = [folder_of(root) for root in (load.kind("coverage"), arrivals)]
+            event = {"added": added, "removed": []}
+            editor.tell("workspace/didChangeWorkspaceFolders", event=event)
+            return Cost(editor.hover_until(line, after) - start)
 
     yield faster("one more run arrives beside 100", *in_turns([arrive, afresh], load.rounds), 5)
 

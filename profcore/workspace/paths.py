@@ -104,7 +104,7 @@ class _Resolver:
     """The real path of an existing file. Folders are resolved once: files are many."""
 
     def __init__(self) -> None:
-        self._real_folder = cache(os.path.realpath)
+        self._real_folder = cache(lambda folder: Path(os.path.realpath(folder)))
 
     def __call__(self, path: str) -> Path | None:
         # A build folder may be gone from the middle of `build/../src/a.c`.
@@ -113,5 +113,5 @@ class _Resolver:
                 if os.path.islink(spelling):
                     return Path(os.path.realpath(spelling))
                 folder, name = os.path.split(spelling)
-                return Path(self._real_folder(folder), name)
+                return self._real_folder(folder) / name
         return None

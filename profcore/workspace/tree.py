@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -71,9 +72,13 @@ class Tree:
                         yield path
 
 
-def is_under(path: Path, roots: Sequence[Path]) -> bool:
-    text = os.path.normcase(path) + os.sep
-    return any(text.startswith(os.path.join(os.path.normcase(root), "")) for root in roots)
+def is_under(path: Path, roots: tuple[Path, ...]) -> bool:
+    return (os.path.normcase(path) + os.sep).startswith(_prefixes(roots))
+
+
+@cache
+def _prefixes(roots: tuple[Path, ...]) -> tuple[str, ...]:
+    return tuple(os.path.join(os.path.normcase(root), "") for root in roots)
 
 
 def _stamp(folder: str) -> int:

@@ -47,6 +47,7 @@ def run(tool, *arguments, **options):
 def proflens(*arguments, **options):
     result = execute([*PROFLENS, *arguments], **options)
     assert "Traceback" not in str(result.stderr), result.stderr
+    assert "[internal-error]" not in str(result.stderr), result.stderr
     return result
 
 
