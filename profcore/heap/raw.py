@@ -157,10 +157,15 @@ def _segments(cursor: Cursor, layout: _Layout) -> Iterator[Segment]:
 
 
 def _read_stacks(cursor: Cursor, stacks: dict[int, bytes]) -> None:
-    for _ in range(cursor.u64("the number of stacks")):
-        stack_id, depth = cursor.unpack(_STACK, "a stack")
-        addresses = cursor.take(8 * depth, "a stack")
-        check_limit(depth, MAX_ADDRESSES, "the depth of a stack")
+    count = cursor.u64("the number of stacks")
+    data, at, stop = cursor.data, cursor.offset, cursor.end
+    for _ in range(count):
+        start = at + _STACK.size
+        stack_id, depth = _STACK.unpack_from(data, at) if start <= stop else (0, 0)
+        if (end := start + 8 * depth) > stop or depth > MAX_ADDRESSES:
+            Cursor(data, at, stop).skip(end - at, "a stack")
+            check_limit(depth, MAX_ADDRESSES, "the depth of a stack")
+        addresses, at = data[start:end], end
         if stacks.setdefault(stack_id, addresses) != addresses:
             raise MalformedFile(f"the id {stack_id} stands for two different stacks")
 
@@ -170,14 +175,13 @@ def _blocks(
 ) -> Iterator[tuple[int, bytes, bytes]]:
     """Yield a stack id, its packed fields and its packed histogram."""
     entry = struct.Struct(f"<Q{layout_of(range(layout.fields)).size}s")
+    bucket_size = struct.calcsize(layout.bucket or "")
     for _ in range(cursor.u64("the number of contexts")):
-        stack_id, fields = cursor.unpack(entry, "a context")
+        stack_id, fields = entry.unpack_from(cursor.data, cursor.skip(entry.size, "a context"))
         if stack_id not in stacks:
             raise MalformedFile(f"a context refers to the stack {stack_id}, which is missing")
-        buckets = b""
-        if layout.bucket and (count := _HISTOGRAM_SIZE.unpack(fields[-12:])[0]):
-            buckets = cursor.take(count * struct.calcsize(layout.bucket), "a histogram")
-        yield stack_id, fields, buckets
+        size = bucket_size * _HISTOGRAM_SIZE.unpack(fields[-12:])[0]
+        yield stack_id, fields, cursor.take(size, "a histogram") if size else b""
 
 
 def _histogram(buckets: bytes, layout: _Layout) -> tuple[int, ...]:

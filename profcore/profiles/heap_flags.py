@@ -35,17 +35,19 @@ def debug_problems(binary: Binary) -> list[Problem]:
     return [codes.MISSING_FLAG.problem(binary.path, message, remedy=DEBUG_REMEDY)]
 
 
-def frame_pointer_problems(binary: Binary, addresses: Iterable[int]) -> list[Problem]:
+def omits_frame_pointers(binary: Binary, addresses: Iterable[int]) -> bool:
     """`addresses` are calls on the profile's stacks."""
     dwarf = binary.dwarf
     with blaming(binary.path):
-        if not dwarf or all(dwarf.keeps_frame_pointer(a) is not False for a in addresses):
-            return []
+        return bool(dwarf and any(dwarf.keeps_frame_pointer(a) is False for a in addresses))
+
+
+def frame_pointer_problem(binary: Binary) -> Problem:
     message = (
         "was built without -fno-omit-frame-pointer, so stacks lose callers, "
         "and contexts that differ only in those get one verdict"
     )
-    return [codes.MISSING_FLAG.problem(binary.path, message)]
+    return codes.MISSING_FLAG.problem(binary.path, message)
 
 
 def is_runtime_source(file: str | None) -> bool:

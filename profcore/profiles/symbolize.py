@@ -6,10 +6,9 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from itertools import chain
 from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
 
 from profcore.errors import BinaryNeeded
 from profcore.heap import codes
@@ -21,12 +20,12 @@ from profcore.heap.model import (
     HeapProfile,
     Record,
     Stack,
-    function_guid,
     holders_of,
     records_of,
 )
 from profcore.heap.stats import ALL_FIELDS, Stats, add, with_estimated_density
 from profcore.profiles import heap_flags
+from profcore.profiles.heap_frames import look_up
 from profcore.profiles.heap_modules import Module, has_program, modules_of, program_needed
 from profcore.wire.bulk import collector_paused
 
@@ -36,15 +35,7 @@ if TYPE_CHECKING:
     from profcore.heap.raw import RawHeapProfile
     from profcore.problems import Problem
 
-_RUNTIME_FILES = ("memprof_malloc_linux.cpp", "memprof_interceptors.cpp", "memprof_new_delete.cpp")
 _SAMPLED_ADDRESSES = 12
-_CHECKED_CALLS_PER_FILE = 3
-
-_guid = lru_cache(maxsize=1 << 16)(function_guid)
-
-_Frames = tuple[Sequence["SourceFrame"], Stack]
-# Each run of a merge is symbolized on its own, and most of its addresses are not new.
-_known_addresses: WeakKeyDictionary[Binary, dict[int, _Frames | None]] = WeakKeyDictionary()
 
 
 @dataclass(eq=False, slots=True)
@@ -60,8 +51,13 @@ class Call:
 Chain = tuple[Call, ...]
 
 
-def symbolize(raws: Sequence[RawHeapProfile], binaries: Sequence[Binary]) -> SymbolizedProfile:
-    """Pair each run's modules with `binaries` now. Addresses are looked up when first needed."""
+def symbolize(
+    raws: Sequence[RawHeapProfile], binaries: Sequence[Binary], processes: int = 1
+) -> SymbolizedProfile:
+    """Pair each run's modules with `binaries` now.
+
+    Addresses are looked up when first needed, by up to `processes` processes.
+    """
     runs = [(raw, modules_of(raw, binaries)) for raw in raws]
     for raw, modules in runs:
         if not any(heap_flags.has_own_debug_information(module.binary) for module in modules):
@@ -70,15 +66,18 @@ def symbolize(raws: Sequence[RawHeapProfile], binaries: Sequence[Binary]) -> Sym
                 "it was built without -g, or stripped"
             )
             raise BinaryNeeded(cause, raw.file.path, remedy=heap_flags.DEBUG_REMEDY)
-    return SymbolizedProfile(runs)
+    return SymbolizedProfile(runs, processes)
 
 
 class SymbolizedProfile(HeapProfile):
     """Raw runs with their binaries. Unlike a file, it knows names, files and addresses."""
 
-    def __init__(self, runs: Sequence[tuple[RawHeapProfile, Sequence[Module]]]) -> None:
+    def __init__(
+        self, runs: Sequence[tuple[RawHeapProfile, Sequence[Module]]], processes: int
+    ) -> None:
         super().__init__({}, ALL_FIELDS.intersection(*(raw.fields for raw, _ in runs)))
         self._runs = runs
+        self._processes = processes
         self._calls: defaultdict[Binary, dict[int, Call]] = defaultdict(dict)
         self.raws = tuple(raw for raw, _ in runs)
         self.binaries = tuple(dict.fromkeys(m.binary for _, modules in runs for m in modules))
@@ -138,29 +137,20 @@ class SymbolizedProfile(HeapProfile):
 
     def problems(self) -> list[Problem]:
         """`quick_problems`, and those that show only once every address is looked up."""
-        by_file: defaultdict[tuple[Binary, str | None], list[int]] = defaultdict(list)
-        for call in self._distinct_calls:
-            by_file[call.binary, call.sources[-1].file].append(call.address)
-        problems = list(self._build_problems)
-        for (binary, file), addresses in by_file.items():
-            if not heap_flags.is_runtime_source(file):
-                checked = addresses[:_CHECKED_CALLS_PER_FILE]
-                problems += heap_flags.frame_pointer_problems(binary, checked)
-        return list(dict.fromkeys(problems))
+        _ = self.chains
+        return self._problems_so_far()
 
     @cached_property
     def quick_problems(self) -> list[Problem]:
         """What the binaries and a few addresses of one run show."""
-        problems = list(self._build_problems)
         for raw, modules in self._runs[:1]:
             for module, inside in _by_module(raw.contexts(), modules):
-                spread = inside[:: len(inside) // _SAMPLED_ADDRESSES + 1]
-                calls = self._calls_at(module, spread).values()
-                own = [c for c in calls if not heap_flags.is_runtime_source(c.sources[-1].file)]
-                problems += heap_flags.frame_pointer_problems(
-                    module.binary, [c.address for c in own]
-                )
-        return problems
+                self._calls_at(module, inside[:: len(inside) // _SAMPLED_ADDRESSES + 1])
+        return self._problems_so_far()
+
+    def _problems_so_far(self) -> list[Problem]:
+        bare = (binary for binary in self.binaries if look_up(binary, ()).omits_frame_pointers)
+        return [*self._build_problems, *map(heap_flags.frame_pointer_problem, bare)]
 
     @cached_property
     def _build_problems(self) -> list[Problem]:
@@ -188,20 +178,15 @@ class SymbolizedProfile(HeapProfile):
                 if kept := tuple(filter(None, map(calls.get, stack))):
                     yield kept, stats
 
-    def _calls_at(self, module: Module, addresses: Iterable[int]) -> dict[int, Call]:
+    def _calls_at(self, module: Module, addresses: Sequence[int]) -> dict[int, Call]:
         """By address in the process, without those that have no frames."""
-        binary, bias = module.binary, module.bias
-        made, known = self._calls[binary], _known_addresses.setdefault(binary, {})
-        calls = {}
-        for loaded_at in addresses:
-            address = loaded_at - bias
-            if address not in known:
-                known[address] = _frames_at(binary, address)
-            if found := known[address]:
-                if address not in made:
-                    made[address] = Call(binary, address, *found)
-                calls[loaded_at] = made[address]
-        return calls
+        binary, bias, made = module.binary, module.bias, self._calls[module.binary]
+        linked = [address - bias for address in addresses]
+        known = look_up(binary, linked, self._processes).frames
+        for address in linked:
+            if address not in made and (found := known[address]):
+                made[address] = Call(binary, address, *found)
+        return {address + bias: made[address] for address in linked if address in made}
 
 
 def _by_module(
@@ -219,22 +204,3 @@ def _stack_of(calls: Chain) -> Stack:
     for call in calls:
         frames += call.frames
     return tuple(frames)
-
-
-def _frames_at(binary: Binary, address: int) -> _Frames | None:
-    """None for the runtime's own frames, and where DWARF knows no function."""
-    sources = binary.dwarf.frames(address) if binary.dwarf else []
-    if not sources or not sources[0].symbol:
-        return None
-    if (sources[0].file or "").rpartition("/")[2] in _RUNTIME_FILES:
-        return None
-    frames = [
-        Frame(
-            _guid(source.symbol or ""),
-            (source.line - (source.decl_line or 0)) & 0xFFFF_FFFF,
-            source.column & 0xFFFF_FFFF,
-            source.inlined,
-        )
-        for source in sources
-    ]
-    return sources, tuple(frames)

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from profcore.binary import codes
 from profcore.binary.dwarf import constants as dw
-from profcore.binary.dwarf import lines
+from profcore.binary.dwarf.checksums import Checksums
 from profcore.binary.dwarf.functions import Functions
 from profcore.binary.dwarf.model import Declaration, Frame, Place, ProfileVariable
 from profcore.binary.dwarf.ranges import RangeMap
@@ -17,7 +17,6 @@ from profcore.binary.dwarf.split import SplitUnits, recorded_dwo
 from profcore.binary.dwarf.units import Unit, UnitTable
 from profcore.binary.dwarf.variables import profile_variables
 from profcore.binary.image import Image
-from profcore.binary.paths import normalized
 from profcore.problems import Problem
 
 # DWARF's numbers for the frame pointer and the stack pointer.
@@ -35,6 +34,7 @@ class Dwarf:
         self._decoding = self._sections.decoding
         self._code = debug.code_span()
         self._split = SplitUnits([program.file.path, debug.file.path], self._code)
+        self._checksums = Checksums(self._sections, self._code)
         self._full_units: dict[Unit, Unit | None] = {}
         self._functions: dict[Unit, Functions] = {}
 
@@ -51,7 +51,7 @@ class Dwarf:
 
     def checksum(self, path: str) -> bytes | None:
         """The file's MD5 when it was compiled, however its dots are spelt. None if units differ."""
-        checksums = self._checksums.get(normalized(path), set())
+        checksums = self._checksums.of(path)
         return min(checksums) if len(checksums) == 1 else None
 
     def functions_in(self, paths: Iterable[str]) -> list[Declaration]:
@@ -167,19 +167,6 @@ class Dwarf:
                 for path in set(files.values()):
                     units[path].append(unit)
         return dict(units)
-
-    @cached_property
-    def _checksums(self) -> dict[str, set[bytes]]:
-        """Only DWARF 5 has them, and its line tables can be read without their units."""
-        checksums = defaultdict(set)
-        offset, size = 0, self._sections.size(lines.SECTION)
-        with self._decoding, self._sections.held_open():
-            while offset < size:
-                table = lines.LineTable(self._sections, offset, self._code)
-                for path, checksum in table.checksums():
-                    checksums[normalized(path)].add(checksum)
-                offset = table.end
-        return dict(checksums)
 
     def _units_naming(self, paths: Iterable[str]) -> list[Unit]:
         units = {unit for path in paths for unit in self._units_by_file.get(path, ())}

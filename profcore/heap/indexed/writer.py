@@ -6,7 +6,7 @@ import struct
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
-from itertools import starmap
+from itertools import compress, starmap
 from operator import itemgetter
 
 from profcore.heap import codes
@@ -110,18 +110,20 @@ def _records(
 ) -> dict[int, bytes]:
     """`references` stand for stacks, which are numbered through the contexts, then the calls."""
     pack = layout_of(schema).pack
+    is_stored = [field in schema for field in sorted(ALL_FIELDS)]
     contexts, calls = list(profile.contexts.values()), list(profile.calls.values())
     allocations: defaultdict[int, list[bytes]] = defaultdict(list)
     sites: defaultdict[int, list[bytes]] = defaultdict(list)
+    first_call, has_callees = len(contexts), layout.has_callees
     for number, reference in references:
-        if number < len(contexts):
-            stats, holders = contexts[number]
-            entry = reference + pack(*map(stats.__getitem__, schema))
-            for guid in holders:
+        if number < first_call:
+            context = contexts[number]
+            entry = reference + pack(*compress(context.stats, is_stored))
+            for guid in context.holders:
                 allocations[guid].append(entry)
         else:
-            for guid, callees in calls[number - len(contexts)].items():
-                listed = _words(len(callees), *callees) if layout.has_callees else b""
+            for guid, callees in calls[number - first_call].items():
+                listed = _words(len(callees), *callees) if has_callees else b""
                 sites[guid].append(reference + listed)
     return {
         guid: _counted(allocations.get(guid, ())) + _counted(sites.get(guid, ()))

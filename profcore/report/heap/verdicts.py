@@ -165,8 +165,8 @@ class Judge:
         for spot in cold[:MAX_CALLERS] + warm[:MAX_CALLERS]:
             goes_on = depth + 1 < (MAX_CALLER_DEPTH if totals[spot].verdict == "mixed" else least)
             outer = self._callers(groups[spot], depth + 1, least) if goes_on else ((), None)
-            place = display_name(spot.symbol), spot.path, spot.line
-            callers.append(Caller(*place, *totals[spot], spot.column, *outer, idle[spot]))
+            name, rest = display_name(spot.symbol), (spot.column, *outer, idle[spot])
+            callers.append(Caller(name, spot.path, spot.line, *totals[spot], *rest))
         return tuple(callers), len(groups) - len(callers) or None
 
 

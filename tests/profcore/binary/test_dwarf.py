@@ -103,6 +103,27 @@ def test_checksums(tmp_path):
     assert old.checksum(f"{tmp_path}/main.c") is None
 
 
+@pytest.mark.parametrize(
+    "flags",
+    [(), ("-gdwarf64",), ("--target=aarch64_be-linux-gnu",), ("-Wl,-O2",), ("-gz",)],
+    ids=["plain", "64-bit", "big-endian", "shared-ends", "compressed"],
+)
+def test_a_search_for_one_checksum_finds_what_decoding_them_all_does(tmp_path, flags):
+    names = [f"{'sub/' * (n % 3)}{'x' * n}.h" for n in range(1, 41)]
+    for number, name in enumerate(names):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"int variable{number};")
+    (tmp_path / "a.c").write_text("".join(f'#include "{name}"\n' for name in names))
+    (tmp_path / "b.c").write_text("int main() {}")
+    bare = ("-g", "-nostdlib", "-static", *LLD, "-Wl,-emain")
+    run("clang-22", *bare, *flags, "b.c", "a.c", "-o", "app", cwd=tmp_path)
+    asked_for_all = binary_at(tmp_path / "app").dwarf
+    for path in (tmp_path / name for name in (*names, "a.c", "b.c")):
+        digest = hashlib.md5(path.read_bytes()).digest()
+        assert binary_at(tmp_path / "app").dwarf.checksum(str(path)) == digest
+        assert asked_for_all.checksum(str(path)) == digest
+
+
 @pytest.mark.parametrize("flags", [("-gdwarf-4",), ("-g", *LLD), ("-g", "-gsplit-dwarf")])
 def test_profile_variables_describe_the_records_of_an_ordinary_build(tmp_path, flags):
     plain = build_elf(tmp_path / "plain", "-fprofile-generate", *flags)

@@ -3,11 +3,13 @@
 import re
 import shutil
 from functools import cache
+from unittest.mock import Mock
 
 import pytest
 
 from profcore.errors import BinaryNeeded
 from profcore.heap import raw as raw_format
+from profcore.profiles import heap_frames
 from profcore.profiles.symbolize import symbolize
 from profcore.wire.files import InputFile
 from tests.support.builds import HEAP, copy_programs, run_heap
@@ -224,3 +226,26 @@ def test_a_binary_without_debug_information_is_refused(tmp_path, clang):
     binary, raw = build_without(tmp_path, "-g -fdebug-info-for-profiling", clang=clang)
     with pytest.raises(BinaryNeeded, match="without -g"):
         read_heap(raw, binary)
+
+
+@pytest.mark.parametrize("helpers", ["work", "die", "cannot start"])
+def test_helper_processes_change_no_answer(tmp_path, monkeypatch, helpers):
+    write_sources(tmp_path, bare="\nchar *make() { return keep(new char); }")
+    compile_heap(tmp_path, "bare.o", "-c", "bare.cpp", "-fomit-frame-pointer")
+    app = f"\nchar *make();\nint main() {{ make(); {'keep(new char);' * 30} }}"
+    binary, raw = profiled(tmp_path, "bare.o", app=app)
+    runs = [raw_format.read(InputFile.at(raw))]
+    alone = symbolize(runs, [binary_at(binary)])
+    expected = alone.contexts, alone.calls, alone.problems()
+    assert len(alone.problems()) == 1  # It shows only in the last share.
+
+    monkeypatch.setattr(heap_frames, "MIN_SHARE", 5)
+    monkeypatch.setattr(heap_frames, "_HEAD_START", 2)
+    if helpers != "work":
+        monkeypatch.setattr("sys.executable", "/bin/false" if helpers == "die" else "/absent")
+    find = Mock(wraps=heap_frames._find)
+    monkeypatch.setattr(heap_frames, "_find", find)
+    shared = symbolize(runs, [binary_at(binary)], processes=3)
+    assert (shared.contexts, shared.calls, shared.problems()) == expected
+    done_here = [call for call in find.call_args_list if call.args[1]]
+    assert len(done_here) == (1 if helpers == "work" else 3)
