@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from profcore.binary import elf, macho, pe
 from profcore.binary.debug_files import find_debug_file
-from profcore.binary.image import Image, Segment, Symbol
+from profcore.binary.image import Image, Linkage, Segment, Symbol
 from profcore.errors import blaming
 from profcore.wire.files import InputFile
 from profcore.wire.names import decode_name, encode_name
@@ -110,6 +110,11 @@ class Binary:
     def uses_memprof(self) -> bool:
         """Programs export the runtime's entry point, and instrumented libraries import it."""
         return b"__memprof_init\0" in (self.section(".dynstr") or b"")
+
+    @cached_property
+    def linkage(self) -> Linkage:
+        with blaming(self.path):
+            return self._image.linkage()
 
     @cached_property
     def clang_major(self) -> int | None:

@@ -6,7 +6,15 @@ import struct
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from profcore.binary.image import Image, Section, Segment, StringTable, Symbol, whole_entries
+from profcore.binary.image import (
+    Image,
+    Linkage,
+    Section,
+    Segment,
+    StringTable,
+    Symbol,
+    whole_entries,
+)
 from profcore.errors import MalformedFile, blaming
 from profcore.wire.compression import inflate, unzstd
 from profcore.wire.cursor import Cursor
@@ -16,7 +24,7 @@ MAGIC = b"\x7fELF"
 
 ET_EXEC, ET_DYN = 2, 3
 PT_LOAD, PT_INTERP, PT_NOTE, PF_X = 1, 3, 4, 1
-DT_FLAGS_1, DF_1_PIE = 0x6FFFFFFB, 0x8000000
+DT_NEEDED, DT_SONAME, DT_FLAGS_1, DF_1_PIE = 1, 14, 0x6FFFFFFB, 0x8000000
 SHT_NOTE, SHT_NOBITS = 7, 8
 SHF_EXECINSTR, SHF_COMPRESSED = 0x4, 0x800
 SHN_XINDEX = 0xFFFF
@@ -104,6 +112,11 @@ class Elf(Image):
     def symbol_strings(self) -> bytes:
         return self.read(".strtab" if self.has(".symtab") else ".dynstr")
 
+    def linkage(self) -> Linkage:
+        names = StringTable(self.read(".dynstr"))
+        own, needed = ([names[at] for at in self._dynamic(tag)] for tag in (DT_SONAME, DT_NEEDED))
+        return Linkage(own[0] if own else None, tuple(needed))
+
     def _read_segments(self, offset: int, count: int) -> list[tuple[int, int]]:
         """Return where the notes are."""
         notes = []
@@ -142,9 +155,13 @@ class Elf(Image):
 
     def _is_marked_pie(self) -> bool:
         """All that tells a static PIE, which has no interpreter, from a library."""
+        return any(value & DF_1_PIE for value in self._dynamic(DT_FLAGS_1))
+
+    def _dynamic(self, wanted: int) -> list[int]:
         entry = self._struct("QQ" if self.pointer_size == 8 else "II")
-        entries = whole_entries(entry, self.read(".dynamic"))
-        return any(tag == DT_FLAGS_1 and value & DF_1_PIE for tag, value in entries)
+        return [
+            value for tag, value in whole_entries(entry, self.read(".dynamic")) if tag == wanted
+        ]
 
     def _build_id_in(self, notes: bytes) -> bytes | None:
         cursor = Cursor(notes, order=self.byte_order)

@@ -39,6 +39,13 @@ class Symbol(NamedTuple):
     size: int | None
 
 
+class Linkage(NamedTuple):
+    """A library's own name, and the libraries that a file asks for. Read only from ELF."""
+
+    name: str | None = None
+    needed: tuple[str, ...] = ()
+
+
 class Image(ABC):
     """The headers of one file, or of one slice of a universal file."""
 
@@ -63,6 +70,9 @@ class Image(ABC):
     @abstractmethod
     def symbol_strings(self) -> bytes:
         """The table in which the symbols' names end with a zero byte."""
+
+    def linkage(self) -> Linkage:
+        return Linkage()
 
     def has(self, name: str) -> bool:
         section = self.sections.get(name)

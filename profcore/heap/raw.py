@@ -111,7 +111,8 @@ def read(file: InputFile) -> RawHeapProfile:
             first, dumps = first or dump, dumps + 1
             if (dump.version, dump.segments) != (first.version, first.segments):
                 raise MalformedFile(
-                    "holds dumps of different processes, whose stack ids cannot be told apart",
+                    "holds dumps with different modules, as from different processes, "
+                    "whose stack ids cannot be told apart",
                     remedy="Keep each run in its own file, and merge them with proflens merge.",
                 )
             _read_stacks(dump.stacks, stacks)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,6 +14,10 @@ from profcore.heap.raw import RawHeapProfile, Segment
 _PAGE = 4096
 # Without frame pointers, a stack may hold a few words that are not return addresses.
 _LEAST_SHARE_OF_CALLS = 0.95
+_RUNTIME_LIBRARY = re.compile(
+    r"ld-|libclang_rt|lib(c|m|dl|rt|pthread|resolv|gcc_s|atomic|unwind|(std)?c\+\+(abi)?)\.so"
+)
+_SYSTEM_FOLDERS = ("/usr/lib", "/usr/lib64", "/usr/lib/x86_64-linux-gnu")
 
 
 class Module(NamedTuple):
@@ -55,6 +61,20 @@ def program_needed(raw: RawHeapProfile, offered: Sequence[Binary]) -> BinaryNeed
     else:
         cause = "names no build id, so its binary must be named"
     return BinaryNeeded(cause, raw.file.path)
+
+
+def absent_libraries(binaries: Sequence[Binary]) -> list[str]:
+    """Those that a run's binaries link, but that are neither among them nor the system's."""
+    if any(binary.is_debug_file for binary in binaries):  # It does not say what it stands for.
+        return []
+    needed = {os.path.basename(name) for binary in binaries for name in binary.linkage.needed}
+    present = {name for binary in binaries for name in (binary.path.name, binary.linkage.name)}
+    return sorted(
+        name
+        for name in needed - present
+        if not _RUNTIME_LIBRARY.match(name)
+        and not any(os.path.exists(f"{folder}/{name}") for folder in _SYSTEM_FOLDERS)
+    )
 
 
 def _is_instrumented(module: Module) -> bool:

@@ -26,7 +26,13 @@ from profcore.heap.model import (
 from profcore.heap.stats import ALL_FIELDS, Stats, add, with_estimated_density
 from profcore.profiles import heap_flags
 from profcore.profiles.heap_frames import look_up
-from profcore.profiles.heap_modules import Module, has_program, modules_of, program_needed
+from profcore.profiles.heap_modules import (
+    Module,
+    absent_libraries,
+    has_program,
+    modules_of,
+    program_needed,
+)
 from profcore.wire.bulk import collector_paused
 
 if TYPE_CHECKING:
@@ -161,6 +167,13 @@ class SymbolizedProfile(HeapProfile):
                 "in each one that finds it alive"
             )
             problems.append(codes.SEVERAL_DUMPS.problem(raw.file.path, message))
+        if absent := absent_libraries(self.binaries):
+            cause = (
+                f"needs the build of {', '.join(absent)} that it ran with; "
+                "without it, what the library allocates is charged to its callers"
+            )
+            remedy = "Put that library in the workspace or name it, or run the current build."
+            problems.append(BinaryNeeded(cause, self.raws[0].file.path, remedy=remedy).problem)
         for raw, modules in self._runs:
             if not has_program(raw, modules):
                 needed = program_needed(raw, ()).problem

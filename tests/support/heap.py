@@ -210,11 +210,14 @@ def block(count=1, size=64, lifetime=300_000, density=0):
 
 
 def raw_dump(contexts, version=5, start=0x1000):
-    """One dump of version 4 or 5. Each context is (stack id, addresses, Stats, packed buckets)."""
+    """From version 3. Each context is (stack id, addresses, Stats, packed buckets)."""
     segments = struct.pack("<5Q32s", 1, start, start + 0x1000, 0, 2, b"id")
+    fields = 25 if version == 3 else 27
     blocks = stacks = struct.pack("<Q", len(contexts))
     for stack_id, addresses, stats, buckets in contexts:
-        blocks += struct.pack("<Q", stack_id) + layout_of(range(27)).pack(*stats.values) + buckets
+        blocks += (
+            struct.pack("<Q", stack_id) + layout_of(range(fields)).pack(*stats[:fields]) + buckets
+        )
         stacks += struct.pack(f"<{len(addresses) + 2}Q", stack_id, len(addresses), *addresses)
     blocks += bytes(-len(blocks) % 8)
     offsets = 48, 48 + len(segments), 48 + len(segments) + len(blocks)

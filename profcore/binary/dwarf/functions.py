@@ -12,6 +12,7 @@ from profcore.binary.dwarf.lines import Row
 from profcore.binary.dwarf.model import Declaration, Frame, Place
 from profcore.binary.dwarf.ranges import RangeMap, without
 from profcore.binary.dwarf.units import Entry, Unit
+from profcore.binary.paths import join
 from profcore.errors import MalformedFile
 from profcore.wire.limits import check_limit
 
@@ -19,6 +20,7 @@ from profcore.wire.limits import check_limit
 MAX_REFERENCE_CHAIN = 16
 MAX_INLINE_DEPTH = 2048
 
+_INITIALIZER = "__cxx_global_var_init"
 _TAGS = frozenset((dw.TAG_SUBPROGRAM, dw.TAG_INLINED_SUBROUTINE))
 _IDENTIFYING = frozenset((dw.AT_LINKAGE_NAME, dw.AT_NAME, dw.AT_DECL_FILE, dw.AT_DECL_LINE))
 _NOWHERE: Row = None, 0, 0, 0
@@ -76,8 +78,8 @@ class Functions:
         found = defaultdict(list)
         for offset in self._defined:
             entry = unit.entry(offset)
-            linkage_name, name, file, line, artificial = self._identify(unit, entry)
-            if file and line and (linkage_name or name):
+            linkage_name, name, file, line, artificial = self._declared(entry)
+            if file and line is not None and (linkage_name or name):
                 inlined, ranges = dw.AT_INLINE in entry.values, tuple(unit.ranges(entry))
                 found[file].append(
                     Declaration(linkage_name, name, file, line, artificial, inlined, units, ranges)
@@ -107,7 +109,7 @@ class Functions:
     def _copies(self) -> dict[tuple[object, ...], list[int]]:
         copies: defaultdict[tuple[object, ...], list[int]] = defaultdict(list)
         for offset in chain(self._defined, *self._inlined.values()):
-            copies[self._identify(self.unit, self.unit.entry(offset))[:4]].append(offset)
+            copies[self._declared(self.unit.entry(offset))[:4]].append(offset)
         return dict(copies)
 
     @cached_property
@@ -132,6 +134,13 @@ class Functions:
             get(dw.AT_CALL_COLUMN, 0),
             get(dw.AT_GNU_DISCRIMINATOR, 0),
         )
+
+    def _declared(self, entry: Entry) -> Identity:
+        """Clang declares a global's initializer nowhere. We take line 0 of the unit's own file."""
+        linkage_name, name, file, line, artificial = self._identify(self.unit, entry)
+        if not line and name and name.startswith(_INITIALIZER):
+            return linkage_name, name, join(self.unit.skeleton.folder, self.unit.name), 0, True
+        return linkage_name, name, file, line or None, artificial
 
     def _identify(self, unit: Unit, entry: Entry, depth: int = 0) -> Identity:
         """What an entry leaves out is in the one that it refers to, perhaps in another unit."""

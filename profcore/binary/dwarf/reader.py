@@ -54,8 +54,11 @@ class Dwarf:
         checksums = self._checksums.of(path)
         return min(checksums) if len(checksums) == 1 else None
 
-    def functions_in(self, paths: Iterable[str]) -> list[Declaration]:
-        """The functions defined in these files, each once, whether inlined or not."""
+    def functions_in(self, paths: Iterable[str], initializers: bool = False) -> list[Declaration]:
+        """The functions defined in these files, each once, whether inlined or not.
+
+        The `initializers` of globals are declared on line 0.
+        """
         paths = set(paths)
         return _merged(
             declaration
@@ -63,10 +66,11 @@ class Dwarf:
             for path, declarations in self._declarations(unit).items()
             if path in paths
             for declaration in declarations
+            if declaration.decl_line or initializers
         )
 
-    def functions(self) -> list[Declaration]:
-        return self.functions_in(self._units_by_file)
+    def functions(self, initializers: bool = False) -> list[Declaration]:
+        return self.functions_in(self._units_by_file, initializers)
 
     def places_of(self, declaration: Declaration) -> Iterator[Place]:
         """Where each copy of a function has instructions or inlined calls. Lazy, unit by unit."""

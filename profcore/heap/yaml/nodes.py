@@ -10,6 +10,7 @@ from profcore.errors import LimitExceeded, MalformedFile
 
 MAX_DEPTH = 16
 
+_REMEDY = "Correct that line."
 _NUMBER = re.compile(r"0[xX][0-9a-fA-F]{1,16}|0|[1-9][0-9]{0,19}")
 _TRUTHS = {
     **dict.fromkeys(("true", "yes", "on", "y"), True),
@@ -23,7 +24,7 @@ class Node(NamedTuple):
     is_mapping: bool = False
 
     def error(self, cause: str) -> MalformedFile:
-        return MalformedFile(cause, line=self.line, remedy="Correct that line.")
+        return MalformedFile(cause, line=self.line, remedy=_REMEDY)
 
     def text(self) -> str:
         if not isinstance(self.content, str):
@@ -89,7 +90,7 @@ def parse(text: str) -> list[Node]:
                 raise MalformedFile("a heap profile cannot use YAML aliases", line=line)
     except yaml.MarkedYAMLError as error:
         where = error.problem_mark.line + 1 if error.problem_mark else None
-        raise MalformedFile(f"not valid YAML: {error.problem}", line=where) from None
+        raise MalformedFile(f"not valid YAML: {error.problem}", None, where, _REMEDY) from None
     except (yaml.YAMLError, UnicodeError):
         raise MalformedFile("not valid YAML: it holds bytes that are not text") from None
     return [document for document in documents if document.content]

@@ -11,6 +11,7 @@ UNKNOWN_FUNCTIONS = Code(
     "heap-functions-unknown",
     "Put every binary and library of the profiled build in the workspace, or profile this build.",
 )
+FOLDED = Code("heap-functions-folded", "Profile a build that is linked without --icf.")
 NO_LINE = Code(
     "heap-call-without-line", "See the function's callers, or profile a less optimised build."
 )

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from profcore.binary.demangle import display_name
 from profcore.errors import FileChanged, ProfileError
@@ -20,6 +21,9 @@ from profcore.report.heap.declarations import resolve
 from profcore.report.heap.places import Function, Locations, Place, Places, Spot
 from profcore.report.placer import Pairing
 from profcore.wire.bulk import collector_paused
+
+if TYPE_CHECKING:
+    from profcore.binary import Binary
 
 # The runtime counts time from the last whole second before the program started.
 _CLOCK_LEAD = 1000
@@ -89,7 +93,9 @@ class Contexts:
             trail = tuple([p.spot for p in stack if p.spot and p.spot.in_workspace])
             if stats.alloc_count:
                 self.all.append(Context(stack, trail, stats, run))
-        self._note(filter(None, map(_lacking_line, set().union(*stacks))))
+        places = set().union(*stacks)
+        self._note(filter(None, map(_lacking_line, places)))
+        self._note(_folded(places))
 
     def _by_address(self, profile: SymbolizedProfile) -> Mapping[tuple[Place, ...], Stats]:
         calls = set(chain.from_iterable(profile.chains))
@@ -139,5 +145,31 @@ def _lacking_line(place: Place) -> Problem | None:
     """The optimiser drops the line when it folds calls on different lines into one."""
     if place.spot or not (place.function and place.location and place.location.in_workspace):
         return None
+    if place.symbol.startswith("_GLOBAL__"):  # It runs the initializers, which have their lines.
+        return None
     message = f"{display_name(place.symbol)} allocates through a call that has no line"
     return codes.NO_LINE.problem(place.location.path, message, line=place.function.line)
+
+
+def _folded(places: Iterable[Place]) -> Iterator[Problem]:
+    """The linker can keep one copy of functions whose code is the same, with one's lines."""
+    aliases_in = cache(_aliases)
+    for place in places:
+        if place.function and place.spot and place.spot.in_workspace:
+            name = place.symbol
+            if aliases := aliases_in(place.function.binary).get(name):
+                others = sorted(set(map(display_name, aliases)) - {display_name(name)})
+                if others:
+                    message = (
+                        f"{display_name(name)} shares its code with {others[0]}, "
+                        "so its lines show the allocations of both"
+                    )
+                    yield codes.FOLDED.problem(place.spot.path, message, line=place.spot.line)
+
+
+def _aliases(binary: Binary) -> dict[str, list[str]]:
+    """For each symbol that shares its address, all the names there."""
+    names = defaultdict(list)
+    for name, address, _ in binary.symbols:
+        names[address].append(name)
+    return {name: shared for shared in names.values() if len(shared) > 1 for name in shared}

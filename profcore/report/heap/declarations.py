@@ -53,7 +53,7 @@ def declarations_of(
     found = defaultdict(list)
     for binary in binaries:
         with blaming(binary.path):
-            for declaration in binary.dwarf.functions() if binary.dwarf else ():
+            for declaration in binary.dwarf.functions(initializers=True) if binary.dwarf else ():
                 if (guid := function_guid(declaration.symbol)) in guids:
                     found[guid].append((binary, declaration))
     return dict(found)
@@ -93,7 +93,7 @@ def resolve(
             fits = {}
             message = f"{display_name(symbol)} has changed since {path.name} was recorded"
             resolved.problems += (
-                codes.OUT_OF_DATE.problem(where[d.file].path, message, line=d.decl_line)
+                codes.OUT_OF_DATE.problem(where[d.file].path, message, line=d.decl_line or None)
                 for _, d in candidates
                 if d.file in where
             )
@@ -122,7 +122,7 @@ def _fits_by_frame(
 def _place(frame: Frame, fit: Fit, where: Locations, places: Places) -> Place:
     binary, declaration, file, line = fit
     declared_here = where.get(declaration.file) == where.get(file)
-    decl_line = declaration.decl_line if declared_here else None
+    decl_line = declaration.decl_line or None if declared_here else None
     function = Function(binary, declaration.symbol, decl_line)
     return places.at(function, where.get(file), line, frame.column, frame.inlined)
 

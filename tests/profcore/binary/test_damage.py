@@ -37,6 +37,7 @@ def survives(path):
 def use(binary):
     assert binary.clang_major != -1
     assert binary.uses_memprof in (True, False)
+    assert None not in binary.linkage.needed
     for symbol in binary.symbols:
         guid = guid_of(symbol.name)
         if binary.probes:

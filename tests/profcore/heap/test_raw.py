@@ -36,6 +36,13 @@ def test_llvms_own_files_are_read(path, _reader):
         assert len(stats.histogram) == stats.access_histogram_size
 
 
+def test_version_3_has_build_ids_but_no_histograms(read):
+    contexts = [(n, [n, 9], Stats(*range(n, n + 25)), b"") for n in (1, 2)]
+    profile = read(raw_dump(contexts, version=3))
+    assert profile.build_ids == (b"id",)
+    assert profile.contexts() == [(tuple(stack), stats) for _, stack, stats, _ in contexts]
+
+
 def test_dumps_of_one_process_combine_as_in_the_runtime(read):
     older = Stats(1, total_size=8, min_size=8, max_size=8, dealloc_timestamp=9, alloc_cpu_id=3)
     newer = Stats(2, total_size=32, min_size=16, max_size=16, alloc_timestamp=5, alloc_cpu_id=3)

@@ -161,6 +161,11 @@ int main() {
     (problem,) = placer_for(tmp_path, indexed, binary).problems()
     assert problem.code == "heap-functions-unknown"
 
+    assert not placer_for(tmp_path, raw, binary, shared).problems()
+    compile_heap(tmp_path, "libmake.so", "library.cpp", "-fPIC", "-shared", "-O0")
+    (problem,) = placer_for(tmp_path, raw, binary, shared).problems()
+    assert (problem.code, "libmake.so" in problem.message) == ("binary-needed", True)
+
 
 def test_several_dumps_are_added_with_a_warning(tmp_path):
     app = """

@@ -284,6 +284,35 @@ void {name}() {{
         assert problems == [("ambiguous-record", 3)] * (indent == "  ")
 
 
+def test_a_globals_initializer_is_placed(tmp_path):
+    line = "char *{} = keep(new char[{size}]); // EXPECT cold; blocks 1; bytes {size}"
+    binary, raw = profiled(
+        tmp_path,
+        other="\n\n" + line.format("a", size=7),
+        app="\n" + line.format("b", size=9) + "\nFAKE_CLOCK\nint main() { pass(300); }",
+    )
+    our_merge(indexed := tmp_path / "indexed", [raw], binary)
+    for profile in (raw, indexed):
+        placer = placer_for(tmp_path, profile, binary)
+        for source in (tmp_path / "app.cpp", tmp_path / "other.cpp"):
+            assert figures(heap_lines(placer, source)) == expected_figures(source)
+            assert not [*placer.problems(), *place(placer, source).problems]
+
+
+def test_functions_that_the_linker_folded_are_named(tmp_path):
+    app = """
+[[gnu::noinline]] char *one() { return keep(new char[7]); }
+[[gnu::noinline]] char *two() { return keep(new char[7]); }
+int main() { one(); two(); }"""
+    flags = ("-ffunction-sections", "-fuse-ld=lld-22", "-Wl,--icf=all")
+    binary, raw = profiled(tmp_path, *flags, app=app)
+    our_merge(indexed := tmp_path / "indexed", [raw], binary)
+    for profile in (raw, indexed):
+        (problem,) = place(placer_for(tmp_path, profile, binary), tmp_path / "app.cpp").problems
+        assert (problem.code, problem.line) == ("heap-functions-folded", 2)
+        assert "one() shares its code with two()" in problem.message
+
+
 def test_a_profile_is_matched_only_with_binaries_that_it_describes(
     tmp_path, layers, heap_workspace
 ):
