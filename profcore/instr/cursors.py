@@ -13,8 +13,11 @@ def integers_at(data: bytes, positions: Array, size: int, order: ByteOrder) -> A
     """The unsigned integers at these byte positions, which need not be aligned."""
     dtype = np.dtype(f"u{size}")
     stored = dtype.newbyteorder("<" if order == "little" else ">")
-    overlapping: Array = np.ndarray(max(len(data) - size + 1, 0), stored, data, strides=(1,))
-    found: Array = overlapping[positions].astype(dtype, copy=False)
+    if np.bitwise_or.reduce(positions) % size:
+        items = np.ndarray(max(len(data) - size + 1, 0), stored, data, strides=(1,))[positions]
+    else:  # Three times faster.
+        items = np.frombuffer(data, stored, len(data) // size)[positions // size]
+    found: Array = items.astype(dtype, copy=False)
     return found
 
 

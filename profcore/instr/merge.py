@@ -203,7 +203,7 @@ def _overflows(table: Table) -> list[Problem]:
     if peak(table.counts.flat) < MAX_COUNT:
         return []
     rows = np.flatnonzero(Ragged(table.counts.flat == MAX_COUNT, table.counts.sizes).any())
-    message = f"counter overflow in {_listed(map(table.name, rows))}"
+    message = f"counter overflow in {_listed(map(table.name, rows.tolist()))}"
     return (
         [COUNTER_OVERFLOW.problem(None, f"{message}: capped at {MAX_COUNT}")] if len(rows) else []
     )

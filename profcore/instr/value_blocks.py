@@ -24,7 +24,7 @@ def find_blocks(data: bytes, order: ByteOrder) -> Array:
     halves = np.frombuffer(data, "<u4" if order == "little" else ">u4", len(data) // 8 * 2)
     sizes, kinds = halves[::2], halves[1::2]
     starts = np.flatnonzero((kinds - 1 < KINDS) & (sizes != 0))
-    starts = starts[sizes[starts] % 8 == 0]
+    starts = starts[sizes[starts] & 7 == 0]
     if not len(starts) or starts[0]:
         return np.zeros(1, np.int64)
     ends = starts + sizes[starts] // 8
@@ -35,13 +35,13 @@ def find_blocks(data: bytes, order: ByteOrder) -> Array:
             if resume == len(starts) or starts[resume] != ends[last]:
                 resume = len(starts)
             real[last + 1 : resume] = False
-    return 8 * np.append(0, ends[real])
+    return np.append(0, 8 * ends[real])
 
 
 def read_blocks(cursors: Cursors) -> tuple[Array, Values]:
     """Read one block at each cursor. Returns their site counts by kind, and their values."""
     sizes = cursors.uint(4, "the size of a value block").astype(np.int64)
-    if (sizes % 8).any():
+    if (sizes & 7).any():
         raise MalformedFile("the size of a value block is not a multiple of 8")
     blocks = cursors.split(sizes - 4, "a value block")
     kinds_left = blocks.uint(4, "the number of value kinds")
@@ -55,7 +55,7 @@ def read_blocks(cursors: Cursors) -> tuple[Array, Values]:
             raise MalformedFile("a value kind is unknown or out of order")
         next_kinds = kinds + 1
         sites = blocks.rows(blocks.uint(4, "the number of value sites"), 1, "value sites")
-        blocks.skip(-sites.sizes % 8, "padding")
+        blocks.skip(-sites.sizes & 7, "padding")
         cells = rows * KINDS + kinds
         site_counts[cells] = sites.sizes
         found.append((cells, sites, blocks.rows(2 * sites.sums(), 8, "values").flat))

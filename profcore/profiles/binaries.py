@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 # The folders and files that we look at just to learn which compiler built a program.
 QUICK_SEARCH_STEPS = 2000
+_FIRST_PAGE = 4096
 # A search from `/`, where containers often start, must not take in the whole system.
 _SYSTEM_FOLDERS = frozenset(("/dev", "/lib", "/lib64", "/proc", "/sys", "/usr"))
 
@@ -82,7 +83,8 @@ class BinaryFinder:
     def clang_major(self, build_ids: Collection[bytes]) -> int | None:
         """The newest clang among those that a quick search finds to have built these binaries."""
         missing, majors = set(build_ids), []
-        binaries = self._search(QUICK_SEARCH_STEPS)
+        nearby = filter(None, islice(self._candidates(_is_unlikely), QUICK_SEARCH_STEPS))
+        binaries = self._open(path for path in nearby if _may_have_id(path, missing))
         while missing and (binary := next(binaries, None)):
             with suppress(ProfileError):
                 if binary.build_id in missing and binary.clang_major:
@@ -93,17 +95,17 @@ class BinaryFinder:
     @cached_property
     def _found(self) -> dict[bytes | None, list[Binary]]:
         found: dict[bytes | None, list[Binary]] = {}
-        for binary in self._search(None):
+        for binary in self._open(filter(None, self._candidates(_SYSTEM_FOLDERS.__contains__))):
             found.setdefault(binary.build_id, []).append(binary)
         return found
 
-    def _search(self, steps: int | None) -> Iterator[Binary]:
+    def _open(self, paths: Iterable[str]) -> Iterator[Binary]:
         yield from self.named
-        for path in filter(None, islice(self._candidates(), steps)):
+        for path in paths:
             with suppress(ProfileError):  # A damaged stranger is no concern of this merge.
                 yield from _slices_of(Path(path))
 
-    def _candidates(self) -> Iterator[str | None]:
+    def _candidates(self, excluded: Callable[[str], bool]) -> Iterator[str | None]:
         """Nearest first. None stands for the step of listing a folder."""
         beside = set(self.places.folders)
         for folder in self.places.folders:
@@ -113,10 +115,26 @@ class BinaryFinder:
         while pending:
             if (folder := pending.popleft()) not in seen:
                 seen.add(folder)
-                subfolders, files = list_folder(folder, _SYSTEM_FOLDERS.__contains__)
+                subfolders, files = list_folder(folder, excluded)
                 pending += sorted(subfolders)
                 yield from () if folder in beside else _not_profiles(files)
                 yield None
+
+
+def _is_unlikely(path: str) -> bool:
+    return path in _SYSTEM_FOLDERS or os.path.basename(path).startswith(".")
+
+
+def _may_have_id(path: str, build_ids: Collection[bytes]) -> bool:
+    """Far cheaper than parsing. Linkers put the id in the first page, except in a PE file."""
+    if not os.path.isfile(path):
+        return False
+    try:
+        with open(path, "rb", buffering=0) as stream:
+            head = stream.read(_FIRST_PAGE)
+    except OSError:
+        return False
+    return head.startswith(b"MZ") or any(build_id in head for build_id in build_ids)
 
 
 def _not_profiles(paths: Iterable[str]) -> list[str]:

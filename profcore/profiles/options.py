@@ -18,7 +18,7 @@ FailureMode = Literal["any", "all", "warn"]
 FAILURE_MODES = get_args(FailureMode)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class WriteOptions:
     """`profcore.write` describes these."""
 
@@ -30,7 +30,7 @@ class WriteOptions:
     sample: SampleOptions = field(default_factory=SampleOptions)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class MergeOptions(WriteOptions):
     """`profcore.merge` describes these."""
 

@@ -108,11 +108,11 @@ def merge_share(
     # the kernel for new ones, which takes as long as adding up raw runs does.
     bytes(_LARGEST_REUSED_BUFFER)
     total, finder = PartialMerge(setup.max_traces), BinaryFinder(setup.places)
-    for source in sources:
-        with collector_paused():
+    with collector_paused():
+        for source in sources:
             total.add(source, finder)
-        if advance:
-            advance(1)
+            if advance:
+                advance(1)
     return total
 
 

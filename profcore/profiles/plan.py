@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from profcore.errors import EmptyFile, IncompatibleProfiles, ProfileError, UnknownFormat
 from profcore.problems import Problem
@@ -19,15 +19,14 @@ from profcore.wire.files import InputFile
 _DRAFT_SUFFIX = ".draft"  # What a killed merge leaves.
 
 
-@dataclass
-class Plan:
-    sources: list[Source] = field(default_factory=list)
-    failures: list[ProfileError] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
+class Plan(NamedTuple):
+    sources: list[Source]
+    failures: list[ProfileError]
+    problems: list[Problem]
 
 
 def plan_merge(inputs: Iterable[WeightedInput], kind: Kind | None, output: Path | None) -> Plan:
-    plan = Plan()
+    plan = Plan([], [], [])
     strangers: list[str] = []
     infos: dict[ProfileInfo, ProfileInfo] = {}
     for path, weight, in_folder in files_of(inputs):
@@ -54,8 +53,8 @@ def plan_merge(inputs: Iterable[WeightedInput], kind: Kind | None, output: Path 
         message = f"left out what is not a profile: {codes.listed(strangers)}"
         plan.problems.append(codes.NOT_PROFILES.problem(None, message))
     if any(source.in_folder for source in plan.sources):
-        plan.sources, left_out = without_earlier_merges(plan.sources, output)
-        plan.problems += [*left_out, *repeats(plan.sources)]
+        plan.sources[:], left_out = without_earlier_merges(plan.sources, output)
+        plan.problems.extend((*left_out, *repeats(plan.sources)))
     _check_kinds(plan.sources)
     return plan
 

@@ -10,17 +10,17 @@ import os
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from itertools import chain, repeat
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from profcore.errors import FileChanged, TruncatedFile, UnreadableFile, blaming
 
+_PIECE = 1 << 18  # It stays in the processor's cache while it is compared.
 _CHANGED = "changed while it was being read"
 
 
-@dataclass(frozen=True, slots=True)
-class InputFile:
+class InputFile(NamedTuple):
     """One state of a file. Reading it fails once the file is no longer in that state."""
 
     path: Path
@@ -66,8 +66,13 @@ class InputFile:
         size = self.size - offset if size is None else size
         return self.read_all([range(offset, offset + size)], what)[0]
 
-    def read_all(self, spans: Sequence[range], what: str = "data") -> list[bytes]:
-        """Several stretches, for the price of opening the file once."""
+    def read_all(
+        self, spans: Sequence[range], what: str = "data", likely: Sequence[bytes] = ()
+    ) -> list[bytes]:
+        """Several stretches, for the price of opening the file once.
+
+        `likely` guesses at the first few. Confirming a guess is cheaper than keeping a copy.
+        """
         for span in spans:
             if not 0 <= span.start <= span.stop <= self.size:
                 raise TruncatedFile(
@@ -77,7 +82,10 @@ class InputFile:
                 )
         try:
             with open(self.path, "rb", buffering=0) as stream:
-                found = [_read_span(stream, span) if span else b"" for span in spans]
+                found = [
+                    _read_span(stream, span, guess) if span else b""
+                    for span, guess in zip(spans, chain(likely, repeat(b"")), strict=False)
+                ]
         except OSError as error:
             raise _unreadable(self.path, error) from None
         if not self.is_current() or sum(map(len, found)) < sum(map(len, spans)):
@@ -88,8 +96,14 @@ class InputFile:
         return self.read(0, min(size, self.size))
 
 
-def _read_span(stream: BinaryIO, span: range) -> bytes:
+def _read_span(stream: BinaryIO, span: range, guess: bytes) -> bytes:
     stream.seek(span.start)
+    if len(guess) == len(span):
+        at = 0
+        while (piece := stream.read(min(_PIECE, len(span) - at))) and guess.startswith(piece, at):
+            if (at := at + len(piece)) == len(span):
+                return guess
+        stream.seek(span.start)
     data = stream.read(len(span))
     while len(data) < len(span) and (more := stream.read(len(span) - len(data))):
         data += more  # One call gives at most 2 GB.

@@ -1,6 +1,7 @@
 """Symbol names: their bytes, their hashes, and the chunks that LLVM stores them in."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from profcore.wire.compression import inflate
 from profcore.wire.cursor import Cursor
@@ -13,9 +14,11 @@ from profcore.wire.limits import (
 )
 
 try:  # CPython's own loads sooner than OpenSSL's, and is twice as fast on short names.
-    from _md5 import md5
+    from _md5 import md5  # type: ignore[import-not-found]
 except ImportError:
-    from hashlib import md5
+    import hashlib
+
+    md5 = partial(hashlib.md5, usedforsecurity=False)
 
 SEPARATOR = b"\x01"
 
@@ -30,12 +33,12 @@ def encode_name(name: str) -> bytes:
 
 
 def md5_64(data: bytes) -> int:
-    return int.from_bytes(md5(data, usedforsecurity=False).digest()[:8], "little")
+    return int.from_bytes(md5(data).digest()[:8], "little")
 
 
 def md5_digests(names: Iterable[bytes]) -> bytes:
     """The 16 bytes of each name's MD5."""
-    return b"".join([md5(name, usedforsecurity=False).digest() for name in names])
+    return b"".join([md5(name).digest() for name in names])
 
 
 def guid_of(name: str) -> int:

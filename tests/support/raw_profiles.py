@@ -51,7 +51,7 @@ def padded(data):
 
 
 def raw_profile(records, version=10, bits=64, order="<", *, flags=0, uniform=(), slide=0):
-    """`uniform` has a count for each counter. `slide` moves the code, as a new run of a PIE does."""
+    """`uniform` has a count for each counter. `slide` moves the code, as in a PIE."""
 
     def pack(codes, *values):
         return struct.pack(order + codes.replace("P", "Q" if bits == 64 else "I"), *values)

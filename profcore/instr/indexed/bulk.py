@@ -54,7 +54,7 @@ def _read_items(table: HashTable) -> tuple[Ragged, Array, Cursors] | None:
     while (more := left > 0).any():
         buckets, numbers, left = buckets.where(more), numbers[more], left[more] - 1
         guids, key_sizes, sizes = (buckets.uint(8, "a hash table item") for _ in range(3))
-        if (guids % table.buckets != numbers).any():
+        if (guids & (table.buckets - 1) != numbers).any():
             raise MalformedFile("a name is in the wrong bucket of the hash table")
         key_starts = buckets.skip(key_sizes, "a name")
         steps.append((guids, key_starts, buckets.skip(sizes, "a name's records"), buckets.offsets))
@@ -68,7 +68,7 @@ def _read_records(names: Ragged, guids: Array, data: Cursors, version: int) -> T
     hashes = data.uint(8, "a function's hash")
     sizes = data.uint(8, "a counter count") if version >= Since.COUNTER_COUNT else data.left // 8
     if not sizes.all():
-        raise MalformedFile(f"{decode_name(names[sizes.argmin()].tobytes())} has no counters")
+        raise MalformedFile(f"{decode_name(names[int(sizes.argmin())].tobytes())} has no counters")
     counts = data.rows(sizes, 8, "a function's counters")
     bitmaps = uniformity = Ragged.empty(len(data), np.uint8)
     if version >= Since.PACKED_BITMAPS:

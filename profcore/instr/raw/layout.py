@@ -16,7 +16,7 @@ from profcore.instr.arrays import Array, Ragged, positions_in, spread
 from profcore.instr.cursors import integers_at
 from profcore.instr.model import Flags, Origin
 from profcore.instr.raw.parts import RawPart
-from profcore.instr.raw.records import Columns, equal_but_for_addresses, read_columns
+from profcore.instr.raw.records import Columns, Owners, equal_but_for_addresses, read_columns
 from profcore.instr.table import Table
 from profcore.instr.values import KINDS, Values, kinds_of_sites
 from profcore.wire.cursor import Cursor
@@ -45,10 +45,14 @@ class Sections(NamedTuple):
     counters: bytes = b""
 
     @classmethod
-    def of(cls, part: RawPart) -> Sections:
+    def of(cls, part: RawPart, like: Layout | None = None) -> Sections:
         if part.needs_binary:
             raise part.binary_needed()
-        return cls(part, *part.file.read_all([part.sections[name] for name in cls._fields[1:]]))
+        spans = [part.sections[name] for name in cls._fields[1:]]
+        return cls(
+            part,
+            *part.file.read_all(spans, likely=like.description[1:4] if like is not None else ()),
+        )
 
 
 class Layout:
@@ -74,9 +78,8 @@ class Layout:
         if Flags.TEMPORAL in part.flags:
             starts, sizes = starts + TIMESTAMP_SIZE, sizes - TIMESTAMP_SIZE // width
         if (sizes <= 0).any():
-            raise MalformedFile(
-                f"{decode_name(self.names[sizes.argmin()].tobytes())} has no counters"
-            )
+            name = decode_name(self.names[int(sizes.argmin())].tobytes())
+            raise MalformedFile(f"{name} has no counters")
         self._counters = _Slots(starts, sizes, width)
         self._bitmaps = _Slots(*_checked(part, "bitmap", columns.bitmaps_at, columns.bitmap_sizes))
         uniform_sizes = (sizes * columns.has_uniform).astype(np.uint64)
@@ -89,6 +92,11 @@ class Layout:
     def origin(self) -> Origin:
         part = self.part
         return Origin.of(part.flags, part.version, None, self.hashes, bool(part.sections["bitmap"]))
+
+    @cached_property
+    def functions(self) -> Owners:
+        """Good for each run whose records equal the first one's, addresses and all."""
+        return Owners.of_functions(self.part.format, self.description.records)
 
     def fits(self, theirs: Sections) -> bool:
         ours, part = self.description, theirs.part

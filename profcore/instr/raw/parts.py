@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from profcore.errors import BinaryNeeded, MalformedFile, TruncatedFile, blaming
@@ -30,7 +30,7 @@ class Correlation(NamedTuple):
     bitmap_address: int
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False)
 class RawPart:
     """Where one module's profile lies in a file."""
 
@@ -166,7 +166,22 @@ class _Window:
 
 
 def _read_part(window: _Window, start: int) -> RawPart:
-    head = window.take(start, MAX_HEADER_SIZE)
+    raw, header, announced, end = _read_header(window.take(start, MAX_HEADER_SIZE), start)
+    if end > window.file.size:
+        raise TruncatedFile(
+            f"truncated: the header announces {end:,} bytes, and the file has {window.file.size:,}"
+        )
+    span = announced["binary_ids"]
+    ids = read_binary_ids(Cursor(window.take(span.start, len(span)), order=raw.order))
+    values_end, blocks = window.skip_value_blocks(end, raw) if raw.version > 1 else (end, 0)
+    sections = {**announced, "values": range(end, values_end)}
+    return RawPart(window.file, raw, header, sections, ids, blocks)
+
+
+@lru_cache(maxsize=16)  # The runs of a program with fixed addresses all start alike.
+def _read_header(
+    head: bytes, start: int
+) -> tuple[RawFormat, Mapping[str, int], Mapping[str, range], int]:
     if start and len(head) >= 8 and head[:8] not in MAGICS:
         raise MalformedFile(f"unexpected data at byte {start:,}")
     raw = RawFormat.of(head)
@@ -174,16 +189,7 @@ def _read_part(window: _Window, start: int) -> RawPart:
     words = raw.header_words
     header = dict.fromkeys(HEADER_WORDS, 0)
     header.update(zip(words, cursor.u64s(len(words), "the header"), strict=True))
-    sections, end = _lay_out(raw, header, start + cursor.offset)
-    if end > window.file.size:
-        raise TruncatedFile(
-            f"truncated: the header announces {end:,} bytes, and the file has {window.file.size:,}"
-        )
-    span = sections["binary_ids"]
-    ids = read_binary_ids(Cursor(window.take(span.start, len(span)), order=raw.order))
-    values_end, blocks = window.skip_value_blocks(end, raw) if raw.version > 1 else (end, 0)
-    sections["values"] = range(end, values_end)
-    return RawPart(window.file, raw, header, sections, ids, blocks)
+    return raw, header, *_lay_out(raw, header, start + cursor.offset)
 
 
 def _lay_out(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from profcore.errors import MalformedFile, TruncatedFile
-from profcore.instr.arrays import Array, peak
+from profcore.instr.arrays import Array, peak, positions_in
 from profcore.instr.raw.formats import FIRST_WITH_RELATIVE_POINTERS, RawFormat, Structure
 from profcore.instr.values import KINDS
 
@@ -42,6 +42,35 @@ def dtype_of(structure: Structure, raw: RawFormat) -> np.dtype[np.void]:
             "itemsize": structure.size,
         }
     )
+
+
+class Owners:
+    """Which function or vtable lay at each address in one run."""
+
+    def __init__(self, starts: Array, ends: Array, guids: Array) -> None:
+        # Of several functions that were folded to one address, the first record counts.
+        known = np.flatnonzero(starts != 0)[::-1]
+        order = known[np.argsort(starts[known], kind="stable")]
+        # An empty range comes first, for the addresses below all others.
+        self._starts, self._ends, self._guids = (
+            np.append(np.uint64(0), column[order]) for column in (starts, ends, guids)
+        )
+
+    @classmethod
+    def of_functions(cls, raw: RawFormat, data: bytes) -> Owners:
+        records = Structures.of(data, raw.record, raw)
+        starts = records["function"]
+        return cls(starts, starts + 1, records["guid"])
+
+    @classmethod
+    def of_vtables(cls, raw: RawFormat, data: bytes) -> Owners:
+        vtables = Structures.of(data, raw.vtable, raw)
+        return cls(vtables["start"], vtables["start"] + vtables["size"], vtables["guid"])
+
+    def guids_at(self, addresses: Array) -> Array:
+        """0 where nothing lay."""
+        rows = positions_in(self._starts, addresses, "right") - 1
+        return np.where(addresses < self._ends[rows], self._guids[rows], 0)
 
 
 class Columns(NamedTuple):
@@ -143,7 +172,7 @@ def _site_counts(part: RawPart, records: Structures) -> Array:
 
 def count_records_with_sites(part: RawPart) -> int:
     records = Structures.of(part.read("records"), part.format.record, part.format)
-    return np.count_nonzero(_site_counts(part, records) @ np.ones(KINDS, np.int64))
+    return int(np.count_nonzero(_site_counts(part, records) @ np.ones(KINDS, np.int64)))
 
 
 def check_value_blocks(part: RawPart, expected: int) -> None:

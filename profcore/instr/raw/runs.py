@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -21,16 +21,16 @@ from profcore.instr.traces import TraceSample
 from profcore.instr.values import Values
 
 # Values are added in batches, since adding them means sorting them with their sum so far.
-VALUE_BATCH = 4
+VALUE_BATCH = 8
 
 
 class Tally:
     """What one or more runs counted. Arrays are in the order of the layout's sections."""
 
-    def __init__(self, part: RawPart, known: Iterable[Layout] = ()) -> None:
+    def __init__(self, part: RawPart, known: Collection[Layout] = ()) -> None:
         """Read one run. Its layout is one of `known`, if any fits."""
         with blaming(part.file.path):
-            run = Sections.of(part)
+            run = Sections.of(part, next(iter(known), None))
             self.layout = layout = layout_of(run, known)
             self._counters = layout.counters(run.counters)
             # No counter is larger, so most sums need no check for overflow.

@@ -5,11 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from profcore.errors import MalformedFile
-from profcore.instr.arrays import Array, positions_in
 from profcore.instr.cursors import Cursors
 from profcore.instr.model import ValueKind
 from profcore.instr.raw.layout import Layout, Sections
-from profcore.instr.raw.records import Structures, check_value_blocks
+from profcore.instr.raw.records import Owners, check_value_blocks
 from profcore.instr.value_blocks import find_blocks, read_blocks
 from profcore.instr.values import Values, check_operation_sizes
 
@@ -26,22 +25,9 @@ def read_values(run: Sections, layout: Layout) -> Values:
 
     kinds = layout.site_kinds[found.sites]
     if (calls := kinds == ValueKind.CALL_TARGET).any():
-        records = Structures.of(run.records, raw.record, raw)
-        starts = records["function"]
-        found.values[calls] = _owners(found.values[calls], starts, starts + 1, layout.guids)
+        same_addresses = run.records is layout.description.records
+        functions = layout.functions if same_addresses else Owners.of_functions(raw, run.records)
+        found.values[calls] = functions.guids_at(found.values[calls])
     if (loads := kinds == ValueKind.VTABLE).any():
-        vtables = Structures.of(run.vtables, raw.vtable, raw)
-        starts, ends = vtables["start"], vtables["start"] + vtables["size"]
-        found.values[loads] = _owners(found.values[loads], starts, ends, vtables["guid"])
+        found.values[loads] = Owners.of_vtables(raw, run.vtables).guids_at(found.values[loads])
     return found
-
-
-def _owners(addresses: Array, starts: Array, ends: Array, guids: Array) -> Array:
-    """The GUID whose range holds each address, or 0."""
-    known = np.flatnonzero(starts != 0)
-    if not len(known):
-        return np.zeros_like(addresses)
-    # Of several functions that were folded to one address, the first record counts.
-    order = known[::-1][np.argsort(starts[known[::-1]], kind="stable")]
-    rows = order[positions_in(starts[order], addresses, "right") - 1]
-    return np.where((starts[rows] <= addresses) & (addresses < ends[rows]), guids[rows], 0)
