@@ -43,6 +43,21 @@ describe('setting up', () => {
   afterEach((test) => editor.recordFailure(test));
   after(() => editor.stop());
 
+  it('installs with its licence, the notices of what it bundles, and a description of each setting', () => {
+    const extensions = path.join(editor.folder, 'extensions');
+    const installed = path.join(extensions, fs.readdirSync(extensions).find((name) => name.startsWith('proflens.')));
+    const read = (name) => fs.readFileSync(path.join(installed, name), 'utf8');
+    const { version, contributes } = JSON.parse(read('package.json'));
+    const wheels = fs.readdirSync(path.join(installed, 'wheels')).map((name) => name.split('-').slice(0, 2).join(' '));
+    assert.match(read('LICENSE.txt'), /Apache License/);
+    assert.ok(wheels.includes(`proflens ${version}`));
+    for (const name of ['d3-flame-graph', 'vscode-languageclient', ...wheels.filter((wheel) => !wheel.startsWith('proflens '))]) {
+      assert.match(read('ThirdPartyNotices.txt'), new RegExp(`^===== ${name.replaceAll('_', '[-_]')} `, 'im'));
+    }
+    const settings = contributes.configuration.flatMap(({ properties }) => Object.values(properties));
+    assert.deepEqual(settings.filter((setting) => !setting.markdownDescription), []);
+  });
+
   it('starts nothing where there is no source file and no profile, and says how to make one', async () => {
     const notes = path.join(editor.folder, 'notes');
     fs.mkdirSync(notes);
@@ -67,8 +82,9 @@ describe('setting up', () => {
   it('says what to install when there is no suitable Python', async () => {
     await window.run('Workspaces: Manage Workspace Trust');
     await window.page.locator('.workspace-trust-editor .monaco-button', { hasText: /^Trust/ }).first().click();
+    await window.page.getByText('You trust this folder').waitFor();
+    await window.page.locator('.monaco-modal-editor-block .codicon-close:visible').first().click();
     await window.notification('needs Python 3.11 or newer');
-    await window.run('View: Close Editor');
     assert.deepEqual(stored(), []);
   });
 
@@ -84,7 +100,7 @@ describe('setting up', () => {
 
     await second.shows(13, 'hint', /cold\W+8 MiB/);
     await second.page.close();
-    await window.shows(37, 'count', /2\.1M×/);
+    await window.shows(16, 'count', /^4,000×/);
     assert.equal(calls().filter((call) => call.includes('-m venv')).length, 1);
     assert.match(stored().join(), /^env-\w+$/);
   });
@@ -98,24 +114,23 @@ describe('setting up', () => {
   it('says so when proflens.serverCommand does not start', async () => {
     editor.configure({ 'proflens.serverCommand': [path.join(bin, 'no-such-server')] });
     await window.notification(/could not start its server with .*no-such-server/);
-    await window.shows(37, 'count', undefined);
+    await window.shows(16, 'count', undefined);
   });
 
   it('runs proflens.serverCommand, and offers to start it again if it dies', async () => {
     const pid = path.join(editor.folder, 'pid');
     editor.configure({ 'proflens.serverCommand': program('my proflens', `echo $$ > "${pid}"\nexec "${PYTHON}" -m proflens "$@"`) });
-    await window.shows(37, 'count', /2\.1M×/);
+    await window.shows(16, 'count', /^4,000×/);
     process.kill(Number(fs.readFileSync(pid, 'utf8')), 'SIGKILL');
-    await window.shows(37, 'count', undefined);
+    await window.shows(16, 'count', undefined);
     await window.press('Try Again', await window.notification('server has stopped'));
-    await window.shows(37, 'count', /2\.1M×/);
+    await window.shows(16, 'count', /^4,000×/);
     assert.equal(calls().filter((call) => call === 'my proflens serve').length, 2);
   });
 
   it('goes back to its own environment without making it again', async () => {
     const before = calls();
     editor.configure({ 'proflens.serverCommand': [] });
-    await window.run('Proflens: Show Log');
     await eventually(() => assert.throws(() => process.kill(Number(fs.readFileSync(path.join(editor.folder, 'pid'), 'utf8')), 0)));
     await eventually(async () => assert.match(await window.status.innerText(), /counts/));
     assert.deepEqual(calls(), before);

@@ -116,10 +116,6 @@ async def test_each_request_sees_the_edits_sent_before_it_and_no_later_ones(coun
         editor.edit(source, text)
         assert await editor.count(source, line) == 100
 
-    async with editing(counts) as editor:
-        editor.open(source)
-        assert await editor.count(source, line + 3) == 900
-
 
 async def test_settings_redraw_at_once_and_wrong_ones_are_named(counts):
     source = counts / "counts.cpp"

@@ -7,6 +7,7 @@ import shutil
 from tests.support.builds import COVERAGE, run_counted
 from tests.support.editor import document, editing, has_ended, line_of, until
 from tests.support.tools import run
+from tests.support.workspaces import LOOP_BODY, compile_c, loop, project
 
 
 async def test_runs_come_and_go_with_or_without_a_watcher(counts):
@@ -29,6 +30,13 @@ async def test_runs_come_and_go_with_or_without_a_watcher(counts):
         )
         await until(lambda: editor.count(source, line), 300)
 
+        whole = watched.read_bytes()
+        watched.write_bytes(whole[:200])
+        await until(editor.problems, {"truncated-file", "last-good-view"})
+        assert await editor.count(source, line) == 300
+        watched.write_bytes(whole)
+        await until(editor.problems, set())
+
         unwatched.unlink()
         assert len((await editor.command("rescan"))["profiles"]) == 2
         assert await editor.count(source, line) == 200
@@ -37,6 +45,36 @@ async def test_runs_come_and_go_with_or_without_a_watcher(counts):
         (counts / "build/counts.profraw").unlink()
         await until(lambda: editor.hover(source, line), None)
         assert await editor.problems() == {"no-profile"}
+
+
+async def test_editing_saving_rebuilding_and_rerunning_never_misplace_a_number(tmp_path):
+    source = project(tmp_path, times=3)
+    text = source.read_text()
+
+    async def seen():
+        return {number: line["count"] for number, line in (await editor.lines(source)).items()}
+
+    async with editing(tmp_path) as editor:
+        editor.open(source)
+        before = await seen()
+        assert before[LOOP_BODY] == 3
+        text = "// One.\n// Two.\n" + text.replace("total += i", "total += 2 * i")
+        editor.edit(source, text)
+        source.write_text(text)
+        editor.notify("textDocument/didSave", document(source))
+        moved = {number + 2: count for number, count in before.items() if number != LOOP_BODY}
+        assert await seen() == moved
+
+    async with editing(tmp_path) as editor:
+        editor.open(source)
+        assert await seen() == moved
+
+        binary = compile_c(tmp_path, "build/app", "src/app.c")
+        await until(editor.problems, {"older-build"})
+        assert moved.items() <= (await seen()).items()
+        loop(binary, tmp_path / "build/b.profraw", 8)
+        await until(lambda: editor.count(source, LOOP_BODY + 2), 8)
+        assert (await seen()).keys() == {number + 2 for number in before}
 
 
 async def test_folders_are_added_and_removed(counts, heap_workspace):

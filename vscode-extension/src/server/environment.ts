@@ -6,7 +6,7 @@ import path from 'node:path';
 import { promisify } from 'node:util';
 import { age, remove, touch, withLock } from './lock';
 
-const PYTHONS = ['python3', 'python', 'python3.14', 'python3.13', 'python3.12', 'python3.11', 'py'];
+const PYTHONS = ['python3', 'python', 'python3.14', 'python3.13', 'python3.12', 'python3.11', 'python3.15', 'py'];
 const IS_SUITABLE = 'import sys, venv; sys.exit(sys.version_info < (3, 11))';
 // Another window may still run an older release from its own environment.
 const UNUSED_MS = 30 * 24 * 60 * 60 * 1000;

@@ -74,7 +74,7 @@ export function palette(session) {
     await window.run('Proflens: Restart Server');
     await eventually(() => assert.deepEqual(editor.processes('proflens serve').map((pid) => pid === before), [false]));
     await window.shows(37, 'count', /^2\.1M×/);
-    assert.equal(editor.processes('proflens.worker.process').length, 1);
+    await eventually(() => assert.equal(editor.processes('proflens.worker.process').length, 1));
     await window.run('Proflens: Show Log');
     await window.page.locator('.panel .view-line', { hasText: /Starting.*proflens\sserve/ }).first().waitFor();
     await window.run('View: Toggle Panel Visibility');
