@@ -12,4 +12,5 @@ SEVERAL_DUMPS = Code(
     "heap-several-dumps",
     "For exact sizes, profile a run that does not call __memprof_profile_dump.",
 )
+FORKED = Code("heap-forked", "For exact sizes, keep the file of one process, and exclude the rest.")
 MISSING_FLAG = Code("heap-missing-flag", "Rebuild with that flag, and run the program again.")

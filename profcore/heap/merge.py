@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
+from profcore.heap.forks import Lineage, fork_problems
 from profcore.heap.model import (
     Access,
     Allocation,
@@ -57,6 +58,7 @@ class Merger:
         self._calls: dict[Stack, Mapping[int, tuple[int, ...]]] = {}
         self._fields = ALL_FIELDS
         self._data_accesses = DataAccesses()
+        self._lineages: set[Lineage] = set()
         self._problems: set[Problem] = set()
 
     def add(self, profile: HeapProfile, weight: int, path: Path | None = None) -> None:
@@ -65,6 +67,7 @@ class Merger:
             # Whatever can fail is decoded before anything is changed.
             contexts, calls, problems = profile.contexts, profile.calls, profile.problems()
             self._problems.update(problems)
+            self._lineages |= profile.lineages
             if weight != 1:
                 contexts = {
                     stack: Context(weighted(stats, weight), holders)
@@ -78,12 +81,13 @@ class Merger:
 
     def absorb(self, other: Merger) -> None:
         self._problems |= other._problems
+        self._lineages |= other._lineages
         self.add(other.finish()[0], 1)
 
     def finish(self) -> tuple[MergedProfile, list[Problem]]:
         contexts, calls = self._contexts.copy(), self._calls.copy()
         profile = MergedProfile(contexts, calls, self._fields, self._data_accesses)
-        return profile, sorted(self._problems, key=str)
+        return profile, sorted({*self._problems, *fork_problems(self._lineages)}, key=str)
 
 
 def merged(profile: HeapProfile) -> MergedProfile:

@@ -9,6 +9,7 @@ from functools import cached_property, reduce
 from typing import NamedTuple
 
 from profcore.heap.classify import Thresholds
+from profcore.heap.forks import Lineage
 from profcore.heap.stats import (
     ACCESSES,
     DENSITY,
@@ -81,6 +82,8 @@ class DataAccesses:
 
 class HeapProfile:
     """`records` are as a file lists them. `contexts` and `calls` are what they amount to."""
+
+    lineages: frozenset[Lineage] = frozenset()  # Of its runs. Only raw files show them.
 
     def __init__(
         self,

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from profcore.errors import MalformedFile, blaming
+from profcore.heap.forks import Lineage, lineage_of
 from profcore.heap.sniff import RAW_MAGIC, raw_version
 from profcore.heap.stats import HISTOGRAM_FIELDS, Stats, add_later_dump, layout_of
 from profcore.wire.cursor import Cursor
@@ -62,6 +63,7 @@ class RawHeapProfile:
     version: int
     segments: tuple[Segment, ...]
     dumps: int
+    lineage: Lineage | None
 
     @property
     def has_build_ids(self) -> bool:
@@ -105,9 +107,9 @@ class RawHeapProfile:
 
 def read(file: InputFile) -> RawHeapProfile:
     with blaming(file.path):
-        first, dumps = None, 0
+        data, first, dumps = file.read(), None, 0
         stacks: dict[int, bytes] = {}
-        for dump in _dumps(file.read()):
+        for dump in _dumps(data):
             first, dumps = first or dump, dumps + 1
             if (dump.version, dump.segments) != (first.version, first.segments):
                 raise MalformedFile(
@@ -119,7 +121,8 @@ def read(file: InputFile) -> RawHeapProfile:
             for _ in _blocks(dump.blocks, _LAYOUTS[dump.version], stacks):
                 pass
         assert first
-        return RawHeapProfile(file, first.version, first.segments, dumps)
+        lineage = lineage_of([segment.start for segment in first.segments], data)
+        return RawHeapProfile(file, first.version, first.segments, dumps, lineage)
 
 
 def _dumps(data: bytes) -> Iterator[_Dump]:

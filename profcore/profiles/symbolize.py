@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from profcore.errors import BinaryNeeded
 from profcore.heap import codes
+from profcore.heap.forks import fork_problems
 from profcore.heap.model import (
     Allocation,
     Calls,
@@ -86,6 +87,7 @@ class SymbolizedProfile(HeapProfile):
         self._processes = processes
         self._calls: defaultdict[Binary, dict[int, Call]] = defaultdict(dict)
         self.raws = tuple(raw for raw, _ in runs)
+        self.lineages = frozenset(raw.lineage for raw in self.raws if raw.lineage)
         self.binaries = tuple(dict.fromkeys(m.binary for _, modules in runs for m in modules))
 
     @cached_property
@@ -161,6 +163,7 @@ class SymbolizedProfile(HeapProfile):
     @cached_property
     def _build_problems(self) -> list[Problem]:
         problems = [p for binary in self.binaries for p in heap_flags.debug_problems(binary)]
+        problems += fork_problems(self.lineages)
         if raw := next((raw for raw in self.raws if raw.dumps > 1), None):
             message = (
                 f"holds {raw.dumps:,} dumps, and the runtime counts a block again "

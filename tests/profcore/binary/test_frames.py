@@ -136,6 +136,12 @@ def test_other_processors(tmp_path, target, flags):
     assert_agrees(app, code_of(app))
 
 
+def test_line_programs_with_fixed_advances(tmp_path):
+    app = build_bare(tmp_path, "riscv64-linux-gnu", "-g")
+    assert "fixed_advance_pc" in run("llvm-dwarfdump-22", "-v", "--debug-line", app).stdout
+    assert_agrees(app, code_of(app))
+
+
 @pytest.mark.parametrize("version", [4, 5])
 def test_mach_o_with_its_dsym(tmp_path, version):
     app = build_macho(tmp_path, "arm64", f"-gdwarf-{version}")

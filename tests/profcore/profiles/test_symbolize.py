@@ -3,6 +3,7 @@
 import re
 import shutil
 from functools import cache
+from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
@@ -182,6 +183,25 @@ int main() {
     (problem,) = placer.problems()
     assert (problem.code, problem.message[:13]) == ("heap-several-dumps", "holds 4 dumps")
     assert our_merge(tmp_path / "out", [raw], binary) == [problem]
+
+
+def test_a_fork_is_told_from_a_second_run(tmp_path):
+    if Path("/proc/sys/kernel/randomize_va_space").read_text().strip() == "0":
+        pytest.skip("addresses are not randomised")
+    app = """
+extern "C" int fork(), wait(int *);
+int main(int argc, char **) {
+  keep(new char[8]);
+  if (argc > 1 && fork()) wait(nullptr), keep(new char);
+}"""
+    binary, first = profiled(tmp_path, app=app)
+    assert not our_merge(tmp_path / "out", [first, run_heap(binary, tmp_path / "second")], binary)
+    run(binary, "fork", cwd=tmp_path, env={"MEMPROF_OPTIONS": "log_path=forked"})
+    paths = [first, *tmp_path.glob("forked.*")]
+    (problem,) = our_merge(tmp_path / "out", paths, binary)
+    assert (problem.code, problem.message[:6]) == ("heap-forked", "2 heap")
+    raws = [raw_format.read(InputFile.at(path)) for path in paths]
+    assert symbolize(raws, [binary_at(binary)]).quick_problems == [problem]
 
 
 def test_the_wrong_binary_is_refused_and_the_right_one_named(tmp_path, heap_workspace):
