@@ -35,7 +35,8 @@ EXCLUSIVE_FLAGS = {
 }
 # Raw runs are added by layout until this much is held, and then move to the table.
 MAX_OPEN_LAYOUTS = 256
-MAX_OPEN_RECORDS = 1_000_000
+MAX_OPEN_RECORDS = 50_000
+ROOM_FOR_INPUTS = 2  # Or as much as this many of the largest input need, if that is more.
 MIN_PENDING_ROWS = 10_000
 NAMES_IN_A_WARNING = 5
 
@@ -66,6 +67,7 @@ class Merger:
         self._vtable_names: dict[int, str] = {}
         self._traces = TraceSample()
         self._tallies: dict[Hashable, dict[Layout, Tally]] = {}  # By outline.
+        self._most_layouts = self._most_records = 0  # In any one input.
         self._tables: list[Table] = []  # A sum, and then what is still to be added to it.
 
     def add(self, profile: InstrProfile, weight: int, path: Path | None) -> None:
@@ -85,13 +87,18 @@ class Merger:
         self._binary_ids |= other._binary_ids
         self._vtable_names |= other._vtable_names
         self._traces = self._traces.plus(other._traces, limit=self._max_traces)
-        self._tables += other._tables
+        self._most_layouts = max(self._most_layouts, other._most_layouts)
+        self._most_records = max(self._most_records, other._most_records)
+        for table in other._tables:
+            self._add_rows(table)
         for tally in other._open_tallies():
             self._add_tally(tally.copy())
         self._compact()
 
     def finish(self) -> tuple[MergedProfile, list[Problem]]:
-        table, disputed = settle(add_tables(self._all_tables()))
+        table, disputed = settle(
+            add_tables(self._tables + [t.table() for t in self._open_tallies()])
+        )
         # An input with no records says nothing of the others.
         origins = {origin for origin in self._origins if not origin.is_empty} or {*self._origins}
         profile = MergedProfile(
@@ -108,6 +115,8 @@ class Merger:
     def _add_runs(self, parts: Sequence[RawPart], weight: int, path: Path | None) -> None:
         runs = [Tally(part, self._tallies.get(part.outline, ())) for part in parts]
         self._admit({run.layout.origin: path for run in runs})
+        self._most_layouts = max(self._most_layouts, len(runs))
+        self._most_records = max(self._most_records, sum(len(run.layout) for run in runs))
         for run in runs:
             self._traces = self._traces.plus(run.traces, weight, self._max_traces)
             run.multiply(weight)
@@ -131,14 +140,16 @@ class Merger:
         origin = Origin.of(profile.flags, *versions, table.hashes, bool(len(table.bitmaps.flat)))
         origins = profile.origins if isinstance(profile, MergedProfile) else [origin]
         self._admit(dict.fromkeys(origins, path))
-        table = weighted(table, weight)
+        self._add_rows(weighted(table, weight))
+        self._vtable_names |= profile.vtable_names
+        traces = TraceSample.of(profile.traces, profile.traces_seen)
+        self._traces = self._traces.plus(traces, weight, self._max_traces)
+
+    def _add_rows(self, table: Table) -> None:
         if self._tables and (total := add_alike(self._tables[-1], table)) is not None:
             self._tables[-1] = total
         else:
             self._tables.append(table)
-        self._vtable_names |= profile.vtable_names
-        traces = TraceSample.of(profile.traces, profile.traces_seen)
-        self._traces = self._traces.plus(traces, weight, self._max_traces)
 
     def _admit(self, newcomers: Mapping[Origin, Path | None]) -> None:
         origins = dict(self._origins)
@@ -152,14 +163,15 @@ class Merger:
     def _open_tallies(self) -> list[Tally]:
         return [tally for known in self._tallies.values() for tally in known.values()]
 
-    def _all_tables(self) -> list[Table]:
-        return self._tables + [tally.table() for tally in self._open_tallies()]
-
     def _compact(self) -> None:
         """Keep memory in proportion to the result, however many inputs there are."""
-        sizes = [len(tally.layout) for tally in self._open_tallies()]
-        if len(sizes) > MAX_OPEN_LAYOUTS or sum(sizes) - max(sizes, default=0) > MAX_OPEN_RECORDS:
-            self._tables, self._tallies = self._all_tables(), {}
+        tallies = self._open_tallies()
+        layouts = max(MAX_OPEN_LAYOUTS, ROOM_FOR_INPUTS * self._most_layouts)
+        records = max(MAX_OPEN_RECORDS, ROOM_FOR_INPUTS * self._most_records)
+        if len(tallies) > layouts or sum(len(tally.layout) for tally in tallies) > records:
+            self._tallies = {}
+            while tallies:
+                self._add_rows(tallies.pop().table())
         pending = sum(map(len, self._tables[1:]))
         if len(self._tables) > MAX_OPEN_LAYOUTS or (
             pending > MIN_PENDING_ROWS and pending >= len(self._tables[0])

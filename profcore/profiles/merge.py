@@ -16,7 +16,7 @@ from profcore.profiles.options import FailureMode, InstrOptions, MergeOptions
 from profcore.profiles.partial import PartialMerge, Setup, merge_on_two_threads, merge_share
 from profcore.profiles.plan import Plan, plan_merge
 from profcore.profiles.read import Profile
-from profcore.profiles.shares import shares_for_cores, suits_two_threads
+from profcore.profiles.shares import shares_for_cores, suits_two_threads, usable_cores
 from profcore.wire.bulk import collector_paused
 
 Progress = Callable[[int, int], None]
@@ -91,7 +91,7 @@ def _add_up(
         return merge_on_two_threads(sources, setup, advance)
     shares = shares_for_cores(sources, options.threads)
     if len(shares) == 1:
-        return merge_share(sources, setup, advance)
+        return merge_share(shares[0], setup._replace(cores=usable_cores(options.threads)), advance)
     from profcore.profiles.helpers import merge_on_cores
 
     return merge_on_cores(shares, setup, advance)

@@ -35,6 +35,7 @@ class Setup(NamedTuple):
 
     places: Places
     max_traces: int
+    cores: int = 1  # For symbolizing one heap profile.
 
 
 class PartialMerge:
@@ -45,14 +46,14 @@ class PartialMerge:
         self.totals: dict[Source, int] = {}  # Of the files that may be earlier merges.
         self._mergers: dict[Kind, Merger] = {}
 
-    def add(self, source: Source, finder: BinaryFinder) -> None:
+    def add(self, source: Source, finder: BinaryFinder, cores: int) -> None:
         """A bad file becomes a failure. Files that do not mix raise: neither is the bad one."""
         path = Path(source.path)
         try:
             with blaming(path):
                 # Heap data that shares a file with counts is checked in full here, so a file
                 # is never added by half.
-                profile = read_known(InputFile.at(path), source.info, finder)
+                profile = read_known(InputFile.at(path), source.info, finder, cores)
                 is_suspect = source.in_folder and source.info.format != "raw"
                 totals = {source: total_of(profile)} if is_suspect else {}
                 for kind in source.info.kinds:
@@ -110,7 +111,7 @@ def merge_share(
     total, finder = PartialMerge(setup.max_traces), BinaryFinder(setup.places)
     with collector_paused():
         for source in sources:
-            total.add(source, finder)
+            total.add(source, finder, setup.cores)
             if advance:
                 advance(1)
     return total

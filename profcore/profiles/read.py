@@ -53,13 +53,13 @@ def read(
     return read_known(file, identify(file), BinaryFinder(places))
 
 
-def read_known(file: InputFile, info: ProfileInfo, finder: BinaryFinder) -> Profile:
+def read_known(file: InputFile, info: ProfileInfo, finder: BinaryFinder, cores: int = 1) -> Profile:
     """Each reader is imported here, so that a command pays only for the formats that it meets."""
     with blaming(file.path):
         return Profile(
             info,
             _read_instr(file, info.format, finder) if "instr" in info.kinds else None,
-            _read_heap(file, info.format, finder) if "heap" in info.kinds else None,
+            _read_heap(file, info.format, finder, cores) if "heap" in info.kinds else None,
             _read_sample(file) if "sample" in info.kinds else None,
             places=finder.places,
         )
@@ -89,13 +89,13 @@ def _correlate(finder: BinaryFinder, part: RawPart) -> RawPart:
     raise part.binary_needed()
 
 
-def _read_heap(file: InputFile, format: str, finder: BinaryFinder) -> HeapProfile:
+def _read_heap(file: InputFile, format: str, finder: BinaryFinder, cores: int) -> HeapProfile:
     if format == "raw":
         from profcore.heap import raw
         from profcore.profiles.symbolize import symbolize
 
         run = raw.read(file)
-        return symbolize([run], finder.modules(run.build_ids))
+        return symbolize([run], finder.modules(run.build_ids), cores)
     if format == "indexed":
         from profcore.heap import indexed
 

@@ -37,7 +37,7 @@ _LAYOUTS_SAMPLED = 8
 
 def suits_two_threads(sources: Sequence[Source], threads: int | None) -> bool:
     return (
-        min(threads or _cores(), len(sources) // 2) > 1
+        min(usable_cores(threads), len(sources) // 2) > 1
         and all(_encoding(s) == _RAW_COUNTS and s.size >= MIN_THREADED_BYTES for s in sources)
         and _are_of_one_build(sources)
         and sum(_costs(sources, of_one_build=True)) < MAX_THREADED_SECONDS
@@ -45,7 +45,7 @@ def suits_two_threads(sources: Sequence[Source], threads: int | None) -> bool:
 
 
 def shares_for_cores(sources: Sequence[Source], threads: int | None) -> list[list[Source]]:
-    return split(sources, threads or _cores(), MIN_SHARE_SECONDS)
+    return split(sources, usable_cores(threads), MIN_SHARE_SECONDS)
 
 
 def split(sources: Sequence[Source], most: int, min_seconds: float = 0) -> list[list[Source]]:
@@ -90,5 +90,7 @@ def _outline(run: Source) -> object:
         return None
 
 
-def _cores() -> int:
+def usable_cores(threads: int | None) -> int:
+    if threads:
+        return threads
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

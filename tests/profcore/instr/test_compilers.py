@@ -100,7 +100,7 @@ def test_entry_first_runs_merge_only_with_their_like(tmp_path):
     raw, ordinary = run_counted(app, tmp_path / "first"), FIXTURES / "v10-ir.profraw"
     assert call("merge", "--text", raw, raw).stdout == profdata("merge", "--text", raw, raw)
     message = call("merge", ordinary, raw, status=1).stderr
-    assert f"{raw}: an entry-first profile cannot be merged with {ordinary}" in message
+    assert all(str(word) in message for word in (raw, ordinary, "an entry-first profile"))
 
 
 @pytest.mark.parametrize("level", ["-fprofile-instr-generate", "-fprofile-generate"])

@@ -2,6 +2,7 @@
 
 import pickle
 import random
+import tracemalloc
 from collections import Counter
 
 import pytest
@@ -121,6 +122,26 @@ def test_order_grouping_and_copies_for_weights_change_no_byte(tmp_path, monkeypa
         other = partial.pop(rng.randrange(len(partial)))
         rng.choice(partial).absorb(pickle.loads(pickle.dumps(other)))
     assert outputs(partial[0]) == expected
+
+
+def test_memory_does_not_grow_with_the_number_of_builds(tmp_path, monkeypatch):
+    monkeypatch.setattr(merging, "MAX_OPEN_RECORDS", 1000)
+    monkeypatch.setattr(merging, "MIN_PENDING_ROWS", 1000)
+    records = [record(f"f{n}", *[1] * 30) for n in range(200)]
+    runs = [tmp_path / str(n) for n in range(60)]
+    for n, run in enumerate(runs):  # The same functions, linked in another order.
+        run.write_bytes(raw_profile(records[n:] + records[:n]))
+
+    def peak_bytes(inputs):
+        tracemalloc.start()
+        try:
+            merger = merger_of((profcore.read(run).instr, 1) for run in inputs)
+            assert {each.counts[0] for each in merger.finish()[0]} == {len(inputs)}
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak_bytes(runs) < 1.3 * peak_bytes(runs[:20])
 
 
 def test_sums_stop_at_the_ceiling(tmp_path):
