@@ -48,11 +48,12 @@ def slower(job: str, ours: Cost, peer: Cost, times: float) -> Row:
 
 
 def run(*command: object, output: Path | str = os.devnull) -> Cost:
-    """One process, with an empty cache."""
+    """One process, in an empty folder and with an empty cache."""
     with tempfile.TemporaryDirectory() as scratch, open(output, "wb") as stream:
         figures = Path(scratch, "figures")
         result = subprocess.run(
             [sys.executable, "-IS", "-c", _LAUNCHER, str(figures), *map(str, command)],
+            cwd=scratch,
             stdout=stream,
             stderr=subprocess.PIPE,
             env={**os.environ, "PROFLENS_CACHE_DIR": str(Path(scratch, "cache"))},

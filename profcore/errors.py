@@ -94,3 +94,8 @@ def blaming(path: Path) -> Iterator[None]:
     except ProfileError as error:
         error.path = error.path or path
         raise
+    except MemoryError:  # A small file can unpack to the very edge of every limit.
+        remedy = "If the file is sound, free some memory."
+        raise LimitExceeded(
+            "reading it needs more memory than there is", path, None, remedy
+        ) from None
