@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from profcore.errors import FileChanged, ProfileError
 from profcore.instr.model import InstrProfile
 from profcore.problems import Problem
 from profcore.report.anchors import Text
@@ -16,6 +14,7 @@ from profcore.report.counts import codes
 from profcore.report.counts.joining import Joiner
 from profcore.report.counts.mapped import MappedFile
 from profcore.report.counts.runs import Runs
+from profcore.report.failures import noting
 from profcore.report.placer import Pairing, Placement, Sources, SourceText, Stack
 from profcore.wire.bulk import collector_paused
 
@@ -67,11 +66,11 @@ class CountsPlacer:
         for runs, found in holders.items():
             copies = []
             for binary in filter(runs.maps_lines, found):
-                with _noting(problems, binary.path):
+                with noting(problems, binary.path):
                     copies += joiner.read(runs, binary, found[binary])
-            with _noting(problems, runs.path):
+            with noting(problems, runs.path):
                 joiner.join(runs, copies)
-        with _noting(problems, source.path):
+        with noting(problems, source.path):
             return MappedFile(source.path, text, joiner.finish()).place()
         return Placement()
 
@@ -84,9 +83,9 @@ class CountsPlacer:
         for runs, found in holders.items():
             for binary, recorded in found.items():
                 if not runs.maps_lines(binary):
-                    with _noting(problems, binary.path):
+                    with noting(problems, binary.path):
                         file.add(runs, binary, recorded)
-        with _noting(problems, source.path):
+        with noting(problems, source.path):
             return file.place()
         return Placement()
 
@@ -96,7 +95,7 @@ class CountsPlacer:
         problems: list[Problem] = []
         for runs in self._sets:
             for binary in runs.binaries:
-                with _noting(problems, binary.path):
+                with noting(problems, binary.path):
                     for recorded in _recorded_files(runs, binary, problems):
                         if path := self._locate(recorded):
                             holders = files.setdefault(path, {}).setdefault(runs, {})
@@ -116,15 +115,3 @@ def _recorded_files(runs: Runs, binary: Binary, problems: list[Problem]) -> list
     problems.append(codes.NO_LINE_COUNTS.problem(binary.path, message))
     problems += binary.dwarf.problems()
     return sorted(binary.dwarf.source_files())
-
-
-@contextmanager
-def _noting(problems: list[Problem], path: Path) -> Iterator[None]:
-    """One damaged file must not hide what the others say."""
-    try:
-        yield
-    except FileChanged:
-        raise
-    except ProfileError as error:
-        error.path = error.path or path
-        problems.append(error.problem)

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from profcore.errors import FileChanged, ProfileError
 from profcore.problems import Problem
+from profcore.report.failures import noting
 from profcore.report.placer import Pairing, Placement, Sources, SourceText, Stack, StackFrame
 from profcore.report.samples import codes
 from profcore.report.samples.copies import copies_in, own_samples
@@ -39,7 +38,7 @@ class SamplesPlacer:
         problems: list[Problem] = []
         with collector_paused():
             for program in self._programs:
-                with _noting(problems):
+                with noting(problems, program.pairing.path):
                     if _can_place(program, source.path):
                         samples.add(program)
                 problems += program.failures.values()
@@ -62,21 +61,10 @@ class SamplesPlacer:
             for binary in program.pairing.binaries:
                 with program.sparing(binary):
                     problems += _missing_flags(program, binary)
-            with _noting(problems):
+            with noting(problems, program.pairing.path):
                 problems += _unknown_functions(program)
             problems += program.failures.values()
         return problems
-
-
-@contextmanager
-def _noting(problems: list[Problem]) -> Iterator[None]:
-    """A profile that is decoded on demand may turn out to be damaged."""
-    try:
-        yield
-    except FileChanged:
-        raise
-    except ProfileError as error:
-        problems.append(error.problem)
 
 
 def _can_place(program: Program, path: Path) -> bool:
