@@ -17,11 +17,11 @@ _LONGEST_HEAD = 4  # Lines from a loop's keyword to its first statement.
 def statements(report: FileReport, source: Sequence[str]) -> FileReport:
     """A block's lines share one count and would fill a list, so a function keeps one of each."""
     starts = {function.line for function in report.functions}
-    lines, listed, previous = [], set[int | None](), 0
+    lines, listed, previous = [], set[int](), 0
     for line in report.lines:
         if not starts.isdisjoint(range(previous + 1, line.line + 1)):
             listed.clear()
-        previous, count = line.line, line.counts and line.counts.count
+        previous, count = line.line, _count(line)
         if line.samples or (count not in listed and _is_statement(source, line)):
             lines.append(line)
             listed.add(count)

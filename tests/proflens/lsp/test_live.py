@@ -169,7 +169,7 @@ async def test_the_worker_ends_with_a_server_that_is_killed(counts):
 async def test_soak(tmp_path):
     source, binary, runs = tmp_path / "main.cpp", tmp_path / "app", tmp_path / "runs"
     chance, rounds = random.Random(7), 9
-    padding = "".join(f"int f{n}(int x) {{ return x > {n} ? x : 0; }}\n" for n in range(500))
+    padding = "".join(f"int f{n}(int x) {{ return x > {n} ? x : 0; }}\n" for n in range(600))
     line = padding.count("\n") + 4
 
     def rebuild(turns):
@@ -209,5 +209,6 @@ async def test_soak(tmp_path):
             usage.append(memory())
         await until(editor.problems, set())
 
-    for settled, last in zip(usage[3], usage[-1], strict=True):
-        assert last < settled + 6 * 2**20, usage
+    # Keeping old snapshots would add over 1 MiB a round.
+    for sizes in zip(*usage, strict=True):
+        assert min(sizes[-2:]) < max(sizes[:4]) + 4 * 2**20, usage
