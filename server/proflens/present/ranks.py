@@ -55,9 +55,10 @@ def ranks(
 
 def _line_figures(line: LineReport) -> tuple[str, ...]:
     samples = line.samples.samples if line.samples else None
+    roughly = "~" if line.samples and line.samples.samples_approximate else ""
     count = line.counts.count if line.counts else None
     return (
-        "" if samples is None else _short(samples, "sample"),
+        "" if samples is None else roughly + _short(samples, "sample"),
         "" if count is None else f"{short(count)}×",
     )
 
@@ -65,9 +66,10 @@ def _line_figures(line: LineReport) -> tuple[str, ...]:
 def _of_function(entry: Entry[FunctionReport]) -> Rank:
     samples, counts = entry.item.samples, entry.item.counts
     busier = counts and counts.max_count and counts.max_count > (counts.calls or 0)
+    at_least = "≥" if counts and counts.at_least else ""
     figures = (
         f"{percent(samples.sample_share)} of samples" if samples and samples.sample_share else "",
-        _short(counts.calls, "call") if counts and counts.calls is not None else "",
+        at_least + _short(counts.calls, "call") if counts and counts.calls is not None else "",
         f"up to {short(counts.max_count)}×" if counts and counts.max_count and busier else "",
     )
     return _named(entry.item.name, figures, entry.path, entry.line, ())

@@ -2,7 +2,10 @@ from pathlib import Path
 
 import pytest
 
+from profcore.report.counts.model import FunctionCounts
 from profcore.report.heap.model import Caller, HeapSite
+from profcore.report.model import FunctionReport, LineReport
+from profcore.report.samples.model import LineSamples
 from profcore.workspace.overview import Entry, Top
 from proflens.present.names import brief
 from proflens.present.ranks import ranks
@@ -23,6 +26,15 @@ LONG = "<std::map, std::vector, std::basic_string<char>, bool, long>"
 )
 def test_a_long_name_keeps_the_part_that_tells_it_apart(name, shown):
     assert brief(name) == shown
+
+
+def test_a_figure_that_is_not_exact_says_so():
+    function = FunctionReport("f", 1, counts=FunctionCounts(calls=5, at_least=True))
+    line = LineReport(1, samples=LineSamples(samples=9, samples_approximate=True))
+    top = Top((Entry(FILE, 1, function),), (Entry(FILE, 1, line),), (), ())
+    found = ranks(top, (), {FILE: "f();"})
+    assert "≥5 calls" in found["hotFunctions"][0].figures
+    assert "~9 samples" in found["hotLines"][0].figures
 
 
 def test_an_allocation_opens_into_the_calls_that_decide_it_each_once():
