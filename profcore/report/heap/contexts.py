@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from profcore.binary.demangle import display_name
-from profcore.errors import FileChanged, ProfileError
 from profcore.heap.model import HeapProfile
 from profcore.heap.stats import ACCESS_DENSITY, VERDICT_FIELDS, Stats, add
 from profcore.problems import Problem
 from profcore.profiles.symbolize import Call, SymbolizedProfile
+from profcore.report.failures import noting
 from profcore.report.heap import codes
 from profcore.report.heap.declarations import resolve
 from profcore.report.heap.places import Function, Locations, Place, Places, Spot
@@ -55,12 +55,8 @@ class Contexts:
         self._places = Places()
         with collector_paused():
             for pairing in pairings:
-                try:
+                with noting(self.warnings, pairing.path):
                     self._add(pairing)
-                except FileChanged:
-                    raise
-                except ProfileError as error:
-                    self.warnings.append(error.problem)
             self.starting_at: dict[Spot, list[Context]] = defaultdict(list)
             self.through: dict[Spot, list[Context]] = defaultdict(list)
             for context in self.all:

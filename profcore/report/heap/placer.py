@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from profcore.binary.demangle import display_name
-from profcore.errors import FileChanged, ProfileError, blaming
 from profcore.heap import codes as heap_codes
 from profcore.heap.classify import Thresholds
 from profcore.heap.model import HeapProfile
 from profcore.heap.stats import VERDICT_FIELDS, field_list
 from profcore.problems import Problem
 from profcore.profiles.symbolize import SymbolizedProfile
+from profcore.report.failures import noting
 from profcore.report.heap import codes
 from profcore.report.heap.anchors import changed_lines
 from profcore.report.heap.contexts import Contexts
@@ -76,12 +76,8 @@ class HeapPlacer:
     def problems(self) -> Sequence[Problem]:
         problems = list(self._files.problems)
         for pairing in self._pairings:
-            try:
+            with noting(problems, pairing.path):
                 problems += _problems_of(pairing)
-            except FileChanged:
-                raise
-            except ProfileError as error:
-                problems.append(error.problem)
         return list(dict.fromkeys(problems))
 
     @cached_property
@@ -105,14 +101,9 @@ class _Files:
         self.binaries: dict[Path, dict[Binary, None]] = defaultdict(dict)
         self.problems: list[Problem] = []
         for binary in binaries:
-            try:
-                with blaming(binary.path):
-                    recorded_paths = binary.dwarf.source_files() if binary.dwarf else ()
-            except FileChanged:
-                raise
-            except ProfileError as error:
-                self.problems.append(error.problem)
-                continue
+            recorded_paths: set[str] = set()
+            with noting(self.problems, binary.path):
+                recorded_paths = binary.dwarf.source_files() if binary.dwarf else set()
             for recorded in recorded_paths:
                 if path := sources.locate(recorded):
                     self.locations[recorded] = Location(path, sources.in_workspace(path))
