@@ -67,9 +67,9 @@ def read_known(file: InputFile, info: ProfileInfo, finder: BinaryFinder, cores: 
 
 def _read_instr(file: InputFile, format: str, finder: BinaryFinder) -> InstrProfile:
     if format == "raw":
-        from profcore.instr import raw
+        from profcore.instr.raw.profile import read as read_raw
 
-        return raw.read(file, partial(_correlate, finder))
+        return read_raw(file, partial(_correlate, finder))
     if format == "indexed":
         from profcore.instr import indexed
 
