@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { it } from 'node:test';
 
-export const frameOf = (page, name) => page.locator('#graph g.frame').filter({ has: page.locator('title', { hasText: name }) });
+const frameOf = (page, name) => page.locator('#graph g.frame').filter({ has: page.locator('title', { hasText: name }) });
 
 export function flame(session) {
   let page;
@@ -29,6 +29,7 @@ export function flame(session) {
   it('colours cold contexts among the allocated bytes', async () => {
     const { window } = session;
     await page.getByRole('button', { name: 'Allocated bytes' }).click();
+    await page.locator('#legend').waitFor();
     assert.deepEqual([await fill(/^load_synonyms/), await fill(/^build/)], ['var(--cold)', 'var(--mixed)']);
     await frameOf(page, /^load_synonyms/).click();
     await window.isAt('search.cpp', 45);

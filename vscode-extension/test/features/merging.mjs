@@ -85,7 +85,8 @@ export function merging(session) {
     await window.choice('Indexed').click();
     await window.answer('The file to write', 'merged.profdata');
     const running = () => editor.processes('proflens.worker.merging');
-    await Promise.all([window.press('Replace'), eventually(() => process.kill(running()[0], 'SIGSTOP'))]);
+    const hold = () => process.kill(running()[0], 'SIGSTOP'); // So that it cannot finish first.
+    await Promise.all([window.press('Replace'), eventually(hold, { pause: 20 })]);
     await window.press('Cancel', await window.notification('Merging into merged.profdata'));
     await eventually(() => assert.deepEqual(running(), []));
     assert.equal(searches('merged.profdata'), 131_000);

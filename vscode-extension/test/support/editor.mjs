@@ -128,7 +128,7 @@ export class Editor {
   async stop() {
     await this.#browser?.close();
     this.#signal('SIGTERM');
-    await eventually(() => assert.ok(!this.#signal(0)), 3000).catch(() => undefined);
+    await eventually(() => assert.ok(!this.#signal(0)), { patience: 3000 }).catch(() => undefined);
     this.#remove();
   }
 

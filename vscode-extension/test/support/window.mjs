@@ -35,6 +35,13 @@ function readLines(editor) {
   return lines;
 }
 
+/** Runs in the page. A list reuses its rows, and a mouse click may time out after it has happened. */
+function clickIfStill(row, label) {
+  const matches = row.isConnected && label.test(row.textContent);
+  if (matches) row.click();
+  return matches;
+}
+
 export class Window {
   constructor(page) {
     this.page = page;
@@ -60,17 +67,16 @@ export class Window {
 
   /** Run a palette command. */
   async run(title) {
-    const exact = new RegExp(`^${title.replace(/[.()]/g, '\\$&')}$`);
-    await this.#quickOpen(`>${title}`, this.page.locator('.label-name', { hasText: exact }));
+    await this.#quickOpen(`>${title}`, new RegExp(`^${title}$`));
   }
 
   async openFile(name) {
-    await this.#quickOpen(name, this.page.locator('.label-name', { hasText: name }));
+    await this.#quickOpen(name, new RegExp(`^${name}$`));
     await this.page.locator('.tab.active', { hasText: name }).waitFor();
   }
 
   async goTo(line, column = 1) {
-    await this.#quickOpen(`:${line}:${column}`, this.page.getByText(`line ${line}`));
+    await this.#quickOpen(`:${line}:${column}`, new RegExp(`line ${line}\\b`));
     await this.isAt(undefined, line);
   }
 
@@ -83,7 +89,7 @@ export class Window {
 
   async hover(line, column = 5) {
     await this.goTo(line, column);
-    const box = this.editor.locator('.monaco-hover:visible .rendered-markdown').first();
+    const box = this.editor.locator('.monaco-hover:visible .rendered-markdown', { hasText: 'Executed' }).first();
     await eventually(async () => {
       await this.run('Show or Focus Hover');
       await box.waitFor(BRIEFLY);
@@ -188,8 +194,8 @@ export class Window {
       await this.page.evaluate("document.activeElement.matches('iframe') && document.querySelector('.statusbar').focus()");
       await this.page.keyboard.press('F1');
       await this.input.fill(query, BRIEFLY);
-      // Not a mouse click, which may time out after it has happened: the command would run twice.
-      await this.picker.locator('.monaco-list-row:visible', { has: label }).first().evaluate((row) => row.click(), null, BRIEFLY);
+      const row = this.picker.locator('.label-name:visible', { hasText: label }).first();
+      assert.ok(await row.evaluate(clickIfStill, label, BRIEFLY));
     });
   }
 }
