@@ -11,7 +11,7 @@ demo: $(VENV)/.installed
 	@$(RUN) -m proflens annotate --root $(EXAMPLE) $(EXAMPLE)/src/search.cpp
 
 test: $(VENV)/.dev
-	$(RUN) -m pytest -n auto --dist loadfile
+	$(RUN) -m pytest -n auto --dist loadfile $(ARGS)
 
 test-editor: vsix
 	$(NPM) test

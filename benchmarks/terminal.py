@@ -10,6 +10,7 @@ from pathlib import Path
 
 from benchmarks.measure import PROFLENS, Row, agree, faster, in_turns, run, slower
 from benchmarks.workload import COV, PROFDATA, Workload
+from tests.support.heap import unordered
 
 
 def annotate(load: Workload) -> Iterator[Row]:
@@ -137,6 +138,8 @@ def _printed(load: Workload, *arguments: object) -> bytes:
     run(PROFDATA, *arguments, output=printed)
     if not printed.stat().st_size:
         sys.exit(f"{arguments} printed nothing")
+    if "--memory" in arguments:  # LLVM lists sites as the raw file does, and we by content.
+        return repr(unordered(printed.read_text())).encode()
     with printed.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").digest()
 

@@ -37,7 +37,7 @@ class InputFile(NamedTuple):
         except (OSError, ValueError) as error:
             raise _unreadable(path, error) from None
         if not stat.S_ISREG(status.st_mode):
-            raise UnreadableFile("not a regular file", path)
+            raise UnreadableFile("not a regular file", path, remedy="Name a file.")
         return cls(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
 
     def is_current(self) -> bool:

@@ -3,44 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from profcore.binary import Binary
 from profcore.problems import Problem
 from profcore.profiles.sniff import KIND_NAMES, Kind
-from profcore.report.placer import Pairing, Placer
+from profcore.report.placer import Pairing
 from profcore.workspace.codes import NO_PROFILE, OLDER_BUILD, SET_NOT_USED
 from profcore.workspace.discovery import Found
 from profcore.workspace.inference import file_name, is_toolchain
-from profcore.workspace.kinds import make_placer, recorded_paths
+from profcore.workspace.kinds import recorded_paths
 from profcore.workspace.loading import Loaded, load
-from profcore.workspace.measured import Layer
 from profcore.workspace.memo import Memo
 from profcore.workspace.pairing import Pairer
-from profcore.workspace.paths import Locator, locate_all
+from profcore.workspace.paths import locate_all
 from profcore.workspace.sets import ProfileSet, activate
 from profcore.workspace.settings import Settings
 from profcore.workspace.status import BinaryStatus, PathMapping, ProfileStatus, SetStatus, Status
 from profcore.workspace.tree import Tree
-
-_LAYERS_KEPT = 32
-
-
-@dataclass
-class KindView:
-    placer: Placer
-    locator: Locator
-    profiles: dict[ProfileSet, list[Any]]
-    recorded: dict[Path, Collection[str]]
-    layers: dict[Path, Layer]  # The latest, for when a held file can no longer be read.
-
-    def remember(self, path: Path, layer: Layer) -> None:
-        self.layers.pop(path, None)
-        self.layers[path] = layer
-        if len(self.layers) > _LAYERS_KEPT:
-            del self.layers[next(iter(self.layers))]
+from profcore.workspace.view import KindView, Placing
 
 
 class Assembly:
@@ -95,6 +76,15 @@ class Assembly:
                         "and matched to this one by name and hash"
                     )
                     self._problems.append(OLDER_BUILD.problem(each.newest.path, message))
+                elif not each.raw and (strangers := each.absent_builds):
+                    message = (
+                        f"also holds runs of {strangers:,} older or absent binaries, "
+                        "which are added where names and hashes match"
+                    )
+                    remedy = "Merge only the runs of the current builds, or add the binaries."
+                    self._problems.append(
+                        OLDER_BUILD.problem(each.newest.path, message, remedy=remedy)
+                    )
         return profiles
 
     def _view(self, kind: Kind, profiles: dict[ProfileSet, list[Any]]) -> KindView:
@@ -107,11 +97,10 @@ class Assembly:
         locator = locate_all(recorded, self._tree, self._settings.path_map)
         thresholds = self._settings.thresholds
         key = (kind, pairings, frozenset(locator.located.items()), locator.roots, thresholds)
-        placer, layers = self._memo.keep(
-            key, self._memo.recall(key) or (make_placer(kind, pairings, locator, thresholds), {})
-        )
-        self._problems += (*locator.problems, *placer.problems())
-        return KindView(placer, locator, profiles, recorded, layers)
+        placing = self._memo.recall(key) or Placing(kind, pairings, locator, thresholds)
+        self._memo.keep(key, placing)
+        self._problems += (*locator.problems, *placing.placer().problems())
+        return KindView(placing, locator, profiles, recorded)
 
     def _recorded(self, kind: Kind, binary: Binary) -> Collection[str]:
         paths = self._memo.call(recorded_paths, kind, binary)
@@ -163,7 +152,8 @@ def _set_status(each: ProfileSet, active: bool) -> SetStatus:
 def _nothing_to_show(loaded: Loaded) -> Problem:
     if loaded.profiles:
         return NO_PROFILE.problem(None, "none of the profiles can be shown")
-    if ready := next((binary for binary in loaded.binaries if binary.has_counters), None):
+    programs = (b for b in loaded.binaries if "CMakeFiles" not in b.path.parts)
+    if ready := next((binary for binary in programs if binary.has_counters), None):
         return NO_PROFILE.problem(
             None, f"no usable profile was found; {ready.path} is instrumented, so run it"
         )

@@ -2,74 +2,96 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from profcore.binary import Binary
 from profcore.problems import Problem
-from profcore.report.placer import Anchor, Placer
+from profcore.report.placer import Placement
 from profcore.wire.text import decode_text
-from profcore.workspace.codes import SOURCE_CHANGED
-from profcore.workspace.fitting import misfit
+from profcore.workspace.checked import CheckedText
+from profcore.workspace.codes import OLDER_BUILD, SOURCE_CHANGED
 from profcore.workspace.history import Baseline, History
 from profcore.workspace.measured import Layer
 
-
-class _CheckedText:
-    """Implements `report.placer.SourceText`."""
-
-    def __init__(self, path: Path, text: bytes, other_texts: dict[Binary, bytes]) -> None:
-        self.path = path
-        self.lines = text.splitlines()
-        self.misfits: list[tuple[Anchor, str]] = []
-        self._other_lines = {b: t.splitlines() for b, t in other_texts.items() if t != text}
-
-    def fits(self, anchor: Anchor) -> bool:
-        reason = misfit(anchor, self.lines)
-        if not reason and (theirs := self._other_lines.get(anchor.binary)):
-            span = slice(anchor.line - 1, max([anchor.line, *(m.line for m in anchor.marks)]))
-            if theirs[span] != self.lines[span]:
-                reason = f"{anchor.binary.path.name} was built from an earlier text"
-        if reason:
-            self.misfits.append((anchor, reason))
-        return not reason
-
-    def misfit_binaries(self) -> set[Binary]:
-        return {anchor.binary for anchor, _ in self.misfits}
+if TYPE_CHECKING:
+    from profcore.workspace.view import KindView
 
 
-def place_on_baseline(
-    placer: Placer, path: Path, history: History, checksum: Callable[[Binary], bytes | None]
-) -> Layer | None:
-    """The newest binary decides the text. Older ones count where they agree with it."""
-    binaries = sorted(placer.binaries_of(path), key=lambda binary: -binary.file.mtime_ns)
-    if not binaries:
+def place_on_baseline(view: KindView, path: Path, history: History) -> Layer | None:
+    """One binary decides the text: one built from it as it is now, or else the newest.
+
+    The others count where they agree with that text.
+    """
+    checksums = {binary: view.checksum(path, binary) for binary in view.placer.binaries_of(path)}
+    if not checksums:
         return None
-    newest, *older = binaries
-    known = {b: bound.text for b in older if (bound := history.baseline(b))}
-    for baseline in history.guesses(newest, checksum(newest)):
-        source = _CheckedText(path, baseline.text, known)
-        placement = placer.place(source)
-        if newest not in source.misfit_binaries():
+    lead = max(checksums, key=lambda b: (history.is_current(checksums[b]), b.file.mtime_ns))
+    others = _other_texts(lead, checksums, history)
+    profiled, doubts = _profiled_texts(view, path, checksums, history)
+    for baseline in history.guesses(lead, checksums[lead]):
+        source = CheckedText(path, baseline.text, others, profiled)
+        placement = view.placer.place(source)
+        if lead not in source.misfits:
             break
     else:
         baseline = Baseline(baseline.text, "changed")
 
-    history.bind(newest, baseline)
-    for binary in set(older) - known.keys() - source.misfit_binaries():
-        history.bind(binary, Baseline(baseline.text, "assumed"))
-    if source.misfits:
-        placement.problems.append(_withheld(source))
-    elif baseline.state == "changed":
+    if source.misfits and lead not in source.misfits:
+        _fill_in(placement, view.placing.placer(without=set(source.misfits)).place(source))
+    for binary in checksums.keys() - source.misfits.keys():
+        history.bind(binary, others.get(binary, baseline))
+    history.bind(lead, baseline)
+
+    placement.problems += source.problems(lead)
+    if baseline.state == "changed" and lead not in source.misfits:
         message = "changed since it was built; numbers are shown where the code still seems to fit"
         placement.problems.append(SOURCE_CHANGED.problem(path, message))
-    return Layer(decode_text(baseline.text), baseline.state, placement)
+    doubts = doubts if placement.lines else []
+    placement.problems += doubts
+    unproven = doubts or any(other.state == "assumed" for other in others.values())
+    state = "assumed" if unproven and baseline.state == "verified" else baseline.state
+    return Layer(decode_text(baseline.text), state, placement)
 
 
-def _withheld(source: _CheckedText) -> Problem:
-    anchor, reason = min(source.misfits, key=lambda entry: entry[0].line)
-    others = len({other.line for other, _ in source.misfits}) - 1
-    more = f" and {others:,} more" if others else ""
-    message = f"changed since it was built ({reason}): numbers for {anchor.name}{more} are withheld"
-    line = max(1, min(anchor.line, len(source.lines)))
-    return SOURCE_CHANGED.problem(source.path, message, line=line)
+def _other_texts(
+    lead: Binary, checksums: Mapping[Binary, bytes | None], history: History
+) -> dict[Binary, Baseline]:
+    """For the binaries that may have been built from another text than `lead`."""
+    leading = history.guesses(lead, checksums[lead])[0]
+    others = {}
+    for binary, checksum in checksums.items():
+        guess = history.guesses(binary, checksum)[0]
+        if not checksum and history.saved_between(binary, lead):
+            others[binary] = Baseline(guess.text, "changed")
+        elif guess != leading:
+            others[binary] = guess
+    return others
+
+
+def _profiled_texts(
+    view: KindView, path: Path, binaries: Iterable[Binary], history: History
+) -> tuple[dict[Binary, bytes], list[Problem]]:
+    """Where a profile is older than its binary: the text of its day, or a warning if none is."""
+    texts, doubts = {}, []
+    for binary in binaries:
+        if not (profile := view.earlier_profile(binary)):
+            continue
+        if (text := history.text_at(profile.mtime_ns)) is not None:
+            texts[binary] = text
+        elif history.first_saved_after(profile.mtime_ns):
+            message = (
+                f"was saved and built after {profile.path.name} was written, "
+                "so numbers in any function that was edited may be on the wrong lines"
+            )
+            doubts.append(OLDER_BUILD.problem(path, message, remedy="Profile this build."))
+    return texts, doubts
+
+
+def _fill_in(placement: Placement, fresh: Placement) -> None:
+    """A stale binary leaves gaps, for which the other sets alone still have numbers."""
+    lines = {line.line for line in placement.lines}
+    functions = {function.line for function in placement.functions}
+    placement.lines += [line for line in fresh.lines if line.line not in lines]
+    placement.functions += [f for f in fresh.functions if f.line not in functions]

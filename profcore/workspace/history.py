@@ -14,9 +14,10 @@ from profcore.binary import Binary
 from profcore.report.model import SourceState
 from profcore.wire.files import InputFile
 from profcore.workspace.cache import Cache, digest
+from profcore.workspace.tree import COPY_SLACK_NS
 
 _VERSIONS_KEPT = 8
-_BUILDS_KEPT = 256
+_BUILDS_KEPT = 512
 
 
 class Baseline(NamedTuple):
@@ -42,12 +43,25 @@ class History:
         if not self._versions or self._versions[-1][:2] != (text, file.mtime_ns):
             self._versions.append(_Version(text, file.mtime_ns, time.time_ns()))
 
-    def baseline(self, binary: Binary) -> Baseline | None:
-        return self._builds.get(_build(binary))
+    def is_current(self, checksum: bytes | None) -> bool:
+        return checksum is not None and checksum in _checksums(self._versions[-1].text)
+
+    def saved_between(self, earlier: Binary, later: Binary) -> bool:
+        """Whether `earlier` was built from a text that we never saw, as make would judge it."""
+        unseen = _link(earlier) not in self._builds and self.first_saved_after(
+            earlier.file.mtime_ns
+        )
+        return unseen and self.text_at(later.file.mtime_ns) is not None
+
+    def first_saved_after(self, time_ns: int) -> bool:
+        return all(version.saved_ns > time_ns + COPY_SLACK_NS for version in self._versions)
+
+    def text_at(self, time_ns: int) -> bytes | None:
+        return next((v.text for v in reversed(self._versions) if v.saved_ns <= time_ns), None)
 
     def guesses(self, binary: Binary, checksum: bytes | None) -> list[Baseline]:
         """What `binary` may have been built from, likeliest first. If none fits, take the last."""
-        bound = self.baseline(binary)
+        bound = self._builds.get(_link(binary))
         now = self._versions[-1]
         if checksum:
             for text in self._texts():
@@ -58,13 +72,18 @@ class History:
             return [Baseline(now.text, "assumed"), bound] if bound.state == "changed" else [bound]
         built_ns = binary.file.mtime_ns
         then = next((v for v in reversed(self._versions) if v.saved_ns <= built_ns), now)
+        # A copy of the binary, or a rebuild after an edit that left the code as it was.
+        if twin := self._builds.get(binary.build_id):
+            return [twin] if twin.text == then.text else [Baseline(then.text, "assumed"), twin]
         if then.text != now.text:
             return [Baseline(then.text, "assumed"), Baseline(now.text, "assumed")]
         witnessed = then is now and now.saved_ns <= now.seen_ns <= built_ns <= time.time_ns()
         return [Baseline(now.text, "verified" if witnessed else "assumed")]
 
     def bind(self, binary: Binary, baseline: Baseline) -> None:
-        self._builds[_build(binary)] = baseline
+        self._builds[_link(binary)] = baseline
+        if binary.build_id:
+            self._builds[binary.build_id] = baseline
 
     def save(self) -> None:
         shared = {text: text for text in self._texts()}  # One object is pickled once.
@@ -79,8 +98,8 @@ class History:
         yield from (baseline.text for baseline in self._builds.values())
 
 
-def _build(binary: Binary) -> bytes | tuple[str, int, int]:
-    return binary.build_id or (str(binary.path), binary.file.size, binary.file.mtime_ns)
+def _link(binary: Binary) -> tuple[bytes | str, int, int]:
+    return binary.build_id or str(binary.path), binary.file.size, binary.file.mtime_ns
 
 
 def _checksums(text: bytes) -> set[bytes]:

@@ -107,7 +107,7 @@ def _is_convincing(move: Move, found: Collection[str], recorded: Iterable[str]) 
     """Beside the project's own files, a library's may share a name with one by chance."""
     if not _names_a_folder(move):
         return True
-    elsewhere = any(os.path.isabs(stray) and os.path.exists(stray) for stray in found)
+    elsewhere = any(os.path.isabs(s) and os.path.isdir(os.path.dirname(s)) for s in found)
     return not elsewhere and 2 * len(found) > len(list(recorded))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from profcore.profiles.read import read_known
 from profcore.profiles.sniff import Kind, ProfileInfo
 from profcore.wire.files import InputFile
 from profcore.workspace.codes import LAST_GOOD_VIEW
+from profcore.workspace.copies import without_copies
 from profcore.workspace.discovery import Found
 from profcore.workspace.memo import Memo
 
@@ -35,11 +36,12 @@ class Loaded:
     problems: list[Problem] = field(default_factory=list)
 
 
-def load(found: Iterable[Found], memo: Memo) -> Loaded:
-    loaded = Loaded()
+def load(found: Sequence[Found], memo: Memo) -> Loaded:
+    distinct, problems = without_copies(found, memo)
+    loaded = Loaded(problems=problems)
     binaries: list[Binary] = []
     named: set[Path] = set()
-    for entry in _without_hard_links(found):
+    for entry in distinct:
         path = entry.file.path
         opened = _open(entry, memo)
         if isinstance(opened, Problem):
@@ -64,16 +66,6 @@ def load(found: Iterable[Found], memo: Memo) -> Loaded:
         b for b in loaded.binaries if (b.build_id or b.path) in named_builds
     )
     return loaded
-
-
-def _without_hard_links(found: Iterable[Found]) -> Iterator[Found]:
-    """Two names of one file are one run."""
-    seen = set()
-    for entry in found:
-        identity = entry.file.node or entry.file.path, entry.file.size, entry.file.ctime_ns
-        if identity not in seen:
-            seen.add(identity)
-            yield entry
 
 
 def _open(entry: Found, memo: Memo) -> OpenProfile | Binary | Problem:

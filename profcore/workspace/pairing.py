@@ -18,6 +18,7 @@ from profcore.workspace import runs
 from profcore.workspace.kinds import matching_binaries
 from profcore.workspace.loading import Loaded, OpenProfile
 from profcore.workspace.memo import Memo
+from profcore.workspace.pools import pools_from_before
 from profcore.workspace.sets import ProfileSet
 
 if TYPE_CHECKING:
@@ -86,6 +87,7 @@ class Pairer:
                 heirs = self._or((), self._memo.call(runs.heirs, first, self._counting))
                 yield self._count_set(older, writers or heirs, older_build=True)
         for binaries, group in current.items():
+            self.problems += pools_from_before(binaries[0], (part.file for part in group))
             yield self._count_set(group, binaries, older_build=False)
 
     def _count_set(self, parts: list[RawPart], binaries: Binaries, older_build: bool) -> ProfileSet:

@@ -15,12 +15,10 @@ from profcore.wire.files import InputFile
 from profcore.wire.names import md5_64, read_name_chunks
 from profcore.workspace.kinds import matching_binaries
 from profcore.workspace.memo import Memo
+from profcore.workspace.tree import COPY_SLACK_NS
 
 if TYPE_CHECKING:
     from profcore.instr.raw import RawPart, RunSum
-
-# Copying a tree stamps its files in any order.
-_COPY_SLACK_NS = 2_000_000_000
 
 
 def writers(part: RawPart, binaries: Sequence[Binary]) -> tuple[Binary, ...]:
@@ -36,7 +34,7 @@ def writers(part: RawPart, binaries: Sequence[Binary]) -> tuple[Binary, ...]:
 
 def follows(run: InputFile, binaries: Sequence[Binary]) -> bool:
     """Without a build id, only time tells a run of this build from one of a like build."""
-    return any(run.mtime_ns + _COPY_SLACK_NS >= binary.file.mtime_ns for binary in binaries)
+    return any(run.mtime_ns + COPY_SLACK_NS >= binary.file.mtime_ns for binary in binaries)
 
 
 def heirs(part: RawPart, binaries: Sequence[Binary]) -> tuple[Binary, ...]:
@@ -53,9 +51,9 @@ def heirs(part: RawPart, binaries: Sequence[Binary]) -> tuple[Binary, ...]:
     likeness = {}
     for binary in binaries:
         names = _guids(binary)
-        likeness[binary] = len(guids & names) / (len(guids | names) or 1)
-    best = max(likeness.values(), default=0)
-    closest = [binary for binary in binaries if likeness[binary] == best > 0]
+        likeness[binary] = len(guids & names), -len(names - guids)
+    best = max(likeness.values(), default=(0, 0))
+    closest = [binary for binary in binaries if likeness[binary] == best and best[0]]
     return matching_binaries("instr", profile, closest)
 
 

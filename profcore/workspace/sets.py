@@ -38,6 +38,12 @@ class ProfileSet:
         return self.raw and not self.older_build
 
     @property
+    def absent_builds(self) -> int:
+        """How many of the builds that it names are none of its binaries."""
+        present = [binary.build_id for binary in self.binaries]
+        return max(0, len(self.build_ids.difference(present)) - present.count(None))
+
+    @property
     def programs(self) -> set[Binary]:
         """Runs of different programs are different runs, whatever libraries they share."""
         return {binary for binary in self.binaries if not binary.is_library}
@@ -62,10 +68,17 @@ def activate(
     problems = []
     shown = {binary for s in active for binary in s.binaries}
     for loser, rival in rivals.items():
-        if picked or (loser.build_ids and not loser.older_build and set(loser.binaries) - shown):
+        if picked or _will_be_missed(loser, shown):
             message = f"not shown, because it may hold the same runs as {rival.id}"
             problems.append(SET_NOT_USED.problem(loser.newest.path, message))
     return active, problems
+
+
+def _will_be_missed(loser: ProfileSet, shown: set[Binary]) -> bool:
+    """That newer runs of the same programs win needs no word."""
+    if loser.older_build:
+        return loser.raw and len(loser.programs) > 1  # We cannot tell whose runs they are.
+    return loser.named or bool(loser.build_ids and set(loser.binaries) - shown)
 
 
 def _precedence(candidate: ProfileSet) -> tuple[bool, bool, int, Path]:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,11 +27,11 @@ from profcore.workspace.sources import read_source
 from profcore.workspace.status import SetSummary, Status
 
 if TYPE_CHECKING:
-    from profcore.binary import Binary
-    from profcore.workspace.assembly import Assembly, KindView
+    from profcore.workspace.assembly import Assembly
+    from profcore.workspace.view import KindView
 
 # A report repeats the workspace's problems, since each may mean that a run is missing from it.
-_MAX_REPEATED_PROBLEMS = 20
+_MAX_REPEATED_PROBLEMS = 10  # Of each code.
 
 
 class Snapshot:
@@ -116,22 +117,22 @@ class Snapshot:
         results = [self._layer(view, real, history) for view in self._assembly.views.values()]
         history.save()
 
-        shared = sorted(self.status.problems, key=lambda problem: problem.path != real)
-        problems = [r for r in results if isinstance(r, Problem)] + shared[:_MAX_REPEATED_PROBLEMS]
+        problems = [result for result in results if isinstance(result, Problem)]
+        problems += _worth_repeating(self.status.problems, real)
         layers = tuple(result for result in results if isinstance(result, Layer))
         return Measured(Path(os.path.abspath(path)), real, layers, tuple(problems))
 
     def _layer(self, view: KindView, path: Path, history: History) -> Layer | Problem | None:
         try:
-            layer = place_on_baseline(view.placer, path, history, partial(_checksum, view, path))
+            layer = place_on_baseline(view, path, history)
         except FileChanged as error:
             if error.path not in self._assembly.held:
                 raise
-            return view.layers.get(path, error.problem)
+            return view.placing.layers.get(path, error.problem)
         except ProfileError as error:
             return error.problem
         if layer:
-            view.remember(path, layer)
+            view.placing.remember(path, layer)
         return layer
 
     def _spelled_as_recorded(self, path: Path) -> Path:
@@ -144,9 +145,9 @@ class Snapshot:
         return path
 
 
-def _checksum(view: KindView, path: Path, binary: Binary) -> bytes | None:
-    """Damaged debug information only costs the proof, where the numbers come from elsewhere."""
-    with suppress(ProfileError):
-        if dwarf := binary.dwarf:
-            return next(filter(None, map(dwarf.checksum, view.locator.recorded_as(path))), None)
-    return None
+def _worth_repeating(problems: Iterable[Problem], path: Path) -> Iterator[Problem]:
+    seen: Counter[str] = Counter()
+    for problem in problems:
+        seen[problem.code] += 1
+        if problem.path == path or seen[problem.code] <= _MAX_REPEATED_PROBLEMS:
+            yield problem

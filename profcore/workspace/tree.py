@@ -15,6 +15,8 @@ from profcore.workspace.globs import matcher
 
 # A folder can change twice within one tick of a file system's clock.
 _COARSEST_TICK_NS = 2_000_000_000
+# Copying a tree stamps its files in any order.
+COPY_SLACK_NS = 2_000_000_000
 
 
 class _Listing(NamedTuple):

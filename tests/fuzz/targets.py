@@ -28,7 +28,7 @@ SHOW_ALL = {
     "sample": "--detailed-summary --hot-func-list --show-prof-sym-list",
 }
 CONVERSIONS = {
-    "instr": ["", "--text", "--sparse --for-llvm=15"],
+    "instr": ["", "--text", "--sparse --for-llvm=16"],
     "heap": ["", "--text", "--memprof-version=1", "--memprof-version=4"],
     "sample": [
         "--text --convert-sample-profile-layout=flat",

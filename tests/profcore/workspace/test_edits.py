@@ -7,9 +7,11 @@ import pytest
 from profcore.workspace import Workspace
 from profcore.workspace.edits import follow
 from tests.support.builds import run_counted
+from tests.support.tools import run
 from tests.support.workspaces import (
     LOOP_BODY,
     PROGRAM,
+    age,
     annotate,
     codes,
     compile_c,
@@ -188,3 +190,65 @@ def test_no_number_sits_on_a_line_that_it_was_not_measured_on(counts_workspace):
 )
 def test_a_line_in_doubt_is_not_followed(old, new, expected):
     assert follow(old.replace(" ", "\n"), new.replace(" ", "\n")) == expected
+
+
+@pytest.mark.parametrize("flags", [(), ("-g",)], ids=["no checksum", "checksum"])
+def test_a_stale_build_that_we_never_saw_is_not_added(tmp_path, flags):
+    source = write(tmp_path / "app.c", PROGRAM.replace("i = 1", "i = 0"))
+    stale = compile_c(tmp_path, "release/app", source, *flags)
+    loop(stale, tmp_path / "release/a.profraw", 90)
+    age(stale, 60)
+    write(source, PROGRAM)
+    loop(compile_c(tmp_path, "debug/app", source, *flags), tmp_path / "debug/a.profraw", 10)
+    for _ in ("first", "with a history"):
+        report = Workspace([tmp_path]).snapshot.report(source).to_json()
+        assert counts(report)[LOOP_BODY] == 10
+        assert str(stale) in problem(report, "source-changed")["message"]
+
+
+def test_a_fresh_copy_of_a_stale_build_does_not_decide_the_text(tmp_path):
+    source = project(tmp_path, "-g", text=PROGRAM.replace("i = 1", "i = 0"))
+    write(source, COMMENTS + PROGRAM)
+    loop(compile_c(tmp_path, "new/app", source, "-g"), tmp_path / "new/b.profraw", 10)
+    shutil.copyfile(tmp_path / "build/app", tmp_path / "installed")
+    report = annotate(tmp_path, source)
+    assert (counts(report)[LOOP_BODY + 2], report["source"]) == (10, "verified")
+
+
+def test_a_rebuild_that_gives_the_same_binary(tmp_path):
+    source = project(tmp_path)
+    annotate(tmp_path, source)
+    project(tmp_path, text=PROGRAM.replace("total += i;", "total += i; // Sum."))
+    report = annotate(tmp_path, source)
+    assert (counts(report)[LOOP_BODY], report["source"]) == (3, "assumed")
+
+
+def test_a_stale_binary_with_other_names_leaves_the_fresh_counts(tmp_path):
+    source = project(tmp_path, "-Dwork=under_test")
+    annotate(tmp_path, source)
+    write(source, COMMENTS + PROGRAM)
+    loop(compile_c(tmp_path, "new/app", source), tmp_path / "new/b.profraw", 10)
+    report = annotate(tmp_path, source)
+    alone = annotate(tmp_path, source, "--exclude", "build")
+    assert (counts(report), codes(report)) == (counts(alone), ["source-changed"])
+    assert counts(report)[LOOP_BODY + 2] == 10
+
+
+@pytest.mark.parametrize("seen", [True, False])
+def test_samples_of_a_function_that_was_edited_and_rebuilt(tmp_path, seen):
+    def build(text):
+        run("clang-22", "-g", write(tmp_path / "app.c", text), "-o", tmp_path / "app")
+        return tmp_path / "app.c"
+
+    def samples(report):
+        return {line["line"]: line["samples"] for line in report["lines"]}
+
+    age(source := build(PROGRAM), 90)
+    age(write(tmp_path / "app.afdo", "work:900:1\n 3: 900\nmain:1:1\n 1: 1\n"), 60)
+    if seen:
+        assert samples(annotate(tmp_path, source)) == {4: 900, 9: 1}
+    report = annotate(tmp_path, build(PROGRAM.replace("  for", "  total++;\n  for")))
+    if seen:
+        assert (samples(report), codes(report)) == ({10: 1}, ["source-changed"])
+    else:
+        assert (report["source"], codes(report)) == ("assumed", ["older-build"])

@@ -268,3 +268,73 @@ def test_a_heap_run_without_a_build_id_finds_its_binary_by_its_calls(tmp_path):
     assert active(status(tmp_path)) == ["heap:runs:build/heap"]
     report = annotate(tmp_path, tmp_path / "heap.cpp")
     assert (report["lines"][0]["heap"]["blocks"], report["problems"]) == (4, [])
+
+
+def test_a_pool_that_outlives_its_build_is_named(tmp_path):
+    source = write(tmp_path / "app.c", PROGRAM)
+    loop(compile_c(tmp_path, "app", source), tmp_path / "%m.profraw", 3)
+    assert codes(status(tmp_path)) == []
+    (pool,) = tmp_path.glob("*.profraw")
+    if run("stat", "--format=%W", pool).stdout.strip() == "0":
+        pytest.skip("this file system does not say when a file was made")
+    write(source, PROGRAM.replace("total += i", "total ^= i"))
+    loop(compile_c(tmp_path, "app", source), tmp_path / "%m.profraw", 4)
+    assert problem(annotate(tmp_path, source), "pool-predates-build")["path"] == str(pool)
+
+
+@pytest.mark.parametrize(
+    ("copy", "count", "code"),
+    [(shutil.copy2, 3, "copy-left-out"), (shutil.copy, 6, "counted-twice")],
+)
+def test_a_copied_run(tmp_path, copy, count, code):
+    source = project(tmp_path)
+    age(tmp_path / "build/a.profraw", 1)
+    (tmp_path / "kept").mkdir()
+    copy(tmp_path / "build/a.profraw", tmp_path / "kept")
+    report = annotate(tmp_path, source)
+    assert (counts(report)[LOOP_BODY], codes(report)) == (count, [code])
+
+
+def test_an_earlier_run_stays_with_a_program_that_has_grown(tmp_path):
+    def program(name, more=""):
+        text = f"void {name}(void) {{}}\nint main(void) {{\n  {name}();\n}}\n{more}"
+        return compile_c(tmp_path, name, write(tmp_path / f"{name}.c", text), "lib.c")
+
+    write(tmp_path / "lib.c", "".join(f"void shared{n}(void) {{}}\n" for n in range(5)))
+    program("idle")
+    run_counted(program("used"), tmp_path / "a.profraw")
+    program("used", "".join(f"void new{n}(void) {{}}\n" for n in range(3)))
+    assert active(status(tmp_path)) == ["instr:older-runs:used"]
+
+
+def test_many_problems_of_one_code_hide_no_other(tmp_path):
+    source = project(tmp_path)
+    compile_c(tmp_path, "build/app", source, "-O2")
+    for number in range(30):
+        write(tmp_path / f"killed{number}.profraw", "")
+    assert codes(annotate(tmp_path, source)) == ["empty-profile", "older-build"]
+
+
+def test_a_merge_that_holds_an_earlier_build_too_says_so(tmp_path):
+    source = project(tmp_path)
+    loop(compile_c(tmp_path, "build/app", source, "-O2"), tmp_path / "build/b.profraw", 4)
+    merge_and_delete(tmp_path / "all.profdata", *tmp_path.glob("build/*.profraw"))
+    assert "1 older or absent" in problem(annotate(tmp_path, source), "older-build")["message"]
+
+
+def test_a_named_file_that_is_not_shown_says_so(tmp_path):
+    source = project(tmp_path)
+    merge_and_delete(tmp_path / "unit.profdata", tmp_path / "build/a.profraw")
+    shutil.copy(tmp_path / "unit.profdata", tmp_path / "system.profdata")
+    assert codes(annotate(tmp_path, source, "--profiles", "*.profdata")) == ["set-not-used"]
+
+
+def test_earlier_runs_that_fit_two_programs_are_not_dropped_in_silence(tmp_path):
+    for flags in ((), ("-O2",)):
+        for name in "ab":
+            binary = compile_c(
+                tmp_path, name, write(tmp_path / f"{name}.c", PROGRAM), "-g", "-Dstatic=", *flags
+            )
+            if not flags:
+                loop(binary, tmp_path / f"{name}.profraw", 3)
+    assert "set-not-used" in codes(status(tmp_path))

@@ -143,3 +143,12 @@ def test_a_moved_rust_tree(tmp_path):
     run_counted(tmp_path / "app", tmp_path / "a.profraw")
     report = annotate(tmp_path, source)
     assert (counts(report)[3], report["problems"]) == (7, [])
+
+
+def test_a_renamed_file_does_not_land_on_the_namesake_in_a_sibling_folder(tmp_path):
+    for system in ("linux", "mac"):
+        write(tmp_path / system / "io.c", "int io(void) {\n  return 0;\n}\n")
+    write(tmp_path / "main.c", "int io(void);\nint main(void) { return io(); }\n")
+    loop(compile_c(tmp_path, "app", "main.c", "linux/io.c"), tmp_path / "a.profraw", 0)
+    (tmp_path / "linux/io.c").rename(tmp_path / "linux/posix.c")
+    assert counts(annotate(tmp_path, tmp_path / "mac/io.c")) == {}

@@ -88,6 +88,7 @@ def test_a_text_profile_must_rest_before_it_is_believed(live, tmp_path):
     text = tmp_path / "a.proftext"
     run("llvm-profdata-22", "merge", "--text", live.run, "-o", text)
     live.run.unlink()
+    age(live.source, 60)
     age(text, 5)
     assert live.look() == (3, [])
     text.write_text(text.read_text().split("\n\n")[0])

@@ -1,0 +1,84 @@
+"""A text, and the functions that were found not to fit it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from profcore.binary import Binary
+from profcore.problems import Problem
+from profcore.report.placer import Anchor
+from profcore.workspace.codes import SOURCE_CHANGED
+from profcore.workspace.fitting import misfit
+from profcore.workspace.history import Baseline
+
+Misfit = tuple[Anchor, str]
+
+
+class CheckedText:
+    """Implements `report.placer.SourceText`.
+
+    `built` has the texts that other binaries were built from, and `profiled` those that were there
+    when a binary's profile was written.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        text: bytes,
+        built: Mapping[Binary, Baseline],
+        profiled: Mapping[Binary, bytes],
+    ) -> None:
+        self.path = path
+        self.lines = text.splitlines()
+        self.misfits: dict[Binary, list[Misfit]] = defaultdict(list)
+        self.outdated: list[Misfit] = []
+        # Nothing is known of a text that has changed, so it has no lines to agree with.
+        self._built = {
+            binary: [] if other.state == "changed" else other.text.splitlines()
+            for binary, other in built.items()
+            if other.state == "changed" or other.text != text
+        }
+        self._profiled = {b: b"\n".join(t.splitlines()) for b, t in profiled.items() if t != text}
+
+    def fits(self, anchor: Anchor) -> bool:
+        reason = misfit(anchor, self.lines)
+        built, profiled = self._built.get(anchor.binary), self._profiled.get(anchor.binary)
+        if not reason and (built is not None or profiled is not None):
+            span = slice(anchor.line - 1, max([anchor.line, *(m.line for m in anchor.marks)]))
+            if built is not None and built[span] != self.lines[span]:
+                reason = "it was built from another text"
+            # Such a profile counts from the start of each function, wherever that has moved.
+            elif profiled is not None and b"\n".join(self.lines[span]) not in profiled:
+                self.outdated.append((anchor, "after its profile was written"))
+                return False
+        if reason:
+            self.misfits[anchor.binary].append((anchor, reason))
+        return not reason
+
+    def problems(self, lead: Binary) -> Iterable[Problem]:
+        if lead in self.misfits:
+            names, reason, line = self._describe(self.misfits[lead])
+            message = f"changed since it was built ({reason}): numbers for {names} are withheld"
+            yield SOURCE_CHANGED.problem(self.path, message, line=line)
+        elif self.misfits:
+            first, *rest = sorted(binary.path for binary in self.misfits)
+            names, _, line = self._describe([m for found in self.misfits.values() for m in found])
+            stale = f"{first} and {len(rest):,} more" if rest else first
+            message = f"changed after the build of {stale}, whose numbers for {names} are left out"
+            remedy = "Rebuild and run that too, or delete its runs."
+            yield SOURCE_CHANGED.problem(self.path, message, line=line, remedy=remedy)
+        if self.outdated:
+            names, reason, line = self._describe(self.outdated)
+            message = f"changed {reason}: numbers for {names} are withheld"
+            yield SOURCE_CHANGED.problem(
+                self.path, message, line=line, remedy="Profile this build."
+            )
+
+    def _describe(self, misfits: list[Misfit]) -> tuple[str, str, int]:
+        """The functions that do not fit, and the reason and line of the first."""
+        anchor, reason = min(misfits, key=lambda entry: entry[0].line)
+        others = len({other.line for other, _ in misfits}) - 1
+        more = f" and {others:,} more" if others else ""
+        return anchor.name + more, reason, max(1, min(anchor.line, len(self.lines)))
