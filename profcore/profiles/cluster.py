@@ -28,7 +28,7 @@ def merge_on_cluster(
         from distributed import Client
     except ImportError:
         raise ClusterFailed(
-            "merging on a cluster needs Dask", remedy="Run: pip install 'proflens[cluster]'"
+            "merging on a cluster needs Dask", remedy="Run: pip install distributed"
         ) from None
     sources = [source._replace(path=os.path.abspath(source.path)) for source in sources]
     try:

@@ -7,8 +7,7 @@ and data, the key and the data. An 8-aligned directory follows, with each bucket
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterable, Iterator
-from itertools import groupby
+from collections.abc import Iterator
 
 from profcore.errors import CannotWrite, MalformedFile, TruncatedFile
 from profcore.wire.cursor import Cursor
@@ -91,25 +90,3 @@ def bucket_count(items: int) -> int:
 def check_bucket_size(items: int) -> None:
     if items > MAX_BUCKET_ITEMS:
         raise CannotWrite(f"{items:,} keys fall in one bucket, which holds {MAX_BUCKET_ITEMS:,}")
-
-
-def write_table(items: Iterable[tuple[int, bytes, bytes]], offset: int) -> tuple[bytes, int]:
-    """Lay (hash, key, data) items out from file offset `offset`, whatever their order.
-
-    Returns the bytes, and the file offset of the directory.
-    """
-    ordered = list(items)
-    offsets = [0] * (buckets := bucket_count(len(ordered)))
-    ordered.sort(key=lambda item: (item[0] % buckets, item[0], item[1]))
-    out = bytearray()
-    for index, group in groupby(ordered, key=lambda item: item[0] % buckets):
-        bucket = list(group)
-        check_bucket_size(len(bucket))
-        offsets[index] = offset + len(out)
-        out += len(bucket).to_bytes(2, "little")
-        for item_hash, key, data in bucket:
-            out += ITEM_HEADER.pack(item_hash, len(key), len(data)) + key + data
-    out += bytes(-(offset + len(out)) % 8)
-    directory = offset + len(out)
-    out += struct.pack(f"<{2 + buckets}Q", buckets, len(ordered), *offsets)
-    return bytes(out), directory

@@ -102,7 +102,7 @@ def _traces(profile: MergedProfile) -> bytes:
 
 
 def _hash_table(table: Table, version: int, offset: int) -> tuple[bytes, bytes]:
-    """The buckets and the directory, as `wire.hashtable.write_table` would lay them out."""
+    """The buckets and the directory."""
     first_rows = run_starts(table.guids)
     data = _records(table, version).join(np.diff(first_rows, append=len(table))).as_bytes()
     buckets = bucket_count(len(first_rows))

@@ -7,13 +7,12 @@ import pytest
 import profcore
 from profcore.errors import LimitExceeded, MalformedFile, ProfileError, UnsupportedVersion
 from profcore.heap import indexed
-from profcore.heap.indexed import stack_array
+from profcore.heap.indexed import stack_array, tables
 from profcore.heap.merge import merged
 from profcore.heap.model import Allocation, Frame, HeapProfile, Record
 from profcore.heap.options import WriteOptions
 from profcore.heap.stats import HISTOGRAM_FIELDS, VERDICT_FIELDS, Stats
 from profcore.wire.files import InputFile
-from profcore.wire.hashtable import write_table
 from profcore.wire.indexed import HEAP_FLAG, IndexedHeader, read_header
 from tests.support.builds import HEAP
 from tests.support.damage import damaged
@@ -180,10 +179,11 @@ def test_unknown_summary_fields_are_skipped(read_section, everything):
 
 
 def test_one_id_with_two_meanings_is_refused(read_section):
-    key = struct.pack("<Q", 9)
-    records, record_table = write_table([], START + 40)
-    frames = [(9, key, struct.pack("<QII?", 1, line, 0, False)) for line in (1, 2)]
-    table, frame_table = write_table(frames, START + 40 + len(records))
+    records, record_table = tables.write({}, START + 40)
+    frames = {key: struct.pack("<QII?", 1, key, 0, False) for key in (9, 0x7009)}
+    table, frame_table = tables.write(frames, START + 40 + len(records))
+    table = table.replace(struct.pack("<3Q", 0x7009, 8, 17), struct.pack("<3Q", 9, 8, 17))
+    table = table.replace(struct.pack("<2Q", 17, 0x7009), struct.pack("<2Q", 17, 9))
     header = struct.pack("<5Q", 1, record_table, START + 40 + len(records), frame_table, 0)
     with pytest.raises(MalformedFile, match="0x9 stands for two different frames"):
         read_section(header + records + table)

@@ -103,4 +103,4 @@ def test_a_scheduler_that_does_not_answer(tmp_path, monkeypatch):
 def test_without_dask_the_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     arguments = (write_counts(tmp_path / "a", f=1), "--scheduler=tcp://127.0.0.1:1")
-    assert "proflens[cluster]" in call("merge", *arguments, status=1).stderr
+    assert "pip install distributed" in call("merge", *arguments, status=1).stderr

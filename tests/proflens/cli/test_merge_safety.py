@@ -69,7 +69,7 @@ def test_a_merge_that_is_ended_midway(tmp_path, number, whole_group, status):
             wait_for(lambda: helper.num_threads() > 1)
             helper.suspend()  # Else its next report of progress would tell it that we are gone.
             (os.killpg if whole_group else os.kill)(merge.pid, number)
-            assert merge.wait() == status
+            assert merge.wait(60) == status
             with suppress(psutil.NoSuchProcess):
                 helper.resume()
             wait_for(lambda: has_ended(helper))
