@@ -1,8 +1,6 @@
 """`python -m proflens`."""
 
-import sys
-
-from proflens.cli import main
+from proflens.cli import run_and_exit
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run_and_exit()

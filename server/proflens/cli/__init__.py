@@ -5,8 +5,6 @@ Nothing else is imported before `main` runs either, so that an early Ctrl-C give
 
 from __future__ import annotations
 
-import atexit
-import gc
 import io
 import os
 import signal
@@ -14,7 +12,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
-from typing import TextIO
+from typing import NoReturn, TextIO
 
 COMMANDS = {
     "annotate": "print a source file with its counts, samples and allocations",
@@ -29,12 +27,15 @@ FAILURE, WRONG_CALL = 1, 2
 INTERRUPTED = 128 + signal.SIGINT
 
 
+def run_and_exit() -> NoReturn:
+    """The whole life of the process. Freeing every object would add a tenth to a short command."""
+    os._exit(main())
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     # We do no linear algebra, and starting a BLAS thread for each core slows numpy's import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Python would search all objects for cycles as it exits, which is a tenth of a short command.
-    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Names that are not UTF-8 leave as the bytes that they were.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
