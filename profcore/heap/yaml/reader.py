@@ -52,7 +52,7 @@ def _list(keys: Mapping[str, Node], name: str) -> list[Node]:
 
 
 def _guid(node: Node) -> int:
-    text = node.text()
+    text = node.text().strip()  # A no-break space must not turn a GUID into a name.
     if not text or text.isdigit():
         raise node.error("a function must be given by its name, or by a GUID that starts with 0x")
     return node.number() if text[:2].lower() == "0x" else function_guid(text)

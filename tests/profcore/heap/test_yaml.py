@@ -112,3 +112,8 @@ def test_damage_gives_a_result_or_our_error(read):
     for data in damaged(EVERYTHING.encode(), 500):
         with suppress(ProfileError):
             assert b"".join(yaml.write(read(data))[0])
+
+
+def test_a_guid_after_a_no_break_space_is_not_taken_for_a_name(read):
+    with pytest.raises(ProfileError, match="expected a number"):
+        read("---\nHeapProfileRecords:\n- GUID: \xa00x5\n")
