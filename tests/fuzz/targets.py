@@ -4,7 +4,7 @@ import io
 import shutil
 import struct
 from collections.abc import Callable
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -69,10 +69,10 @@ def use_profile(kind, data, folder):
         return
     if kind not in profile.info.kinds:
         return
-    with refusals_allowed():
+    with refusals_allowed(), chdir(folder):  # Both look for binaries under the current one.
         show.run([str(path), binary, *SHOW_ALL[kind].split()])
     flags = CONVERSIONS[kind][len(data) % len(CONVERSIONS[kind])].split()
-    with refusals_allowed():
+    with refusals_allowed(), chdir(folder):
         twice = [str(path), f"--weighted-input=3,{path}"]
         merge.run([*twice, binary, *flags, "-j1", f"--output={folder / 'output'}"])
 
