@@ -96,7 +96,7 @@ def json_program(tmp_path_factory):
 
 @cache
 def _json_program(folder):
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)  # A skip is not cached.
     need_path("/usr/include/nlohmann/json.hpp")
     (folder / "app.cpp").write_text(
         """#include <nlohmann/json.hpp>
