@@ -6,7 +6,6 @@ import os
 import pickle
 import subprocess
 import sys
-import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -17,6 +16,7 @@ from weakref import WeakKeyDictionary
 
 from profcore.heap.model import Frame, Stack, function_guid
 from profcore.profiles import heap_flags
+from profcore.profiles.processes import exit_with_parent, start_helper
 from profcore.wire.bulk import collector_paused
 
 if TYPE_CHECKING:
@@ -102,17 +102,10 @@ def _frames_at(binary: Binary, address: int) -> Frames | None:
 
 @contextmanager
 def _helper(binary: Binary, addresses: Sequence[int]) -> Iterator[subprocess.Popen[bytes] | None]:
-    paths = os.pathsep.join(filter(None, sys.path))
     try:
         request = pickle.dumps((binary, addresses))
-        # -P keeps the current folder, which may be someone's workspace, off the module path.
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import _help; _help()"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env={**os.environ, "PYTHONPATH": paths, "OPENBLAS_NUM_THREADS": "1"},
-        )
+        script = f"from {__name__} import _help; _help()"
+        process = start_helper("-c", script, OPENBLAS_NUM_THREADS="1")
     except (OSError, TypeError):  # Only an ELF file, which is all that MemProf runs, pickles.
         yield None
         return
@@ -135,13 +128,9 @@ def _reply_of(helper: subprocess.Popen[bytes] | None) -> Findings | None:
 
 
 def _help() -> None:
-    def exit_with_parent() -> None:
-        os.read(sys.stdin.fileno(), 1)  # The pipe closes when the parent ends, however it ends.
-        os._exit(1)
-
     with collector_paused():
         binary, addresses = pickle.load(sys.stdin.buffer)
-        threading.Thread(target=exit_with_parent, daemon=True).start()
+        exit_with_parent(sys.stdin.fileno())
         pickle.dump(_find(binary, addresses), sys.stdout.buffer, pickle.HIGHEST_PROTOCOL)
         sys.stdout.buffer.flush()
         os._exit(0)  # Freeing it all, object by object, would keep the parent waiting.

@@ -1,8 +1,4 @@
-"""Merge on every core, in helper processes that cannot outlive the merge.
-
-These are plain subprocesses. multiprocessing would import the caller's script again, leave a
-tracker process behind, and refuse to run inside a daemon.
-"""
+"""Merge on every core, in helper processes that cannot outlive the merge."""
 
 from __future__ import annotations
 
@@ -19,6 +15,7 @@ from typing import IO, NamedTuple
 from profcore.errors import IncompatibleProfiles
 from profcore.profiles.inputs import Source
 from profcore.profiles.partial import PartialMerge, Setup, merge_share
+from profcore.profiles.processes import exit_with_parent, start_helper
 
 _FILE_DONE = b"."
 _RESULT = b"="
@@ -50,7 +47,7 @@ def merge_on_cores(
     with ExitStack() as helpers:
         for share in shares[1:]:
             try:
-                process = _start()
+                process = start_helper("-m", __name__)
             except OSError:
                 outcomes.append(_Outcome(share, b""))
                 continue
@@ -63,17 +60,6 @@ def merge_on_cores(
                 take_event()
             total.absorb(_result(outcomes.pop(), setup))
     return total
-
-
-def _start() -> subprocess.Popen[bytes]:
-    # -P keeps the current folder, which may be someone's workspace, off the module path.
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,  # Ctrl-C reaches helpers too. `_result` deals with failures.
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-    )
 
 
 def _talk(
@@ -116,7 +102,7 @@ def _result(outcome: _Outcome, setup: Setup) -> PartialMerge:
 
 def _help(requests: IO[bytes], replies: IO[bytes]) -> None:
     share, setup = pickle.load(requests)
-    threading.Thread(target=_exit_at_end_of, args=(requests.fileno(),), daemon=True).start()
+    exit_with_parent(requests.fileno())
 
     def advance(files: int) -> None:
         replies.write(_FILE_DONE * files)
@@ -131,12 +117,6 @@ def _help(requests: IO[bytes], replies: IO[bytes]) -> None:
     pickle.dump(result, replies, pickle.HIGHEST_PROTOCOL)
     replies.flush()
     os._exit(0)  # Freeing a large profile object by object takes seconds.
-
-
-def _exit_at_end_of(pipe: int) -> None:
-    """The pipe closes when the parent ends, however it ends."""
-    os.read(pipe, 1)
-    os._exit(1)
 
 
 if __name__ == "__main__":

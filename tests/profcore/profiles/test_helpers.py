@@ -17,8 +17,10 @@ from tests.support.merging import FRONT_END, IR, TEMPORAL, mixed_inputs, shared_
 def started(monkeypatch):
     """Any work is worth a helper. Gives the helpers that were started."""
     monkeypatch.setattr(shares, "MIN_SHARE_SECONDS", 1e-9)
-    start, processes = helpers._start, []
-    monkeypatch.setattr(helpers, "_start", lambda: processes.append(start()) or processes[-1])
+    start, processes = helpers.start_helper, []
+    monkeypatch.setattr(
+        helpers, "start_helper", lambda *a: processes.append(start(*a)) or processes[-1]
+    )
     yield processes
     assert not any(psutil.pid_exists(process.pid) for process in processes)
 
