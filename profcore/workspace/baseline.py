@@ -28,9 +28,10 @@ def place_on_baseline(view: KindView, path: Path, history: History) -> Layer | N
     if not checksums:
         return None
     lead = max(checksums, key=lambda b: (history.is_current(checksums[b]), b.file.mtime_ns))
-    others = _other_texts(lead, checksums, history)
+    guesses = history.guesses(lead, checksums[lead])
+    others = _other_texts(lead, guesses[0], checksums, history)
     profiled, doubts = _profiled_texts(view, path, checksums, history)
-    for baseline in history.guesses(lead, checksums[lead]):
+    for baseline in guesses:
         source = CheckedText(path, baseline.text, others, profiled)
         placement = view.placer.place(source)
         if lead not in source.misfits:
@@ -56,12 +57,13 @@ def place_on_baseline(view: KindView, path: Path, history: History) -> Layer | N
 
 
 def _other_texts(
-    lead: Binary, checksums: Mapping[Binary, bytes | None], history: History
+    lead: Binary, leading: Baseline, checksums: Mapping[Binary, bytes | None], history: History
 ) -> dict[Binary, Baseline]:
     """For the binaries that may have been built from another text than `lead`."""
-    leading = history.guesses(lead, checksums[lead])[0]
     others = {}
     for binary, checksum in checksums.items():
+        if binary is lead:
+            continue
         guess = history.guesses(binary, checksum)[0]
         if not checksum and history.saved_between(binary, lead):
             others[binary] = Baseline(guess.text, "changed")
