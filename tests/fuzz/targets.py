@@ -13,8 +13,8 @@ import profcore
 from profcore.binary import open_binary
 from profcore.profiles.sniff import sniff
 from profcore.wire.files import InputFile
-from profcore.wire.names import guid_of
 from proflens.cli import annotate, export, merge, show, top
+from tests.support.binaries import ask_everything
 from tests.support.tools import REPOSITORY
 
 FIXTURES = REPOSITORY / "tests/fixtures"
@@ -84,22 +84,6 @@ def use_binary(data, folder):
             ask_everything(binary)
     except profcore.ProfileError as error:
         assert error.path, error  # noqa: PT017
-
-
-def ask_everything(binary):
-    _ = binary.clang_major, binary.uses_memprof
-    for symbol in binary.symbols[:20]:
-        if binary.probes:
-            binary.probes.descriptor(guid_of(symbol.name))
-            binary.probes.probes_of(guid_of(symbol.name))
-        if binary.dwarf:
-            binary.dwarf.keeps_frame_pointer(symbol.address)
-            for address in range(symbol.address, symbol.address + 60, 11):
-                binary.dwarf.frames(address)
-    if dwarf := binary.dwarf:
-        _ = dwarf.checksum("tiny.cpp"), dwarf.problems(), dwarf.profile_variables()
-        for declaration in dwarf.functions():
-            list(dwarf.places_of(declaration))
 
 
 def use_workspace(files, changed, data, folder):

@@ -2,6 +2,7 @@
 
 from profcore.binary import open_binary
 from profcore.wire.files import InputFile
+from profcore.wire.names import guid_of
 from tests.support.tools import run
 
 SOURCES = {
@@ -60,6 +61,28 @@ UNITS = ("src/main.cpp", "src/measure.cpp")
 
 def binary_at(path):
     return open_binary(InputFile.at(path))
+
+
+def ask_everything(binary):
+    assert binary.clang_major != -1
+    assert binary.uses_memprof in (True, False)
+    assert None not in binary.linkage.needed
+    for symbol in binary.symbols:
+        guid = guid_of(symbol.name)
+        if binary.probes:
+            binary.probes.descriptor(guid)
+            binary.probes.probes_of(guid)
+        if binary.dwarf:
+            binary.dwarf.keeps_frame_pointer(symbol.address)
+            for address in range(symbol.address, symbol.address + 100, 7):
+                binary.dwarf.frames(address)
+    if dwarf := binary.dwarf:
+        dwarf.checksum("main.cpp")
+        dwarf.checksum("tiny.cpp")
+        dwarf.problems()
+        dwarf.profile_variables()
+        for declaration in dwarf.functions():
+            list(dwarf.places_of(declaration))
 
 
 def write_sources(folder):

@@ -6,9 +6,9 @@ import struct
 import pytest
 
 from profcore.errors import LimitExceeded, MalformedFile, ProfileError, UnsupportedVersion
-from profcore.wire.names import guid_of
 from tests.support.binaries import (
     LLD,
+    ask_everything,
     binary_at,
     build_bare,
     build_elf,
@@ -27,32 +27,11 @@ def survives(path):
     """Ask everything. Return whether there was an error."""
     try:
         for binary in whole.slices if (whole := binary_at(path)) else ():
-            use(binary)
+            ask_everything(binary)
     except ProfileError as error:
         assert error.path, error  # noqa: PT017
         return True
     return False
-
-
-def use(binary):
-    assert binary.clang_major != -1
-    assert binary.uses_memprof in (True, False)
-    assert None not in binary.linkage.needed
-    for symbol in binary.symbols:
-        guid = guid_of(symbol.name)
-        if binary.probes:
-            binary.probes.descriptor(guid)
-            binary.probes.probes_of(guid)
-        if binary.dwarf:
-            binary.dwarf.keeps_frame_pointer(symbol.address)
-            for address in range(symbol.address, symbol.address + 100, 7):
-                binary.dwarf.frames(address)
-    if dwarf := binary.dwarf:
-        dwarf.checksum("main.cpp")
-        dwarf.problems()
-        dwarf.profile_variables()
-        for declaration in dwarf.functions():
-            list(dwarf.places_of(declaration))
 
 
 def sections_of(path):
