@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,3 +33,9 @@ class Code:
         self, path: Path | None, message: str, *, line: int | None = None, remedy: str = ""
     ) -> Problem:
         return Problem(self.name, path, line, message, remedy or self.remedy)
+
+
+def listed(names: Sequence[str], most: int = 3) -> str:
+    """`f, g, h and 2 more`."""
+    more = len(names) - most
+    return ", ".join(names[:most]) + (f" and {more:,} more" if more > 0 else "")

@@ -23,7 +23,7 @@ from profcore.instr.raw.runs import Tally
 from profcore.instr.table import Table, TableProfile
 from profcore.instr.traces import MAX_TRACES, TraceSample
 from profcore.instr.values import check_operation_sizes, kinds_of_sites
-from profcore.problems import Problem
+from profcore.problems import Problem, listed
 
 # Flags that change what a counter means, each with the words for its absence and its presence.
 EXCLUSIVE_FLAGS = {
@@ -222,6 +222,4 @@ def _overflows(table: Table) -> list[Problem]:
 
 
 def _listed(names: Iterable[str]) -> str:
-    ordered = sorted(set(names))
-    more = len(ordered) - NAMES_IN_A_WARNING
-    return ", ".join(ordered[:NAMES_IN_A_WARNING]) + (f" and {more:,} more" if more > 0 else "")
+    return listed(sorted(set(names)), NAMES_IN_A_WARNING)

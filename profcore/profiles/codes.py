@@ -1,7 +1,5 @@
 """The problems of reading and merging files of any kind."""
 
-from collections.abc import Sequence
-
 from profcore.errors import ProfileError
 from profcore.problems import Code
 
@@ -28,8 +26,3 @@ class WrongOption(ProfileError):
     """An option that the inputs turn out not to allow."""
 
     code = Code("wrong-option", "Leave the option out.")
-
-
-def listed(paths: Sequence[str], most: int = 3) -> str:
-    more = len(paths) - most
-    return ", ".join(paths[:most]) + (f" and {more:,} more" if more > 0 else "")

@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from profcore.problems import Problem
-from profcore.profiles.codes import COUNTED_TWICE, EARLIER_MERGE, listed
+from profcore.problems import Problem, listed
+from profcore.profiles.codes import COUNTED_TWICE, EARLIER_MERGE
 from profcore.profiles.inputs import Source
 from profcore.profiles.read import Profile
 from profcore.wire.files import InputFile

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from profcore.errors import EmptyFile, IncompatibleProfiles, ProfileError, UnknownFormat
-from profcore.problems import Problem
+from profcore.problems import Problem, listed
 from profcore.profiles import codes
 from profcore.profiles.candidates import PROFILE_NAME
 from profcore.profiles.doubling import repeats, without_earlier_merges
@@ -50,7 +50,7 @@ def plan_merge(inputs: Iterable[WeightedInput], kind: Kind | None, output: Path 
         except ProfileError as error:
             plan.failures.append(error.with_traceback(None))
     if strangers:
-        message = f"left out what is not a profile: {codes.listed(strangers)}"
+        message = f"left out what is not a profile: {listed(strangers)}"
         plan.problems.append(codes.NOT_PROFILES.problem(None, message))
     if any(source.in_folder for source in plan.sources):
         plan.sources[:], left_out = without_earlier_merges(plan.sources, output)

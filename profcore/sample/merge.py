@@ -6,7 +6,7 @@ from dataclasses import astuple, replace
 from pathlib import Path
 
 from profcore.errors import IncompatibleProfiles
-from profcore.problems import Problem
+from profcore.problems import Problem, listed
 from profcore.sample import codes
 from profcore.sample.combine import add, renamed, settle
 from profcore.sample.model import Functions, Traits
@@ -87,11 +87,11 @@ def settle_and_explain(functions: Functions) -> list[Problem]:
     problems = []
     if losses.conflicting:
         message = (
-            f"the checksums of {codes.listed(losses.conflicting)} differ between records; "
+            f"the checksums of {listed(sorted(losses.conflicting))} differ between records; "
             "those with the most samples were kept"
         )
         problems.append(codes.CHECKSUM_CONFLICT.problem(None, message))
     if losses.capped:
-        message = f"counts of {codes.listed(losses.capped)} overflowed and were capped at 2^64-1"
+        message = f"counts of {listed(sorted(losses.capped))} overflowed and were capped at 2^64-1"
         problems.append(codes.COUNT_CAPPED.problem(None, message))
     return problems

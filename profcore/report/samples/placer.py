@@ -7,14 +7,13 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from profcore.problems import Problem
+from profcore.problems import Problem, listed
 from profcore.report.failures import noting
 from profcore.report.placer import Pairing, Placement, Sources, SourceText, Stack, StackFrame
 from profcore.report.samples import codes
 from profcore.report.samples.copies import copies_in, own_samples
 from profcore.report.samples.file import FileSamples
 from profcore.report.samples.program import Program, key_of
-from profcore.sample.codes import listed
 from profcore.sample.names import hash_of
 from profcore.sample.profile import SampleProfile
 from profcore.wire.bulk import collector_paused
@@ -97,7 +96,7 @@ def _unknown_functions(program: Program) -> Iterator[Problem]:
             if probes := binary.probes:
                 unknown = {key for key in unknown if not probes.descriptor(hash_of(key))}
     if unknown and (unknown := unknown - program.everywhere.keys()):
-        names = listed({program.readable(name) for name in unknown})
+        names = listed(sorted({program.readable(name) for name in unknown}))
         message = f"it has samples of functions that are in none of its binaries: {names}"
         yield codes.UNKNOWN_FUNCTIONS.problem(program.pairing.path, message)
 

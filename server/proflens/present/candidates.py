@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from profcore.report.model import FileReport, LineReport
+from proflens.present.heat import count_of
 
 _NO_STATEMENT = re.compile(r"\W*+(else|do|try)?\W*")
 _LOOP = re.compile(r"[\s}]*('\w+: *)?(for|loop\s*\{|while(?!\s*\((0|false)\)))(?!\w)")
@@ -21,7 +22,7 @@ def statements(report: FileReport, source: Sequence[str]) -> FileReport:
     for line in report.lines:
         if not starts.isdisjoint(range(previous + 1, line.line + 1)):
             listed.clear()
-        previous, count = line.line, _count(line)
+        previous, count = line.line, count_of(line)
         if line.samples or (count not in listed and _is_statement(source, line)):
             lines.append(line)
             listed.add(count)
@@ -47,7 +48,7 @@ def _loops(report: FileReport, source: Sequence[str]) -> Iterator[LineReport]:
     for head, body in zip_longest(lines, lines[1:]):
         if _LOOP.match(_text(source, head.line)):
             is_its_own = body and loop_head(source, body.line) == head.line
-            busier = is_its_own and not head.samples and _count(body) > _count(head)
+            busier = is_its_own and not head.samples and count_of(body) > count_of(head)
             yield replace(body if busier else head, heap=None)
 
 
@@ -57,7 +58,3 @@ def _is_statement(source: Sequence[str], line: LineReport) -> bool:
 
 def _text(source: Sequence[str], number: int) -> str:
     return source[number - 1] if number <= len(source) else ""
-
-
-def _count(line: LineReport) -> int:
-    return (line.counts and line.counts.count) or 0

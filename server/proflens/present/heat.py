@@ -16,7 +16,7 @@ def heat_levels(report: FileReport) -> dict[int, int]:
 
     Samples measure time, so they decide wherever the file has any.
     """
-    figure = _samples if any(map(_samples, report.lines)) else _count
+    figure = _samples if any(map(_samples, report.lines)) else count_of
     scale = math.log(max(2, max(map(figure, report.lines), default=0)))
     levels = {}
     for line in report.lines:
@@ -39,5 +39,5 @@ def _samples(line: LineReport) -> int:
     return (line.samples and (line.samples.inclusive_samples or line.samples.samples)) or 0
 
 
-def _count(line: LineReport) -> int:
+def count_of(line: LineReport) -> int:
     return (line.counts and line.counts.count) or 0
