@@ -54,21 +54,25 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from profcore.heap.options import HeapOptions
+    from profcore.instr.trim import InstrOptions
     from profcore.profiles.inputs import WeightedInput
     from profcore.profiles.merge import merge
-    from profcore.profiles.options import HeapOptions, InstrOptions, SampleOptions
     from profcore.profiles.read import Profile, read
     from profcore.profiles.write import write
     from profcore.report.model import FileReport
+    from profcore.sample.options import SampleOptions
     from profcore.workspace import Snapshot, Status, Workspace
 else:
     _HOMES = {
+        "heap.options": ("HeapOptions",),
+        "instr.trim": ("InstrOptions",),
         "profiles.inputs": ("WeightedInput",),
         "profiles.merge": ("merge",),
-        "profiles.options": ("HeapOptions", "InstrOptions", "SampleOptions"),
         "profiles.read": ("Profile", "read"),
         "profiles.write": ("write",),
         "report.model": ("FileReport",),
+        "sample.options": ("SampleOptions",),
         "workspace": ("Snapshot", "Status", "Workspace"),
     }
 

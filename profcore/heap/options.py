@@ -1,4 +1,4 @@
-"""How heap data is written. The fields are named after llvm-profdata's flags."""
+"""The options for heap data, whose fields are named after llvm-profdata's flags."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,9 @@ CONTAINER_VERSIONS = {0: 12, 1: 12, 2: 12, 3: 12, 4: 13}
 
 
 @dataclass(frozen=True, slots=True)
-class WriteOptions(ThresholdFlags):
+class HeapOptions(ThresholdFlags):
+    """How heap data is written."""
+
     memprof_version: int = 3
     memprof_full_schema: bool = False
 

@@ -28,6 +28,12 @@ def spread(starts: Array, sizes: Array, step: int = 1) -> Array:
     return positions
 
 
+def stable_order(numbers: Array) -> Array:
+    """None may be negative. numpy sorts 16-bit numbers by radix, which is far faster."""
+    narrow = numbers.astype(np.uint16) if peak(numbers) < 1 << 16 else numbers
+    return np.argsort(narrow, kind="stable")
+
+
 def copy_rows(target: Array, places: Array, source: Array, starts: Array, sizes: Array) -> None:
     """Copy `sizes` items from each of `starts` to each of `places`, all rows of a size at once."""
 
@@ -35,7 +41,7 @@ def copy_rows(target: Array, places: Array, source: Array, starts: Array, sizes:
         step = items.itemsize
         return np.ndarray(len(items) - size + 1, f"V{size * step}", items, strides=(step,))
 
-    order = np.argsort(sizes.astype(np.uint16) if peak(sizes) < 1 << 16 else sizes, kind="stable")
+    order = stable_order(sizes)
     places, starts, sizes = places[order], starts[order], sizes[order]
     for first, end in pairwise([*run_starts(sizes).tolist(), len(sizes)]):
         if size := sizes.item(first):
@@ -105,7 +111,11 @@ class Ragged:
     def take(self, rows: Array) -> Ragged:
         if not len(self.flat):
             return Ragged.empty(len(rows), self.flat.dtype.type)
-        return Ragged.gather(self.flat, self.offsets[rows], self.sizes[rows])
+        return Ragged.gather(*self.spans(rows))
+
+    def spans(self, rows: Array) -> tuple[Array, Array, Array]:
+        """An array that holds these rows, and their starts and sizes in it."""
+        return self.flat, self.offsets[rows], self.sizes[rows]
 
     def firsts(self) -> Array:
         """The first item of each row. No row may be empty."""
@@ -134,6 +144,27 @@ class Ragged:
         missing = -self.sizes % 8
         padded = Ragged.zip(self, Ragged(np.zeros(missing.sum(), np.uint8), missing))
         return Ragged(padded.flat.view("<u8"), padded.sizes // 8)
+
+
+class Scattered(Ragged):
+    """Rows that stay where they lie, however often they are reordered, until `flat` is needed."""
+
+    def __init__(self, items: Array, starts: Array, sizes: Array) -> None:
+        self._items, self._starts, self.sizes = items, starts, sizes
+
+    @cached_property
+    def flat(self) -> Array:  # type: ignore[override]
+        return Ragged.gather(self._items, self._starts, self.sizes).flat
+
+    def __getitem__(self, row: int) -> Array:
+        start = self._starts[row]
+        return self._items[start : start + self.sizes[row]]
+
+    def take(self, rows: Array) -> Ragged:
+        return Scattered(*self.spans(rows))
+
+    def spans(self, rows: Array) -> tuple[Array, Array, Array]:
+        return self._items, self._starts[rows], self.sizes[rows]
 
 
 def group_rows(first: Array, *others: Array) -> tuple[Array, Array]:

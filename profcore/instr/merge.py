@@ -20,10 +20,12 @@ from profcore.instr.raw.layout import Layout
 from profcore.instr.raw.parts import RawPart
 from profcore.instr.raw.profile import RawProfile
 from profcore.instr.raw.runs import Tally
+from profcore.instr.raw.twins import Twins
 from profcore.instr.table import Table, TableProfile
 from profcore.instr.traces import MAX_TRACES, TraceSample
 from profcore.instr.values import check_operation_sizes, kinds_of_sites
 from profcore.problems import Problem, listed
+from profcore.wire.files import InputFile
 
 # Flags that change what a counter means, each with the words for its absence and its presence.
 EXCLUSIVE_FLAGS = {
@@ -58,15 +60,20 @@ class MergedProfile(TableProfile):
 
 
 class Merger:
-    """`max_traces` bounds the temporal traces that are held, and so those that can be written."""
+    """`max_traces` bounds the temporal traces that are held, and so those that can be written.
 
-    def __init__(self, max_traces: int = MAX_TRACES) -> None:
+    Without `checks_names`, raw runs' names are left to the merger that absorbs this one.
+    """
+
+    def __init__(self, max_traces: int = MAX_TRACES, *, checks_names: bool = True) -> None:
         self._max_traces = max_traces
+        self._checks_names = checks_names
         self._origins: dict[Origin, Path | None] = {}
         self._binary_ids: set[bytes] = set()
         self._vtable_names: dict[int, str] = {}
         self._traces = TraceSample()
         self._tallies: dict[Hashable, dict[Layout, Tally]] = {}  # By outline.
+        self._twins: dict[int, Twins] = {}  # Of open layouts, by the size of their files.
         self._most_layouts = self._most_records = 0  # In any one input.
         self._tables: list[Table] = []  # A sum, and then what is still to be added to it.
 
@@ -81,6 +88,13 @@ class Merger:
                 self._add_table(profile, weight, path)
         self._binary_ids.update(profile.binary_ids)
         self._compact()
+
+    def add_twin(self, file: InputFile, weight: int) -> bool:
+        """Add a raw file, and say so, if it is a twin of one that was added."""
+        if not (twins := self._twins.get(file.size)) or not (run := twins.read(file)):
+            return False
+        self._add_run(Tally(run, twins.layout), weight)
+        return True
 
     def absorb(self, other: Merger) -> None:
         self._admit(other._origins)
@@ -113,14 +127,20 @@ class Merger:
         return profile, _mismatches(disputed) + _overflows(table)
 
     def _add_runs(self, parts: Sequence[RawPart], weight: int, path: Path | None) -> None:
-        runs = [Tally(part, self._tallies.get(part.outline, ())) for part in parts]
+        runs = [
+            Tally.read(part, self._tallies.get(part.outline, ()), names=self._checks_names)
+            for part in parts
+        ]
         self._admit({run.layout.origin: path for run in runs})
         self._most_layouts = max(self._most_layouts, len(runs))
         self._most_records = max(self._most_records, sum(len(run.layout) for run in runs))
         for run in runs:
-            self._traces = self._traces.plus(run.traces, weight, self._max_traces)
-            run.multiply(weight)
-            self._add_tally(run)
+            self._add_run(run, weight)
+
+    def _add_run(self, run: Tally, weight: int) -> None:
+        self._traces = self._traces.plus(run.traces, weight, self._max_traces)
+        run.multiply(weight)
+        self._add_tally(run)
 
     def _add_tally(self, tally: Tally) -> None:
         layout = tally.layout
@@ -130,8 +150,11 @@ class Merger:
         if layout in known:
             known[layout].add(tally)
         else:
+            layout.check(names=self._checks_names)
             known[layout] = tally
             self._vtable_names |= layout.vtable_names
+            if layout.part.fills_file:
+                self._twins[layout.part.file.size] = Twins(layout)
 
     def _add_table(self, profile: InstrProfile, weight: int, path: Path | None) -> None:
         table = profile.table()
@@ -169,7 +192,7 @@ class Merger:
         layouts = max(MAX_OPEN_LAYOUTS, ROOM_FOR_INPUTS * self._most_layouts)
         records = max(MAX_OPEN_RECORDS, ROOM_FOR_INPUTS * self._most_records)
         if len(tallies) > layouts or sum(len(tally.layout) for tally in tallies) > records:
-            self._tallies = {}
+            self._tallies, self._twins = {}, {}
             while tallies:
                 self._add_rows(tallies.pop().table())
         pending = sum(map(len, self._tables[1:]))

@@ -9,14 +9,16 @@ from profcore.instr.traces import MAX_TRACE_LENGTH, MAX_TRACES
 
 
 @dataclass(frozen=True)
-class TrimOptions:
+class InstrOptions:
+    """How counts are written."""
+
     sparse: bool = False
     keep_vtable_symbols: bool = False
     max_traces: int = MAX_TRACES
     max_trace_length: int = MAX_TRACE_LENGTH
 
 
-def trim(profile: InstrProfile, options: TrimOptions) -> InstrProfile:
+def trim(profile: InstrProfile, options: InstrOptions) -> InstrProfile:
     import numpy as np
 
     from profcore.instr.merge import as_merged

@@ -8,15 +8,16 @@ from dataclasses import replace
 
 from profcore.errors import ProfileError
 from profcore.instr.traces import MAX_TRACES
+from profcore.instr.trim import InstrOptions
 from profcore.profiles.binaries import BinaryFinder, Places
 from profcore.profiles.codes import NothingToMerge
 from profcore.profiles.doubling import sums_of_others
 from profcore.profiles.inputs import Source, StrPath, WeightedInput
-from profcore.profiles.options import FailureMode, InstrOptions, MergeOptions
-from profcore.profiles.partial import PartialMerge, Setup, merge_on_two_threads, merge_share
+from profcore.profiles.options import FailureMode, MergeOptions
+from profcore.profiles.partial import PartialMerge, Setup, merge_on_forks, merge_share
 from profcore.profiles.plan import Plan, plan_merge
 from profcore.profiles.read import Profile
-from profcore.profiles.shares import shares_for_cores, suits_two_threads, usable_cores
+from profcore.profiles.shares import processes_for_runs, shares_for_cores, usable_cores
 from profcore.wire.bulk import collector_paused
 
 Progress = Callable[[int, int], None]
@@ -87,8 +88,8 @@ def _add_up(
         from profcore.profiles.cluster import merge_on_cluster
 
         return merge_on_cluster(options.scheduler, sources, setup, advance)
-    if suits_two_threads(sources, options.threads):
-        return merge_on_two_threads(sources, setup, advance)
+    if (processes := processes_for_runs(sources, options.threads)) > 1:
+        return merge_on_forks(sources, setup, processes, advance)
     shares = shares_for_cores(sources, options.threads)
     if len(shares) == 1:
         return merge_share(shares[0], setup._replace(cores=usable_cores(options.threads)), advance)

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
-from profcore.heap.options import WriteOptions as HeapOptions
-from profcore.instr.trim import TrimOptions as InstrOptions
+from profcore.instr.trim import InstrOptions
 from profcore.profiles.inputs import StrPath
 from profcore.profiles.sniff import Kind
-from profcore.sample.options import SampleOptions
 
-__all__ = ["HeapOptions", "InstrOptions", "MergeOptions", "SampleOptions", "WriteOptions"]
+if TYPE_CHECKING:
+    from profcore.heap.options import HeapOptions
+    from profcore.sample.options import SampleOptions
 
 FailureMode = Literal["any", "all", "warn"]
 FAILURE_MODES = get_args(FailureMode)
@@ -26,8 +26,9 @@ class WriteOptions:
     for_llvm: int | None = None
     write_prev_version: bool = False
     instr: InstrOptions = field(default_factory=InstrOptions)
-    heap: HeapOptions = field(default_factory=HeapOptions)
-    sample: SampleOptions = field(default_factory=SampleOptions)
+    # None stands for the defaults, which a merge of counts need not import.
+    heap: HeapOptions | None = None
+    sample: SampleOptions | None = None
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

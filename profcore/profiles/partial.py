@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
-from threading import Thread
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
 from profcore.errors import IncompatibleProfiles, ProfileError, blaming
 from profcore.problems import Problem
 from profcore.profiles.binaries import BinaryFinder, Places
 from profcore.profiles.doubling import total_of
+from profcore.profiles.forking import share_with_forks
 from profcore.profiles.inputs import Source
 from profcore.profiles.read import Profile, read_known
 from profcore.profiles.sniff import KIND_NAMES, Kind, ProfileInfo
-from profcore.wire.bulk import collector_paused
+from profcore.wire.bulk import collector_paused, reuse_large_buffers
 from profcore.wire.files import InputFile
 
-_LARGEST_REUSED_BUFFER = 31 << 20
+if TYPE_CHECKING:
+    from profcore.instr.merge import Merger as InstrMerger
 
 
 class Merger(Protocol):
@@ -36,32 +35,26 @@ class Setup(NamedTuple):
     places: Places
     max_traces: int
     cores: int = 1  # For symbolizing one heap profile.
+    checks_names: bool = True  # Of raw runs. If not, whoever absorbs the sum does.
 
 
 class PartialMerge:
-    def __init__(self, max_traces: int) -> None:
-        self._max_traces = max_traces
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
         self.merged = 0
         self.failures: list[ProfileError] = []
         self.totals: dict[Source, int] = {}  # Of the files that may be earlier merges.
         self._mergers: dict[Kind, Merger] = {}
 
-    def add(self, source: Source, finder: BinaryFinder, cores: int) -> None:
+    def add(self, source: Source, finder: BinaryFinder) -> None:
         """A bad file becomes a failure. Files that do not mix raise: neither is the bad one."""
-        path = Path(source.path)
         try:
-            with blaming(path):
-                # Heap data that shares a file with counts is checked in full here, so a file
-                # is never added by half.
-                profile = read_known(InputFile.at(path), source.info, finder, cores)
-                is_suspect = source.in_folder and source.info.format != "raw"
-                totals = {source: total_of(profile)} if is_suspect else {}
-                for kind in source.info.kinds:
-                    merger = self._mergers.get(kind) or self._new_merger(kind)
-                    merger.add(getattr(profile, kind), source.weight, path)
-                    self._mergers[kind] = merger
+            file = InputFile.at(source.path)
+            with blaming(file.path):
+                if not self._add_twin(file, source):
+                    profile = read_known(file, source.info, finder, self._setup.cores)
+                    self._add_profile(profile, file, source)
             self.merged += 1
-            self.totals |= totals
         except IncompatibleProfiles:
             raise
         except ProfileError as error:
@@ -74,6 +67,8 @@ class PartialMerge:
         self.failures += other.failures
         self.totals |= other.totals
         for kind, merger in other._mergers.items():
+            if kind not in self._mergers and not other._setup.checks_names:
+                self._mergers[kind] = self._new_merger(kind)
             if self._mergers.setdefault(kind, merger) is not merger:
                 self._mergers[kind].absorb(merger)
 
@@ -88,11 +83,25 @@ class PartialMerge:
             problems += found
         return Profile(ProfileInfo(kinds, "merged", None), problems=tuple(problems), **parts)
 
+    def _add_twin(self, file: InputFile, source: Source) -> bool:
+        counts = cast("InstrMerger | None", self._mergers.get("instr"))
+        return bool(counts and source.info.format == "raw" and counts.add_twin(file, source.weight))
+
+    def _add_profile(self, profile: Profile, file: InputFile, source: Source) -> None:
+        """Reading checked the heap data beside counts in full, so no file is added by half."""
+        is_suspect = source.in_folder and source.info.format != "raw"
+        totals = {source: total_of(profile)} if is_suspect else {}
+        for kind in source.info.kinds:
+            merger = self._mergers.get(kind) or self._new_merger(kind)
+            merger.add(getattr(profile, kind), source.weight, file.path)
+            self._mergers[kind] = merger
+        self.totals |= totals
+
     def _new_merger(self, kind: Kind) -> Merger:
         if kind == "instr":
             from profcore.instr.merge import Merger as InstrMerger
 
-            return InstrMerger(self._max_traces)
+            return InstrMerger(self._setup.max_traces, checks_names=self._setup.checks_names)
         if kind == "heap":
             from profcore.heap.merge import Merger as HeapMerger
 
@@ -105,49 +114,40 @@ class PartialMerge:
 def merge_share(
     sources: Iterable[Source], setup: Setup, advance: Callable[[int], None] | None = None
 ) -> PartialMerge:
-    # Freeing one large block teaches glibc to reuse the buffers of each file. Otherwise it asks
-    # the kernel for new ones, which takes as long as adding up raw runs does.
-    bytes(_LARGEST_REUSED_BUFFER)
-    total, finder = PartialMerge(setup.max_traces), BinaryFinder(setup.places)
+    reuse_large_buffers()
+    total, finder = PartialMerge(setup), BinaryFinder(setup.places)
     with collector_paused():
         for source in sources:
-            total.add(source, finder, setup.cores)
+            total.add(source, finder)
             if advance:
                 advance(1)
     return total
 
 
-def merge_on_two_threads(
-    sources: Sequence[Source], setup: Setup, advance: Callable[[int], None]
+def merge_on_forks(
+    runs: Sequence[Source], setup: Setup, processes: int, advance: Callable[[int], None]
 ) -> PartialMerge:
-    """Each thread takes the next file that is left. Only the caller's calls `advance`."""
-    left, unreported = deque(sources), deque[int]()
-    outcomes: list[PartialMerge | BaseException] = []
+    """Forks add up runs of one build from the start, while this process decodes its names."""
+    reported = 0
 
-    def next_files() -> Iterator[Source]:
-        with suppress(IndexError):
-            while True:
-                yield left.popleft()
+    def reporting(indexes: Iterator[int]) -> Iterator[Source]:
+        nonlocal reported
+        for index in indexes:  # All before it are taken.
+            advance(max(index - reported, 0))
+            reported = max(index, reported)
+            yield runs[index]
 
-    def assist() -> None:
-        try:
-            outcomes.append(merge_share(next_files(), setup, unreported.append))
-        except BaseException as error:
-            outcomes.append(error)
-            left.clear()
-
-    def report(files: int) -> None:
-        advance(files + sum(unreported.pop() for _ in range(len(unreported))))
-
-    assistant = Thread(target=assist)
-    assistant.start()
+    unchecked = setup._replace(checks_names=False)
+    total, *others = share_with_forks(
+        lambda indexes: merge_share(reporting(indexes), setup),
+        range(len(runs)),
+        processes,
+        lambda indexes: merge_share(map(runs.__getitem__, indexes), unchecked),
+    )
     try:
-        total = merge_share(next_files(), setup, report)
-    finally:
-        left.clear()
-        assistant.join()
-    if isinstance(outcomes[0], BaseException):
-        raise outcomes[0]
-    total.absorb(outcomes[0])
-    report(0)
+        for other in others:
+            total.absorb(other)
+    except ProfileError:  # Such as damaged names. A sum no longer tells which files have them.
+        total = merge_share(runs, setup)
+    advance(len(runs) - reported)
     return total

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from importlib import import_module
 
 from profcore.errors import ProfileError
 from profcore.instr.raw.parts import find_parts
+from profcore.profiles.forking import can_fork
 from profcore.profiles.inputs import Source
 from profcore.wire.files import InputFile
 
 # A helper has to start, import numpy and hand its sum back, so it needs this much to do.
 MIN_SHARE_SECONDS = 0.5
 
-# Large runs of one build are read and added outside Python's lock, for long enough to keep a
-# second thread busy, but not a third. Threads start at once, and share the decoded layout.
-MIN_THREADED_BYTES = 1 << 19
-MAX_THREADED_SECONDS = 20
+MIN_FORK_SECONDS = 0.02  # A fork has only to hand its sum back.
 
 # Rough costs of adding one more file, by kind and format.
 _RAW_COUNTS = ("instr", "raw")
@@ -35,13 +34,14 @@ _VALUES_SECONDS_PER_MB = 0.003
 _LAYOUTS_SAMPLED = 8
 
 
-def suits_two_threads(sources: Sequence[Source], threads: int | None) -> bool:
-    return (
-        min(usable_cores(threads), len(sources) // 2) > 1
-        and all(_encoding(s) == _RAW_COUNTS and s.size >= MIN_THREADED_BYTES for s in sources)
-        and _are_of_one_build(sources)
-        and sum(_costs(sources, of_one_build=True)) < MAX_THREADED_SECONDS
-    )
+def processes_for_runs(sources: Sequence[Source], threads: int | None) -> int:
+    """How many forks of this process, counting itself, should share raw runs of one build."""
+    if any(_encoding(source) != _RAW_COUNTS for source in sources):
+        return 1
+    import_module("profcore.instr.merge")  # For the forks to inherit. numpy may start threads.
+    worthwhile = int(sum(_costs(sources, of_one_build=True)) / MIN_FORK_SECONDS)
+    processes = min(usable_cores(threads), worthwhile)
+    return processes if processes > 1 and can_fork() and _are_of_one_build(sources) else 1
 
 
 def shares_for_cores(sources: Sequence[Source], threads: int | None) -> list[list[Source]]:
@@ -90,7 +90,7 @@ def _outline(run: Source) -> object:
         return None
 
 
-def usable_cores(threads: int | None) -> int:
+def usable_cores(threads: int | None = None) -> int:
     if threads:
         return threads
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -7,20 +7,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
+from profcore.instr.trim import InstrOptions, trim
 from profcore.problems import Problem
 from profcore.profiles import codes
 from profcore.profiles.binaries import BinaryFinder
 from profcore.profiles.inputs import StrPath
-from profcore.profiles.options import HeapOptions, InstrOptions, SampleOptions, WriteOptions
+from profcore.profiles.options import WriteOptions
 from profcore.profiles.read import Profile
 from profcore.profiles.sniff import KIND_NAMES, Kind
-from profcore.wire.atomic import write_atomically
+from profcore.wire.atomic import Chunk, write_atomically
 from profcore.wire.bulk import collector_paused
 
 if TYPE_CHECKING:
+    from profcore.heap.options import HeapOptions
     from profcore.instr.model import InstrProfile
+    from profcore.sample.options import SampleOptions
 
-Encoded = tuple[Iterable[bytes], list[Problem]]
+Encoded = tuple[Iterable[Chunk], list[Problem]]
 
 # llvm-profdata writes an indexed file for --binary and --extbinary alike.
 _FORMATS: dict[Kind, tuple[str, ...]] = {
@@ -56,8 +59,8 @@ def write(
         format=format,
         for_llvm=for_llvm,
         instr=instr or InstrOptions(),
-        heap=heap or HeapOptions(),
-        sample=sample or SampleOptions(),
+        heap=heap,
+        sample=sample,
     )
     return write_to(Path(path), profile, options)
 
@@ -76,12 +79,13 @@ def write_to(output: Path | BinaryIO, profile: Profile, options: WriteOptions) -
 def check_options(kinds: Collection[Kind], options: WriteOptions) -> None:
     """Refuse what cannot be done. A merge asks before it begins."""
     sample = options.sample
+    picks_functions = sample and (sample.renames or sample.only_functions or sample.skip_functions)
     for kind in sorted(kinds):
         if options.format not in (None, *_FORMATS[kind]):
             remedy = f"Choose one of {', '.join(_FORMATS[kind])}."
             cause = f"{KIND_NAMES[kind]} cannot be written as {options.format}"
             raise codes.WrongOption(cause, remedy=remedy)
-        if kind != "sample" and (sample.renames or sample.only_functions or sample.skip_functions):
+        if kind != "sample" and picks_functions:
             raise codes.WrongOption(
                 "--remapping-file, --function and --no-function are supported only for samples"
             )
@@ -92,13 +96,14 @@ def check_options(kinds: Collection[Kind], options: WriteOptions) -> None:
 def _encode(profile: Profile, options: WriteOptions) -> Encoded:
     if profile.sample is not None:
         from profcore.sample import formats
+        from profcore.sample.options import SampleOptions
 
-        return formats.write(profile.sample, options.format or "extbinary", options.sample)
+        chosen = options.sample or SampleOptions()
+        return formats.write(profile.sample, options.format or "extbinary", chosen)
     counts = None
     problems: list[Problem] = []
     if profile.instr is not None:
         from profcore.instr.merge import as_merged
-        from profcore.instr.trim import trim
 
         merged, problems = as_merged(profile.instr)
         counts = trim(merged, options.instr)
@@ -152,30 +157,29 @@ def _as_indexed(counts: InstrProfile | None, profile: Profile, options: WriteOpt
 
 
 def _heap_options(options: WriteOptions) -> tuple[HeapOptions, list[Problem]]:
-    wanted, release = options.heap.memprof_version, options.for_llvm
+    from profcore.heap.options import HeapOptions
+
+    heap = options.heap or HeapOptions()
+    wanted, release = heap.memprof_version, options.for_llvm
     if release is None:
-        return options.heap, []
+        return heap, []
     known = _HEAP_VERSIONS[max(since for since in _HEAP_VERSIONS if since <= release)]
     if wanted in known:
-        return options.heap, []
+        return heap, []
     nearest = min(known, key=lambda version: abs(version - wanted))
     message = f"LLVM {release} does not read MemProf version {wanted}, so {nearest} is written"
     problem = codes.UNUSED_OPTION.problem(None, message, remedy=f"Use --memprof-version={nearest}.")
-    return replace(options.heap, memprof_version=nearest), [problem]
+    return replace(heap, memprof_version=nearest), [problem]
 
 
 def _unused_options(kinds: Collection[Kind], options: WriteOptions) -> Iterator[Problem]:
     sample = options.sample
-    given: dict[Kind, bool] = {
-        "instr": options.instr != InstrOptions(),
-        "heap": options.heap != HeapOptions(),
-        "sample": sample != SampleOptions(),
-    }
-    for kind in given:
-        if given[kind] and kind not in kinds:
+    for kind in KIND_NAMES:
+        given = getattr(options, kind)
+        if given and kind not in kinds and given != type(given)():
             message = f"options for {KIND_NAMES[kind]} have no effect: the inputs hold none"
             yield codes.UNUSED_OPTION.problem(None, message)
     extensible = options.format in (None, "extbinary")
-    if "sample" in kinds and not extensible and (sample.use_md5 or sample.compress):
+    if "sample" in kinds and not extensible and sample and (sample.use_md5 or sample.compress):
         message = "--use-md5 and --compress-all-sections have no effect without --extbinary"
         yield codes.UNUSED_OPTION.problem(None, message)

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from profcore.errors import CannotWrite
 
+Chunk = bytes | memoryview
 
-def write_atomically(path: Path, chunks: Iterable[bytes], *, sync: bool = True) -> None:
+
+def write_atomically(path: Path, chunks: Iterable[Chunk], *, sync: bool = True) -> None:
     """Write beside `path`, sync, then rename. A device or a pipe is written in place."""
     try:
         if path.exists() and not path.is_file():
@@ -21,7 +23,7 @@ def write_atomically(path: Path, chunks: Iterable[bytes], *, sync: bool = True) 
         raise CannotWrite(f"cannot be written: {error.strerror or error}", path) from None
 
 
-def _replace(target: Path, chunks: Iterable[bytes], sync: bool) -> None:
+def _replace(target: Path, chunks: Iterable[Chunk], sync: bool) -> None:
     draft = draft_path(target, os.getpid())
     try:
         draft.unlink(missing_ok=True)  # If it were a link, we would write through it.

@@ -81,11 +81,14 @@ class InputFile(NamedTuple):
                     self.path,
                 )
         try:
-            with open(self.path, "rb", buffering=0) as stream:
+            descriptor = os.open(self.path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+            try:
                 found = [
-                    _read_span(stream, span, guess) if span else b""
+                    _read_span(descriptor, span, guess) if span else b""
                     for span, guess in zip(spans, chain(likely, repeat(b"")), strict=False)
                 ]
+            finally:
+                os.close(descriptor)
         except OSError as error:
             raise _unreadable(self.path, error) from None
         if not self.is_current() or sum(map(len, found)) < sum(map(len, spans)):
@@ -96,18 +99,28 @@ class InputFile(NamedTuple):
         return self.read(0, min(size, self.size))
 
 
-def _read_span(stream: BinaryIO, span: range, guess: bytes) -> bytes:
-    stream.seek(span.start)
-    if len(guess) == len(span):
+def _read_span(descriptor: int, span: range, guess: bytes) -> bytes:
+    start, size = span.start, len(span)
+    if len(guess) == size:
         at = 0
-        while (piece := stream.read(min(_PIECE, len(span) - at))) and guess.startswith(piece, at):
-            if (at := at + len(piece)) == len(span):
+        while piece := _read_at(descriptor, min(_PIECE, size - at), start + at):
+            if not guess.startswith(piece, at):
+                break
+            if (at := at + len(piece)) == size:
                 return guess
-        stream.seek(span.start)
-    data = stream.read(len(span))
-    while len(data) < len(span) and (more := stream.read(len(span) - len(data))):
+    data = _read_at(descriptor, size, start)
+    while len(data) < size and (more := _read_at(descriptor, size - len(data), start + len(data))):
         data += more  # One call gives at most 2 GB.
     return data
+
+
+def _seek_and_read(descriptor: int, size: int, offset: int) -> bytes:
+    os.lseek(descriptor, offset, os.SEEK_SET)
+    return os.read(descriptor, size)
+
+
+# Each system call hands Python's lock to another thread, so fewer are better. Windows has no pread.
+_read_at = getattr(os, "pread", _seek_and_read)
 
 
 def _unreadable(path: Path, error: Exception) -> UnreadableFile:

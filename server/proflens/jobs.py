@@ -5,7 +5,7 @@ Each job yields between files, which is where the worker gives way to an opened 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 from profcore.errors import CannotWrite, FileChanged, ProfileError
 from profcore.problems import Code, Problem
+from profcore.profiles.forking import map_on_forks
 from profcore.profiles.inputs import WeightedInput, files_of
 from profcore.profiles.sniff import Kind, identify
 from profcore.report.model import FileReport, LineReport
@@ -30,9 +31,9 @@ from proflens.present.stacks import STACK_KINDS, Flame, Folded
 
 Result = TypeVar("Result")
 Job = Generator[None, None, Result]
-Map = Callable[[Callable[[Path], Any], Sequence[Path]], Iterator[Any]]
 
 _STACKS_PER_STEP = 2000
+_FILES_PER_PROCESS = 8
 
 
 class NothingToExport(ProfileError):
@@ -105,12 +106,15 @@ def kinds_in(snapshot: Snapshot, inputs: Sequence[Path]) -> set[str]:
     return kinds
 
 
-def export(snapshot: Snapshot, form: str, kind: Kind | None, apply: Map = map) -> Job[Export]:
+def export(snapshot: Snapshot, form: str, kind: Kind | None, cores: int = 1) -> Job[Export]:
+    """With several `cores`, it does not yield until all files are done."""
     problems = dict.fromkeys(snapshot.status.problems)
     if form == "lcov":
         parts: list[str] = []
         wanted = "line counts"
-        for record, found in apply(partial(_lcov_record, snapshot), snapshot.files()):
+        files, place = snapshot.files(), partial(_lcov_record, snapshot)
+        processes = min(cores, len(files) // _FILES_PER_PROCESS)
+        for record, found in map_on_forks(place, files, processes):
             parts.append(record)
             problems.update(dict.fromkeys(found))
             yield

@@ -13,7 +13,7 @@ from profcore.heap import codes
 from profcore.heap.indexed import data_accesses, stack_array, tables
 from profcore.heap.indexed.layout import FRAME, LAYOUTS, Layout
 from profcore.heap.model import HeapProfile
-from profcore.heap.options import WriteOptions
+from profcore.heap.options import HeapOptions
 from profcore.heap.stats import ALL_FIELDS, VERDICT_FIELDS, layout_of
 from profcore.heap.storing import storable
 from profcore.problems import Problem
@@ -24,7 +24,7 @@ _MAX_U64 = (1 << 64) - 1
 
 
 def write(
-    profile: HeapProfile, options: WriteOptions
+    profile: HeapProfile, options: HeapOptions
 ) -> tuple[Callable[[int], bytes], list[Problem]]:
     """The section, as a function of its offset in the file, and what it cannot hold."""
     version = options.memprof_version
@@ -68,7 +68,7 @@ class _Section:
 
 
 @collector_paused()
-def _write_section(profile: HeapProfile, options: WriteOptions, offset: int) -> bytes:
+def _write_section(profile: HeapProfile, options: HeapOptions, offset: int) -> bytes:
     layout = LAYOUTS[options.memprof_version]
     version = [options.memprof_version] if layout.has_version else []
     section = _Section(offset + 8 * (len(version) + len(layout.offsets)))

@@ -8,7 +8,15 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from profcore.errors import CannotWrite
-from profcore.instr.arrays import MAX_U64, Ragged, copy_rows, offsets_of, peak, run_starts
+from profcore.instr.arrays import (
+    MAX_U64,
+    Ragged,
+    copy_rows,
+    offsets_of,
+    peak,
+    run_starts,
+    stable_order,
+)
 from profcore.instr.binary_ids import write_binary_ids
 from profcore.instr.codes import COUNTS_DATA_LOST
 from profcore.instr.indexed.formats import WRITTEN, Since
@@ -18,6 +26,7 @@ from profcore.instr.table import Table
 from profcore.instr.value_blocks import write_blocks
 from profcore.instr.values import Values, kinds_of_sites
 from profcore.problems import Problem
+from profcore.wire.atomic import Chunk
 from profcore.wire.hashtable import bucket_count, check_bucket_size
 from profcore.wire.indexed import HEAP_FLAG, IndexedHeader
 from profcore.wire.names import encode_name, write_name_chunk
@@ -30,7 +39,7 @@ _ITEM_HEAD = np.dtype(
 
 def write_indexed(
     source: InstrProfile, version: int, heap: Callable[[int], bytes] | None
-) -> tuple[list[bytes], list[Problem]]:
+) -> tuple[list[Chunk], list[Problem]]:
     if version not in WRITTEN:
         raise CannotWrite(f"we write indexed versions {WRITTEN[0]} to {WRITTEN[-1]}, not {version}")
     if heap and version < Since.HEAP:
@@ -38,7 +47,7 @@ def write_indexed(
     profile, problems = as_merged(source)
     flags = profile.flags if version >= Since.TRACES else profile.flags & ~Flags.TEMPORAL
     header = IndexedHeader(version, flags.value | (HEAP_FLAG if heap else 0))
-    chunks = [header.to_bytes(), _summary(profile.summary())]
+    chunks: list[Chunk] = [header.to_bytes(), _summary(profile.summary())]
     if Flags.CONTEXT_SENSITIVE in flags:
         chunks.append(_summary(profile.summary(context_sensitive=True)))
     offsets: dict[str, int] = {}
@@ -101,12 +110,12 @@ def _traces(profile: MergedProfile) -> bytes:
     return _words((len(profile.traces), profile.traces_seen)) + b"".join(traces)
 
 
-def _hash_table(table: Table, version: int, offset: int) -> tuple[bytes, bytes]:
+def _hash_table(table: Table, version: int, offset: int) -> tuple[memoryview, bytes]:
     """The buckets and the directory."""
     first_rows = run_starts(table.guids)
     data = _records(table, version).join(np.diff(first_rows, append=len(table))).as_bytes()
     buckets = bucket_count(len(first_rows))
-    order = np.argsort(table.guids[first_rows] % buckets, kind="stable")
+    order = stable_order(table.guids[first_rows] % buckets)
     rows = first_rows[order]
     guids, names = table.guids[rows], table.names
     first_items = run_starts(guids % buckets)
@@ -124,8 +133,8 @@ def _hash_table(table: Table, version: int, offset: int) -> tuple[bytes, bytes]:
             np.arange(1, len(rows) + 1) * heads.itemsize - head_sizes,
             head_sizes,
         ),
-        (names.flat, names.offsets[rows], names.sizes[rows]),
-        (data.flat, data.offsets[order], data.sizes[order]),
+        names.spans(rows),
+        data.spans(order),
     )
     starts = offsets_of(head_sizes + names.sizes[rows] + data.sizes[order])
     items, places = np.empty(starts[-1], np.uint8), starts[:-1]
@@ -135,7 +144,7 @@ def _hash_table(table: Table, version: int, offset: int) -> tuple[bytes, bytes]:
 
     directory = np.zeros(buckets, "<u8")
     directory[guids[first_items] % buckets] = offset + starts[first_items]
-    return items.tobytes(), _words((buckets, len(rows))) + directory.tobytes()
+    return items.data, _words((buckets, len(rows))) + directory.tobytes()
 
 
 def _records(table: Table, version: int) -> Ragged:

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
 from functools import cached_property
 from itertools import chain
-from threading import Lock
 from typing import NamedTuple
-from weakref import WeakValueDictionary
 
 import numpy as np
 
-from profcore.errors import MalformedFile
-from profcore.instr.arrays import Array, Ragged, positions_in, spread
+from profcore.errors import MalformedFile, blaming
+from profcore.instr.arrays import Array, Ragged, Scattered, positions_in, spread
 from profcore.instr.cursors import integers_at
 from profcore.instr.model import Flags, Origin
 from profcore.instr.raw.parts import RawPart
@@ -55,43 +52,61 @@ class Sections(NamedTuple):
         )
 
 
-class Layout:
-    def __init__(self, run: Sections) -> None:
-        self.description = description = Sections(*run[:4])
-        self.part = part = description.part
-        self._columns = columns = read_columns(part, description.records)
-        self.names, self.guids = _name_records(description, columns)
-        self.vtable_names = {
-            md5_64(name): decode_name(name) for name in _names_in(description.vtable_names)
-        }
-        self.hashes = columns.hashes
-        self.site_counts = columns.site_counts
-        self.block_site_counts = self.site_counts[self.site_counts @ np.ones(KINDS, np.int64) > 0]
-        check_limit(int(self.site_counts.sum()), MAX_SITES, "the number of value sites")
-        self.site_kinds = kinds_of_sites(columns.site_counts)
+class _Named(NamedTuple):
+    """By record."""
 
-        self._width = width = 1 if Flags.SINGLE_BYTE in part.flags else 8
-        starts, sizes = _checked(
-            part, "counters", columns.counters_at, columns.counters_sizes, width
-        )
-        self._timestamps_at = starts
-        if Flags.TEMPORAL in part.flags:
-            starts, sizes = starts + TIMESTAMP_SIZE, sizes - TIMESTAMP_SIZE // width
-        if (sizes <= 0).any():
-            name = decode_name(self.names[int(sizes.argmin())].tobytes())
-            raise MalformedFile(f"{name} has no counters")
-        self._counters = _Slots(starts, sizes, width)
-        self._bitmaps = _Slots(*_checked(part, "bitmap", columns.bitmaps_at, columns.bitmap_sizes))
-        uniform_sizes = (sizes * columns.has_uniform).astype(np.uint64)
-        self._uniform = _Slots(*_checked(part, "uniform", columns.uniform_at, uniform_sizes, 8), 8)
+    names: Ragged
+    guids: Array
+
+
+class _Places(NamedTuple):
+    timestamps: Array
+    counters: _Slots
+    bitmaps: _Slots
+    uniform: _Slots
+
+
+class Layout:
+    """Each part is decoded and checked at its first use, or by `check`."""
+
+    def __init__(self, run: Sections) -> None:
+        self.description = Sections(*run[:4])
+        self.part = run.part
+        self._width = 1 if Flags.SINGLE_BYTE in run.part.flags else 8
+
+    def __getstate__(self) -> dict[str, object]:
+        """Only names take longer to decode again than to send. Most often neither is needed."""
+        kept = ("description", "part", "_width", "_named")
+        return {name: value for name, value in vars(self).items() if name in kept}
 
     def __len__(self) -> int:
-        return len(self.guids)
+        return len(self._columns.hashes)
+
+    def check(self, *, names: bool = True) -> None:
+        with blaming(self.part.file.path):
+            _ = names and self._named, self.vtable_names, self.site_kinds, self._places
+
+    @cached_property
+    def vtable_names(self) -> dict[int, str]:
+        names = _names_in(self.description.vtable_names)
+        return {md5_64(name): decode_name(name) for name in names}
+
+    @cached_property
+    def site_kinds(self) -> Array:
+        site_counts = self._columns.site_counts
+        check_limit(int(site_counts.sum()), MAX_SITES, "the number of value sites")
+        return kinds_of_sites(site_counts)
+
+    @cached_property
+    def block_site_counts(self) -> Array:
+        site_counts = self._columns.site_counts
+        with_sites: Array = site_counts[site_counts @ np.ones(KINDS, np.int64) > 0]
+        return with_sites
 
     @cached_property
     def origin(self) -> Origin:
-        part = self.part
-        return Origin.of(part.flags, part.version, None, self.hashes, bool(part.sections["bitmap"]))
+        part, hashes = self.part, self._columns.hashes
+        return Origin.of(part.flags, part.version, None, hashes, bool(part.sections["bitmap"]))
 
     @cached_property
     def functions(self) -> Owners:
@@ -112,49 +127,61 @@ class Layout:
 
     def counters(self, section: bytes) -> Array:
         """One run's counters, in an order that only `table` knows."""
-        counters = self._counters.read(section, self.part)
+        counters = self._places.counters.read(section, self.part)
         return (counters == 0).astype(np.uint64) if self._width == 1 else counters
 
     def uniform_counters(self, section: bytes) -> Array:
-        return self._uniform.read(section, self.part)
+        return self._places.uniform.read(section, self.part)
 
     def trace(self, section: bytes) -> list[int]:
         """The functions that ran, in the order of their first calls."""
-        times = integers_at(section, self._timestamps_at, TIMESTAMP_SIZE, self.part.format.order)
+        times = integers_at(
+            section, self._places.timestamps, TIMESTAMP_SIZE, self.part.format.order
+        )
         ran = ~np.isin(times, np.array(NEVER, np.uint64))
-        guids = self.guids[ran]
+        guids = self._named.guids[ran]
         trace: list[int] = guids[np.lexsort((guids, times[ran]))].tolist()
         return trace
 
     def table(self, counters: Array, bitmap: Array, uniform: Array, values: Values) -> Table:
         return Table(
-            self.names,
-            self.guids,
-            self.hashes,
-            self._counters.rows(counters),
-            self._bitmaps.rows(bitmap),
+            *self._named,
+            self._columns.hashes,
+            self._places.counters.rows(counters),
+            self._places.bitmaps.rows(bitmap),
             Ragged.empty(len(self), np.uint8),
-            self._uniform.rows(uniform),
-            self.site_counts,
+            self._places.uniform.rows(uniform),
+            self._columns.site_counts,
             values,
         )
 
+    @cached_property
+    def _columns(self) -> Columns:
+        return read_columns(self.part, self.description.records)
 
-# The layouts in use, by outline, so that the threads of a merge decode each only once.
-_in_use: WeakValueDictionary[Hashable, Layout] = WeakValueDictionary()
-_decoding = Lock()
+    @cached_property
+    def _named(self) -> _Named:
+        return _name_records(self.description, self._columns)
 
-
-def layout_of(run: Sections, known: Iterable[Layout]) -> Layout:
-    """One of `known`, if any fits."""
-    for layout in known:
-        if layout.fits(run):
-            return layout
-    with _decoding:
-        shared = _in_use.get(run.part.outline)
-        if shared is None or not shared.fits(run):
-            shared = _in_use[run.part.outline] = Layout(run)
-        return shared
+    @cached_property
+    def _places(self) -> _Places:
+        part, columns, width = self.part, self._columns, self._width
+        starts, sizes = _checked(
+            part, "counters", columns.counters_at, columns.counters_sizes, width
+        )
+        timestamps = starts
+        if Flags.TEMPORAL in part.flags:
+            starts, sizes = starts + TIMESTAMP_SIZE, sizes - TIMESTAMP_SIZE // width
+        if (sizes <= 0).any():
+            name = decode_name(self._named.names[int(sizes.argmin())].tobytes())
+            raise MalformedFile(f"{name} has no counters")
+        uniform_sizes = (sizes * columns.has_uniform).astype(np.uint64)
+        return _Places(
+            timestamps,
+            _Slots(starts, sizes, width),
+            _Slots(*_checked(part, "bitmap", columns.bitmaps_at, columns.bitmap_sizes)),
+            _Slots(*_checked(part, "uniform", columns.uniform_at, uniform_sizes, 8), 8),
+        )
 
 
 class _Slots:
@@ -187,9 +214,8 @@ class _Slots:
 
 def _pointing(part: RawPart) -> list[int]:
     """The header words that give records their meaning."""
-    used = [name for name in ("counters", "bitmap", "uniform") if part.sections[name]]
-    used += ["names"] if part.version == 1 else []
-    return [part.header["last_value_kind"], *(part.header[f"{name}_delta"] for name in used)]
+    deltas = {name for name in part.header if name.endswith("_delta")} - part.unused_deltas
+    return [part.header[name] for name in ("last_value_kind", *sorted(deltas))]
 
 
 def _checked(
@@ -208,19 +234,16 @@ def _names_in(section: bytes) -> list[bytes]:
     return list(chain.from_iterable(read_name_chunks(Cursor(section))))
 
 
-def _name_records(description: Sections, columns: Columns) -> tuple[Ragged, Array]:
-    """The name and the GUID of each record."""
+def _name_records(description: Sections, columns: Columns) -> _Named:
     part, section = description.part, description.names
     if part.version == 1:
         starts, sizes = _checked(part, "names", columns.names_at, columns.name_sizes)
         names = [section[at : at + size] for at, size in zip(starts, sizes, strict=True)]
-        return Ragged.of_bytes(names), _guids(names)
+        return _Named(Ragged.of_bytes(names), _guids(names))
     names = _names_in(section + (part.correlation.names if part.correlation else b""))
     if len(names) > 2 * len(columns.guids):  # Each unit names the inline functions that it uses.
         names = list(dict.fromkeys(names))
     guids = _guids(names)
-    if np.array_equal(guids, columns.guids):
-        return Ragged.of_bytes(names), guids
     order = np.argsort(guids)
     places = positions_in(guids[order], columns.guids)
     nameless = (places == len(names)) | (
@@ -228,7 +251,7 @@ def _name_records(description: Sections, columns: Columns) -> tuple[Ragged, Arra
     )
     if nameless.any():
         raise MalformedFile(f"record {nameless.argmax():,} has no name in the names section")
-    return Ragged.of_bytes(names).take(order[places]), columns.guids
+    return _Named(Scattered(*Ragged.of_bytes(names).spans(order[places])), columns.guids)
 
 
 def _guids(names: list[bytes]) -> Array:

@@ -35,6 +35,7 @@ class RawPart:
     """Where one module's profile lies in a file."""
 
     file: InputFile
+    head: bytes  # The header and the binary ids.
     format: RawFormat
     header: Mapping[str, int]
     sections: Mapping[str, range]
@@ -55,6 +56,18 @@ class RawPart:
         """Whether the records of some counters were left in the binary."""
         left_out = not self.header["records"] or self.format.flags & DEBUG_INFO_FLAG
         return bool(left_out and self.header["counters"] and self.correlation is None)
+
+    @property
+    def fills_file(self) -> bool:
+        """Whether the header gives the place of all that the file holds."""
+        values = self.sections["values"]
+        return len(self.head) == self.sections["records"].start and values.start == self.file.size
+
+    @property
+    def unused_deltas(self) -> set[str]:
+        """The header words that no record's pointer counts from. They move with the program."""
+        unused = {name for name in ("counters", "bitmap", "uniform") if not self.sections[name]}
+        return {f"{name}_delta" for name in (unused if self.version == 1 else {*unused, "names"})}
 
     @cached_property
     def outline(self) -> Hashable:
@@ -172,10 +185,11 @@ def _read_part(window: _Window, start: int) -> RawPart:
             f"truncated: the header announces {end:,} bytes, and the file has {window.file.size:,}"
         )
     span = announced["binary_ids"]
-    ids = read_binary_ids(Cursor(window.take(span.start, len(span)), order=raw.order))
+    head = window.take(start, span.stop - start)
+    ids = read_binary_ids(Cursor(head[span.start - start :], order=raw.order))
     values_end, blocks = window.skip_value_blocks(end, raw) if raw.version > 1 else (end, 0)
     sections = {**announced, "values": range(end, values_end)}
-    return RawPart(window.file, raw, header, sections, ids, blocks)
+    return RawPart(window.file, head, raw, header, sections, ids, blocks)
 
 
 @lru_cache(maxsize=16)  # The runs of a program with fixed addresses all start alike.

@@ -44,7 +44,7 @@ class RawProfile(TableProfile):
 
     @cached_property
     def _runs(self) -> list[Tally]:
-        return [Tally(part) for part in self.parts]
+        return [Tally.read(part) for part in self.parts]
 
 
 def read(file: InputFile, correlate: Callable[[RawPart], RawPart] | None = None) -> RawProfile:

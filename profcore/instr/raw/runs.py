@@ -13,7 +13,7 @@ from profcore.errors import MalformedFile, blaming
 from profcore.instr.addition import add_tables, settle
 from profcore.instr.arrays import add, group_rows, peak, scale
 from profcore.instr.model import MAX_COUNT, Flags, Trace
-from profcore.instr.raw.layout import Layout, Sections, layout_of
+from profcore.instr.raw.layout import Layout, Sections
 from profcore.instr.raw.parts import RawPart
 from profcore.instr.raw.targets import read_values
 from profcore.instr.table import Table, TableProfile
@@ -27,24 +27,31 @@ VALUE_BATCH = 8
 class Tally:
     """What one or more runs counted. Arrays are in the order of the layout's sections."""
 
-    def __init__(self, part: RawPart, known: Collection[Layout] = ()) -> None:
-        """Read one run. Its layout is one of `known`, if any fits."""
+    def __init__(self, run: Sections, layout: Layout) -> None:
+        self.layout = layout
+        self._counters = layout.counters(run.counters)
+        # No counter is larger, so most sums need no check for overflow.
+        self._bound = peak(self._counters)
+        if self._bound > MAX_COUNT:
+            self._counters = scale(self._counters, 1, MAX_COUNT)
+        self._owns_counters = False
+        self._bitmap = np.frombuffer(run.bitmap, np.uint8)
+        self._uniform = layout.uniform_counters(run.uniform)
+        if run.uniform:
+            self._uniform = scale(self._uniform, 1, MAX_COUNT)
+        self._values: tuple[Values, ...] = (read_values(run, layout),) if run.values else ()
+        trace = layout.trace(run.counters) if Flags.TEMPORAL in run.part.flags else []
+        self.traces = TraceSample.of([Trace(1, tuple(trace))], 1) if trace else TraceSample()
+
+    @classmethod
+    def read(cls, part: RawPart, known: Collection[Layout] = (), *, names: bool = True) -> Tally:
+        """One run. Its layout is one of `known`, if any fits. `names` checks them now."""
         with blaming(part.file.path):
             run = Sections.of(part, next(iter(known), None))
-            self.layout = layout = layout_of(run, known)
-            self._counters = layout.counters(run.counters)
-            # No counter is larger, so most sums need no check for overflow.
-            self._bound = peak(self._counters)
-            if self._bound > MAX_COUNT:
-                self._counters = scale(self._counters, 1, MAX_COUNT)
-            self._bitmap = np.frombuffer(run.bitmap, np.uint8)
-            self._uniform = layout.uniform_counters(run.uniform)
-            if run.uniform:
-                self._uniform = scale(self._uniform, 1, MAX_COUNT)
-            self._values: tuple[Values, ...] = (read_values(run, layout),) if run.values else ()
-            trace = layout.trace(run.counters) if Flags.TEMPORAL in part.flags else []
-            self.traces = TraceSample.of([Trace(1, tuple(trace))], 1) if trace else TraceSample()
-        self._owns_counters = False
+            if (layout := next((each for each in known if each.fits(run)), None)) is None:
+                layout = Layout(run)
+                layout.check(names=names)
+            return cls(run, layout)
 
     def copy(self) -> Tally:
         self._owns_counters = False
@@ -117,7 +124,7 @@ def add_runs(parts: Iterable[RawPart], onto: RunSum | None = None) -> RunSum:
     """Add runs that have one `layout`. There must be at least one, counting `onto`."""
     total = None if onto is None else onto.tally.copy()
     for part in parts:
-        run = Tally(part, [] if total is None else [total.layout])
+        run = Tally.read(part, [] if total is None else [total.layout])
         if total is None:
             total = run
         elif run.layout is total.layout:

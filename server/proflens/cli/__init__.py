@@ -5,6 +5,7 @@ Nothing else is imported before `main` runs either, so that an early Ctrl-C give
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import signal
@@ -25,10 +26,13 @@ COMMANDS = {
 }
 FAILURE, WRONG_CALL = 1, 2
 INTERRUPTED = 128 + signal.SIGINT
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def run_and_exit() -> NoReturn:
     """The whole life of the process. Freeing every object would add a tenth to a short command."""
+    if sys.argv[1:2] != ["serve"]:  # A server would rather pause often than long.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     os._exit(main())
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import sys
 from pathlib import Path
 
+from profcore.profiles.shares import usable_cores
 from profcore.workspace import Snapshot
-from proflens.cli.cores import map_on_cores
 from proflens.cli.messages import tell
 from proflens.cli.workspace_flags import WorkspaceParser
 from proflens.jobs import NothingToExport, export, finish, write_export
@@ -33,7 +33,7 @@ def run(argv: list[str]) -> int:
 
     def write(snapshot: Snapshot) -> None:
         try:
-            exported = finish(export(snapshot, arguments.format, arguments.kind, map_on_cores))
+            exported = finish(export(snapshot, arguments.format, arguments.kind, usable_cores()))
         except NothingToExport:
             for problem in snapshot.status.problems:
                 tell(problem)

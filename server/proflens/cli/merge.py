@@ -9,11 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import profcore
 from profcore.errors import MalformedFile, UnreadableFile
 from profcore.profiles.codes import WrongOption
 from profcore.profiles.inputs import WeightedInput, files_of, lines_of, listed_inputs
 from profcore.profiles.job import merge_files
-from profcore.profiles.options import HeapOptions, InstrOptions, MergeOptions, SampleOptions
+from profcore.profiles.options import MergeOptions
 from proflens.cli.llvm_flags import options_from
 from proflens.cli.merge_flags import MERGE
 from proflens.cli.messages import tell
@@ -61,10 +62,16 @@ def _options(given: dict[str, Any]) -> MergeOptions:
     if name := given.get("prof_sym_list"):
         given["symbols"] = frozenset(line for _, line in lines_of(Path(name), _contents(name)))
     given["search_roots"] = [".", *given.get("search_roots", ())]
-    given["instr"] = options_from(InstrOptions, given)
-    given["heap"] = options_from(HeapOptions, given)
-    given["sample"] = options_from(SampleOptions, given)
+    given["instr"] = options_from(profcore.InstrOptions, given)
+    if _uses("heap data", given):
+        given["heap"] = options_from(profcore.HeapOptions, given)
+    if _uses("samples", given):
+        given["sample"] = options_from(profcore.SampleOptions, given)
     return options_from(MergeOptions, given)
+
+
+def _uses(section: str, given: dict[str, Any]) -> bool:
+    return any(flag.destination in given for flag in MERGE.sections[section])
 
 
 def _renames(name: str) -> Iterator[tuple[str, str]]:

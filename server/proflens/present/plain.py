@@ -14,13 +14,13 @@ if TYPE_CHECKING:  # `merge` imports this module, and every millisecond of its s
     from proflens.present.words import Row
 
 # Controls but the tab, line separators, direction overrides, and bytes that were not UTF-8.
-_UNPRINTABLE = re.compile("[\0-\x08\n-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNPRINTABLE = "[\0-\x08\n-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 _STRAY_BYTES = range(0xDC80, 0xDD00)
 
 
 def printable(text: str) -> str:
     """Spell out every character that would act instead of showing."""
-    return _UNPRINTABLE.sub(_spelled, text)
+    return text if text.isprintable() else re.sub(_UNPRINTABLE, _spelled, text)
 
 
 def _spelled(match: re.Match[str]) -> str:

@@ -10,7 +10,7 @@ from profcore.heap import indexed
 from profcore.heap.indexed import stack_array, tables
 from profcore.heap.merge import merged
 from profcore.heap.model import Allocation, Frame, HeapProfile, Record
-from profcore.heap.options import WriteOptions
+from profcore.heap.options import HeapOptions
 from profcore.heap.stats import HISTOGRAM_FIELDS, VERDICT_FIELDS, Stats
 from profcore.wire.files import InputFile
 from profcore.wire.indexed import HEAP_FLAG, IndexedHeader, read_header
@@ -63,7 +63,7 @@ def read_section(tmp_path):
 
 
 def section_of(profile, version):
-    return indexed.write(profile, WriteOptions(memprof_version=version))[0](START)
+    return indexed.write(profile, HeapOptions(memprof_version=version))[0](START)
 
 
 @pytest.fixture(scope="module")
@@ -169,7 +169,7 @@ def test_what_a_version_cannot_hold_is_named(tmp_path, everything):
 
 def test_unknown_summary_fields_are_skipped(read_section, everything):
     # Written 8 bytes further on, the section has room for a seventh figure.
-    write, _ = indexed.write(read_heap(everything), WriteOptions(memprof_version=4))
+    write, _ = indexed.write(read_heap(everything), HeapOptions(memprof_version=4))
     section = write(START + 8)
     profile = read_section(
         section[:40] + struct.pack("<I", 7) + section[44:92] + b"\xff" * 8 + section[92:]

@@ -10,7 +10,7 @@ from profcore.heap import indexed
 from profcore.heap.classify import ThresholdFlags, Thresholds, classify
 from profcore.heap.merge import Merger, merged
 from profcore.heap.model import Allocation, Frame, HeapProfile, Record
-from profcore.heap.options import WriteOptions
+from profcore.heap.options import HeapOptions
 from profcore.heap.stats import VERDICT_FIELDS, Stats, add, weighted
 from tests.support.builds import run_heap
 from tests.support.heap import (
@@ -118,7 +118,7 @@ def test_partial_merges_give_the_same_bytes(tmp_path, runs):
         halves[0].absorb(pickle.loads(pickle.dumps(halves[1])))
         result, _ = halves[0].finish()
         written.add(
-            tuple(indexed.write(result, WriteOptions(memprof_version=v))[0](0) for v in (1, 2, 4))
+            tuple(indexed.write(result, HeapOptions(memprof_version=v))[0](0) for v in (1, 2, 4))
         )
     assert len(written) == 1
     assert result.data_accesses.sampled[101010].total == 800

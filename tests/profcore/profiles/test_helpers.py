@@ -2,13 +2,12 @@
 
 import random
 import sys
-import threading
 
 import psutil
 import pytest
 
 import profcore
-from profcore.profiles import helpers, partial, shares
+from profcore.profiles import helpers, shares
 from profcore.profiles.plan import plan_merge
 from tests.support.merging import FRONT_END, IR, TEMPORAL, mixed_inputs, shared_runs, write_counts
 
@@ -94,43 +93,6 @@ def test_a_helper_imports_nothing_from_the_current_folder(tmp_path, started, mon
     profcore.merge([write_counts(tmp_path / "a", f=1)] * 2, threads=2)
     assert started
     assert not (tmp_path / "imported").exists()
-
-
-@pytest.fixture
-def in_step(monkeypatch):
-    """Any run is worth a thread, and both threads get half of the files."""
-    monkeypatch.setattr(shares, "MIN_THREADED_BYTES", 0)
-    add, both = partial.PartialMerge.add, threading.Barrier(2, timeout=60)
-    monkeypatch.setattr(partial.PartialMerge, "add", lambda *a: (both.wait(), add(*a)))
-    return monkeypatch
-
-
-@pytest.mark.parametrize("flags", [IR, TEMPORAL], ids=["values", "traces"])
-def test_two_threads_share_the_runs_of_one_build(tmp_path_factory, tmp_path, in_step, flags):
-    runs = sorted(shared_runs(tmp_path_factory, flags).glob("*.profraw"))
-    (tmp_path / "cut").write_bytes(runs[0].read_bytes()[:200])
-    inputs = [profcore.WeightedInput(runs[n % 2], n) for n in range(1, 22)] + [tmp_path / "cut"]
-    steps = []
-    options = {"failure_mode": "all", "progress": lambda done, _: steps.append(done)}
-    found = merged_bytes(inputs, tmp_path / "out", threads=2, **options)
-    assert steps[-1] == len(inputs)
-    in_step.undo()
-    assert found == merged_bytes(inputs, tmp_path / "out", threads=1, failure_mode="all")
-
-
-def test_a_fault_in_the_second_thread_fails_the_merge(tmp_path_factory, monkeypatch):
-    monkeypatch.setattr(shares, "MIN_THREADED_BYTES", 0)
-    failed = threading.Event()
-
-    def add(*_):
-        if threading.current_thread() is not threading.main_thread():
-            failed.set()
-            raise MemoryError
-        failed.wait(60)
-
-    monkeypatch.setattr(partial.PartialMerge, "add", add)
-    with pytest.raises(MemoryError):
-        profcore.merge([shared_runs(tmp_path_factory) / "one.profraw"] * 9, threads=2)
 
 
 def test_only_work_that_is_worth_it_is_shared(tmp_path_factory):

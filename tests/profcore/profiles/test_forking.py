@@ -1,0 +1,144 @@
+"""Each case runs in a process of its own, since pytest's has threads and should not fork."""
+
+import contextlib
+import os
+import re
+import sys
+
+import pytest
+
+from tests.support.compare_coverage import lcov_lines
+from tests.support.counting import build_and_run, merged, write
+from tests.support.merging import FRONT_END, IR, TEMPORAL, call, shared_runs
+from tests.support.raw_profiles import raw_profile, record
+from tests.support.tools import execute, proflens, run
+
+PRELUDE = """
+import os, time
+from functools import partial
+from profcore.profiles.forking import map_on_forks
+map_on_three = partial(map_on_forks, processes=3)
+parent = os.getpid()
+def meet(item):
+    '''The parent holds its first item until a helper has taken one.'''
+    if os.getpid() != parent:
+        open("met", "w").close()
+    while item < 299 and not os.path.exists("met"):
+        time.sleep(0.01)
+    return os.getpid() != parent
+"""
+# The parent adds its first file only once a fork has added one. `failure` is what a fork does next.
+MERGE = """
+import sys
+from profcore.profiles import merge, partial, shares
+from proflens.cli import main
+shares.MIN_FORK_SECONDS = 1e-9
+add, counting, steps = partial.PartialMerge.add, merge._counting, [0]
+partial.PartialMerge.add = lambda *a: (add(*a), meet(0) and {failure})
+merge._counting = lambda _, total: counting(lambda done, _: steps.append(done), total)
+status = main(["merge", "-j3", "--failure-mode=all", *sys.argv[1:]])
+print(status, steps == sorted(steps), steps[-1])
+"""
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+
+
+def printed(folder, script):
+    return execute([sys.executable, "-c", PRELUDE + script], cwd=folder).stdout.split()
+
+
+def test_results_keep_their_order(tmp_path):
+    script = """
+items, helped = zip(*map_on_three(lambda n: (n, meet(n)), range(300)))
+print(items == tuple(range(300)), any(helped))"""
+    assert printed(tmp_path, script) == ["True", "True"]
+
+
+@pytest.mark.parametrize("failure", ["os.kill(os.getpid(), 9)", "1 / 0"])
+def test_the_share_of_a_helper_that_fails_is_not_lost(tmp_path, failure):
+    script = f"print(*map_on_three(lambda n: {failure} if meet(n) else n, range(300)))"
+    assert printed(tmp_path, script) == list(map(str, range(300)))
+
+
+def test_an_error_reaches_the_caller_and_leaves_no_helper(tmp_path):
+    script = """
+try:
+    list(map_on_three(lambda n: time.sleep(999) if meet(n) else 1 // (n == 299), range(300)))
+except ZeroDivisionError:
+    try:
+        os.wait()
+    except ChildProcessError:
+        print("none")"""
+    assert printed(tmp_path, script) == ["none"]
+
+
+def test_a_process_with_threads_does_not_fork(tmp_path):
+    script = """
+import threading
+threading.Thread(target=time.sleep, args=(999,), daemon=True).start()
+os.fork = None
+print(*map_on_three(abs, range(-9, 0)))"""
+    assert printed(tmp_path, script) == list("987654321")
+
+
+def test_forks_end_soon_after_their_parent_is_killed(tmp_path):
+    # Each would go on for an hour, and the test waits until all have closed standard output.
+    script = """
+def work(n):
+    meet(0) or os.kill(parent, 9)
+    time.sleep(0.1)
+from profcore.profiles.forking import share_with_forks
+share_with_forks(lambda items: [*map(work, items)], range(100_000), 3)"""
+    execute([sys.executable, "-c", PRELUDE + script], cwd=tmp_path, status=-9, timeout=120)
+
+
+def merges_as_one_process(folder, inputs, failure="None"):
+    """Return its warnings."""
+    script = PRELUDE + MERGE.format(failure=failure)
+    done = execute([sys.executable, "-c", script, *inputs, "-o", folder / "shared"], cwd=folder)
+    assert done.stdout.split() == ["0", "True", str(len(inputs))]
+    with contextlib.chdir(folder):
+        alone = call("merge", "-j1", "--failure-mode=all", *inputs, "-o", folder / "alone")
+    assert (folder / "shared").read_bytes() == (folder / "alone").read_bytes()
+    assert done.stderr == alone.stderr
+    return done.stderr
+
+
+@pytest.mark.parametrize("flags", [FRONT_END, IR, TEMPORAL], ids=["counts", "values", "traces"])
+@pytest.mark.parametrize("failure", ["None", "os.kill(os.getpid(), 9)", "1 / 0"])
+def test_forks_share_the_runs_of_one_build(tmp_path_factory, tmp_path, flags, failure):
+    runs = sorted(shared_runs(tmp_path_factory, flags).glob("*.profraw"))
+    (tmp_path / "cut").write_bytes(runs[0].read_bytes()[:200])
+    inputs = [f"--weighted-input={n},{runs[n % 2]}" for n in range(1, 300)]
+    inputs.append(f"--weighted-input=1,{tmp_path / 'cut'}")
+    assert "cut: left out" in merges_as_one_process(tmp_path, inputs, failure)
+
+
+@pytest.mark.parametrize("damaged", [range(0, 40, 2), range(1, 40), range(39)])
+def test_damaged_names_are_found_though_forks_do_not_read_them(tmp_path, damaged):
+    for n in range(40):
+        data = raw_profile([record("main", n)])
+        (tmp_path / f"{n}").write_bytes(data.replace(b"main", b"pain") if n in damaged else data)
+    warnings = merges_as_one_process(tmp_path, [tmp_path / f"{n}" for n in range(40)])
+    assert sorted(map(int, re.findall(r"(\d+): left out.*no name", warnings))) == list(damaged)
+
+
+def test_an_export_of_many_files_is_whole_and_names_problems(tmp_path):
+    numbers = range(40)
+    write(
+        tmp_path,
+        {f"f{n}.h": f"int f{n}(int n) {{\n  while (n) --n;\n  return n;\n}}\n" for n in numbers},
+    )
+    includes = "".join(f'#include "f{n}.h"\n' for n in numbers)
+    calls = " + ".join(f"f{n}({n})" for n in numbers)
+    write(tmp_path, {"main.c": f"{includes}int main(void) {{ return {calls}; }}\n"})
+    binary, profile = build_and_run(tmp_path, "app", "main.c")
+    changed = {tmp_path / f"f{n}.h" for n in (3, 17, 31)}
+    for path in changed:
+        path.write_text("\n")
+
+    done = proflens("export", "--format=lcov", cwd=tmp_path)
+    indexed = merged(tmp_path / "all.profdata", profile)
+    theirs = run("llvm-cov-22", "export", "-format=lcov", binary, f"-instr-profile={indexed}")
+    expected = {p: lines for p, lines in lcov_lines(theirs.stdout).items() if p not in changed}
+    assert list(lcov_lines(done.stdout).items()) == list(expected.items())
+    assert set(re.findall(r"f\d+\.h", done.stderr)) == set(map(os.path.basename, changed))
