@@ -61,10 +61,6 @@ class Binary:
     def __repr__(self) -> str:
         return f"Binary({str(self.path)!r})"
 
-    def __reduce__(self) -> tuple[type[Binary], tuple[object, ...]]:
-        """Another process gets the headers of an ELF file, and decodes the rest for itself."""
-        return Binary, (self._images, self._debug_images)
-
     @property
     def path(self) -> Path:
         return self.file.path

@@ -15,11 +15,14 @@ Result = TypeVar("Result")
 _MAX_PROCESSES = 8  # Each comes to hold its own copy of much that it inherits.
 _BATCHES = 256  # One byte names a batch, and a pipe deals the bytes out.
 
+# The native ids of threads that hold no lock which a fork could need.
+harmless_threads: set[int | None] = set()
+
 
 def can_fork() -> bool:
     """A fork would never see another thread release its locks. Only Linux lists all threads."""
     try:
-        return len(os.listdir("/proc/self/task")) == 1
+        return len({*map(int, os.listdir("/proc/self/task"))} - harmless_threads) == 1
     except OSError:
         return False
 

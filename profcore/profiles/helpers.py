@@ -1,4 +1,8 @@
-"""Merge on every core, in helper processes that cannot outlive the merge."""
+"""Merge on every core, in helper processes that cannot outlive the merge.
+
+These are plain subprocesses. multiprocessing would import the caller's script again, leave a
+tracker process behind, and refuse to run inside a daemon.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +19,6 @@ from typing import IO, NamedTuple
 from profcore.errors import IncompatibleProfiles
 from profcore.profiles.inputs import Source
 from profcore.profiles.partial import PartialMerge, Setup, merge_share
-from profcore.profiles.processes import exit_with_parent, start_helper
 
 _FILE_DONE = b"."
 _RESULT = b"="
@@ -47,7 +50,7 @@ def merge_on_cores(
     with ExitStack() as helpers:
         for share in shares[1:]:
             try:
-                process = start_helper("-m", __name__)
+                process = start_helper()
             except OSError:
                 outcomes.append(_Outcome(share, b""))
                 continue
@@ -60,6 +63,17 @@ def merge_on_cores(
                 take_event()
             total.absorb(_result(outcomes.pop(), setup))
     return total
+
+
+def start_helper() -> subprocess.Popen[bytes]:
+    # -P keeps the current folder, which may be someone's workspace, off the module path.
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,  # Ctrl-C reaches helpers too. The parent redoes what failed.
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+    )
 
 
 def _talk(
@@ -102,7 +116,12 @@ def _result(outcome: _Outcome, setup: Setup) -> PartialMerge:
 
 def _help(requests: IO[bytes], replies: IO[bytes]) -> None:
     share, setup = pickle.load(requests)
-    exit_with_parent(requests.fileno())
+
+    def exit_with_parent() -> None:
+        os.read(requests.fileno(), 1)  # The pipe closes when the parent ends, however it ends.
+        os._exit(1)
+
+    threading.Thread(target=exit_with_parent, daemon=True).start()
 
     def advance(files: int) -> None:
         replies.write(_FILE_DONE * files)

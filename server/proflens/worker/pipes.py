@@ -81,7 +81,8 @@ class Parent:
         # Neither a stray print nor a process of our own may get at the pipes.
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
-        Thread(target=self._read, daemon=True).start()
+        self.reader = Thread(target=self._read, daemon=True)
+        self.reader.start()
 
     def send(self, message: object) -> None:
         data = _framed(message)

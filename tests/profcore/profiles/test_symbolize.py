@@ -2,15 +2,14 @@
 
 import re
 import shutil
+import sys
 from functools import cache
 from pathlib import Path
-from unittest.mock import Mock
 
 import pytest
 
 from profcore.errors import BinaryNeeded
 from profcore.heap import raw as raw_format
-from profcore.profiles import heap_frames
 from profcore.profiles.symbolize import symbolize
 from profcore.wire.files import InputFile
 from tests.support.builds import HEAP, copy_programs, run_heap
@@ -27,8 +26,9 @@ from tests.support.heap import (
     read_heap,
     write_sources,
 )
+from tests.support.merging import call
 from tests.support.placing import place
-from tests.support.tools import PROGRAMS, run
+from tests.support.tools import PROGRAMS, execute, run
 
 LLD = "--ld-path=" + (shutil.which("ld.lld-22") or "ld.lld-22")
 
@@ -253,24 +253,38 @@ def test_a_binary_without_debug_information_is_refused(tmp_path, clang):
         read_heap(raw, binary)
 
 
-@pytest.mark.parametrize("helpers", ["work", "die", "cannot start"])
-def test_helper_processes_change_no_answer(tmp_path, monkeypatch, helpers):
+# In a process of its own, since pytest's has threads. The parent waits until a fork has a share.
+FORKED = """
+import os, sys, time
+from profcore.profiles import heap_frames
+from proflens.cli import main
+heap_frames.MIN_SHARE = 2
+find, parent, calls = heap_frames._find, os.getpid(), []
+def meeting(*arguments):
+    calls.append(1)
+    if os.getpid() != parent:
+        open("met", "w").close()
+        {failure}
+    while len(calls) > 1 and not os.path.exists("met"):
+        time.sleep(0.01)
+    return find(*arguments)
+heap_frames._find = meeting
+sys.exit(main(sys.argv[1:]))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+@pytest.mark.parametrize("failure", ["pass", "os.kill(os.getpid(), 9)"])
+def test_forks_change_no_answer(tmp_path, failure):
     write_sources(tmp_path, bare="\nchar *make() { return keep(new char); }")
     compile_heap(tmp_path, "bare.o", "-c", "bare.cpp", "-fomit-frame-pointer")
     app = f"\nchar *make();\nint main() {{ make(); {'keep(new char);' * 30} }}"
     binary, raw = profiled(tmp_path, "bare.o", app=app)
-    runs = [raw_format.read(InputFile.at(raw))]
-    alone = symbolize(runs, [binary_at(binary)])
-    expected = alone.contexts, alone.calls, alone.problems()
-    assert len(alone.problems()) == 1  # It shows only in the last share.
+    arguments = ("merge", "--text", raw, f"--profiled-binary={binary}")
+    alone = call(*arguments, "-j1")
+    assert "-fno-omit-frame-pointer" in alone.stderr  # It shows in only one share.
 
-    monkeypatch.setattr(heap_frames, "MIN_SHARE", 5)
-    monkeypatch.setattr(heap_frames, "_HEAD_START", 2)
-    if helpers != "work":
-        monkeypatch.setattr("sys.executable", "/bin/false" if helpers == "die" else "/absent")
-    find = Mock(wraps=heap_frames._find)
-    monkeypatch.setattr(heap_frames, "_find", find)
-    shared = symbolize(runs, [binary_at(binary)], processes=3)
-    assert (shared.contexts, shared.calls, shared.problems()) == expected
-    done_here = [call for call in find.call_args_list if call.args[1]]
-    assert len(done_here) == (1 if helpers == "work" else 3)
+    script = FORKED.format(failure=failure)
+    shared = execute([sys.executable, "-c", script, *arguments, "-j3"], cwd=tmp_path)
+    assert (tmp_path / "met").exists()
+    assert (shared.stdout, shared.stderr) == (alone.stdout, alone.stderr)
