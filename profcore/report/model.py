@@ -10,7 +10,7 @@ from profcore.problems import Problem
 from profcore.report.counts.model import FunctionCounts, LineCounts
 from profcore.report.heap.model import LineHeap
 from profcore.report.samples.model import FunctionSamples, LineSamples
-from profcore.report.serialize import FLATTEN, to_json
+from profcore.report.serialize import FLATTEN, pickled_by_fields, to_json
 
 SourceState = Literal["verified", "assumed", "changed"]
 
@@ -23,7 +23,8 @@ class LineReport:
     heap: LineHeap | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@pickled_by_fields
+@dataclass(slots=True, unsafe_hash=True)
 class FunctionReport:
     """One function as written, with its instantiations and copies added up."""
 

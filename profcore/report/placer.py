@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 from profcore.problems import Problem
+from profcore.report.model import FunctionReport, LineReport
 
 if TYPE_CHECKING:
     from profcore.binary import Binary
-    from profcore.report.model import FunctionReport, LineReport
 
 Profile = TypeVar("Profile", covariant=True)
 
@@ -45,7 +46,7 @@ class Mark(NamedTuple):
     expects: Literal["start", "end", "{", "}"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Anchor:
     """What a binary knows of one function's (or macro's) text, to tell whether it changed."""
 
@@ -66,6 +67,14 @@ class SourceText(Protocol):
     def lines(self) -> Sequence[bytes]:
         """Without line ends. Line 1 is `lines[0]`."""
 
+    @property
+    def brief(self) -> bool:
+        """Whether only the counts of lines, conditions and calls are wanted."""
+
+    @property
+    def kept(self) -> dict[Hashable, Any]:
+        """For work that no profile affects. It may be here again for this text and these builds."""
+
     def fits(self, anchor: Anchor) -> bool:
         """Ask before placing a function. If not, leave it off: the problem is already noted."""
 
@@ -77,6 +86,17 @@ class Placement:
     lines: list[LineReport] = field(default_factory=list)
     functions: list[FunctionReport] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Lines are many, and quicker to pickle as columns."""
+        columns = [[*map(attrgetter(each.name), self.lines)] for each in fields(LineReport)]
+        return _of_columns, (columns, self.functions, self.problems)
+
+
+def _of_columns(
+    columns: list[list[Any]], functions: list[FunctionReport], problems: list[Problem]
+) -> Placement:
+    return Placement([*map(LineReport, *columns)], functions, problems)
 
 
 class StackFrame(NamedTuple):

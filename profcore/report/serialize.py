@@ -1,12 +1,15 @@
-"""Dataclasses as JSON: camelCase keys, and no key for what is unknown or empty."""
+"""Dataclasses as JSON (camelCase keys, and none for what is unknown or empty), and as pickles."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import fields, is_dataclass
 from functools import cache
+from operator import attrgetter
 from pathlib import PurePath
-from typing import Any, cast
+from typing import Any, TypeVar, cast
+
+Record = TypeVar("Record")
 
 # Field metadata.
 FLATTEN = {"json": "flatten"}  # The value's keys join its parent's.
@@ -41,3 +44,10 @@ def _keys(kind: Any) -> list[tuple[str, str, str | None]]:
         (f.name, re.sub(r"_(.)", lambda m: m[1].upper(), f.name), f.metadata.get("json"))
         for f in fields(kind)
     ]
+
+
+def pickled_by_fields(kind: type[Record]) -> type[Record]:
+    """For dataclasses that a report has thousands of: it takes a third of the usual time."""
+    values = attrgetter(*(each.name for each in fields(cast(Any, kind))))
+    cast(Any, kind).__reduce__ = lambda self: (kind, values(self))
+    return kind

@@ -96,11 +96,14 @@ class Assembly:
         recorded = {b.path: self._recorded(kind, b) for each in profiles for b in each.binaries}
         locator = locate_all(recorded, self._tree, self._settings.path_map)
         thresholds = self._settings.thresholds
-        key = (kind, pairings, frozenset(locator.located.items()), locator.roots, thresholds)
+        located = frozenset(locator.located.items())
+        key = (kind, pairings, located, locator.roots, thresholds)
         placing = self._memo.recall(key) or Placing(kind, pairings, locator, thresholds)
         self._memo.keep(key, placing)
         self._problems += (*locator.problems, *placing.placer().problems())
-        return KindView(placing, locator, profiles, recorded)
+        builds = (kind, frozenset(b for each in profiles for b in each.binaries), located)
+        kept = self._memo.keep(builds, self._memo.recall(builds) or {})
+        return KindView(placing, locator, profiles, recorded, kept)
 
     def _recorded(self, kind: Kind, binary: Binary) -> Collection[str]:
         paths = self._memo.call(recorded_paths, kind, binary)

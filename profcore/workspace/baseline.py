@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from profcore.binary import Binary
 from profcore.problems import Problem
@@ -19,7 +19,13 @@ if TYPE_CHECKING:
     from profcore.workspace.view import KindView
 
 
-def place_on_baseline(view: KindView, path: Path, history: History) -> Layer | None:
+# An open file is placed again after each run, and a brief report has only counts.
+Purpose = Literal["open", "whole", "brief"]
+
+
+def place_on_baseline(
+    view: KindView, path: Path, history: History, purpose: Purpose
+) -> Layer | None:
     """One binary decides the text: one built from it as it is now, or else the newest.
 
     The others count where they agree with that text.
@@ -32,7 +38,8 @@ def place_on_baseline(view: KindView, path: Path, history: History) -> Layer | N
     others = _other_texts(lead, guesses[0], checksums, history)
     profiled, doubts = _profiled_texts(view, path, checksums, history)
     for baseline in guesses:
-        source = CheckedText(path, baseline.text, others, profiled)
+        kept = view.groundwork(path, baseline.text) if purpose == "open" else {}
+        source = CheckedText(path, baseline.text, others, profiled, purpose == "brief", kept)
         placement = view.placer.place(source)
         if lead not in source.misfits:
             break

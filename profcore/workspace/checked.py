@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from profcore.binary import Binary
 from profcore.problems import Problem
@@ -29,8 +30,12 @@ class CheckedText:
         text: bytes,
         built: Mapping[Binary, Baseline],
         profiled: Mapping[Binary, bytes],
+        brief: bool,
+        kept: dict[Hashable, Any],
     ) -> None:
         self.path = path
+        self.brief = brief
+        self.kept = kept
         self.lines = text.splitlines()
         self.misfits: dict[Binary, list[Misfit]] = defaultdict(list)
         self.outdated: list[Misfit] = []

@@ -44,7 +44,7 @@ class History:
             self._versions.append(_Version(text, file.mtime_ns, time.time_ns()))
 
     def is_current(self, checksum: bytes | None) -> bool:
-        return checksum is not None and checksum in _checksums(self._versions[-1].text)
+        return checksum is not None and _has_checksum(self._versions[-1].text, checksum)
 
     def saved_between(self, earlier: Binary, later: Binary) -> bool:
         """Whether `earlier` was built from a text that we never saw, as make would judge it."""
@@ -65,7 +65,7 @@ class History:
         now = self._versions[-1]
         if checksum:
             for text in self._texts():
-                if checksum in _checksums(text):
+                if _has_checksum(text, checksum):
                     return [Baseline(text, "verified")]
             return [Baseline(bound.text if bound else now.text, "changed")]
         if bound:
@@ -102,8 +102,12 @@ def _link(binary: Binary) -> tuple[bytes | str, int, int]:
     return binary.build_id or str(binary.path), binary.file.size, binary.file.mtime_ns
 
 
-def _checksums(text: bytes) -> set[bytes]:
+def _has_checksum(text: bytes, checksum: bytes) -> bool:
     """A checkout may have changed the line ends, which moves nothing."""
-    unix = text.replace(b"\r\n", b"\n")
-    forms = {text, unix, unix.replace(b"\n", b"\r\n")}
-    return {md5(form, usedforsecurity=False).digest() for form in forms}
+
+    def forms() -> Iterator[bytes]:
+        yield text
+        yield (unix := text.replace(b"\r\n", b"\n"))
+        yield unix.replace(b"\n", b"\r\n")
+
+    return any(md5(form, usedforsecurity=False).digest() == checksum for form in forms())

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import pickle
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,6 +15,7 @@ from profcore.problems import Problem
 from profcore.report.heap.model import Caller, HeapSite
 from profcore.report.model import FileReport, FunctionReport, LineReport, SourceState
 from profcore.report.placer import Placement
+from profcore.wire.bulk import collector_paused
 from profcore.workspace.edits import comparable, follow
 
 _BY_DOUBT: tuple[SourceState, ...] = ("verified", "assumed", "changed")
@@ -33,6 +37,15 @@ class Measured:
     real_path: Path  # Without symlinks, as placers name it.
     layers: tuple[Layer, ...] = ()
     problems: tuple[Problem, ...] = ()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """It goes to the cache and to the editor's process, and is pickled once for both."""
+        return _unpickled, (self._pickled,)
+
+    @cached_property
+    def _pickled(self) -> bytes:
+        with collector_paused():
+            return pickle.dumps((self.path, self.real_path, self.layers, self.problems))
 
     def on(self, text: str) -> FileReport:
         """The report for `text`: numbers follow their lines, and an edited line has none."""
@@ -61,6 +74,13 @@ class Measured:
         return follow(self.layers[-1].text if self.layers else text, text)
 
 
+def _unpickled(pickled: bytes) -> Measured:
+    with collector_paused():
+        measured = Measured(*pickle.loads(pickled))
+    vars(measured)["_pickled"] = pickled
+    return measured
+
+
 def _moved(placement: Placement, path: Path, moves: Mapping[int, int]) -> Placement:
     def with_moved_callers(node: _Calling) -> _Calling:
         callers = (
@@ -83,7 +103,9 @@ def _moved(placement: Placement, path: Path, moves: Mapping[int, int]) -> Placem
     )
 
 
-def _joined_lines(placements: Iterable[Placement]) -> tuple[LineReport, ...]:
+def _joined_lines(placements: Sequence[Placement]) -> tuple[LineReport, ...]:
+    if len(placements) == 1:
+        return tuple(sorted(placements[0].lines, key=attrgetter("line")))
     lines: dict[int, LineReport] = {}
     for placement in placements:
         for new in placement.lines:
@@ -108,6 +130,8 @@ def _joined_functions(placements: Iterable[Placement]) -> tuple[FunctionReport, 
 
 def _joined_on_one_line(functions: list[FunctionReport]) -> list[FunctionReport]:
     """Kinds may name a template differently, so a line's only function is joined by place."""
+    if len(functions) == 1:
+        return functions
     joined = [function for function in functions if function.counts]
     sampled = [function for function in functions if not function.counts]
     alone = len(joined) == len(sampled) == 1

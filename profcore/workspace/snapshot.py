@@ -17,7 +17,7 @@ from profcore.report.model import FileReport
 from profcore.report.placer import Stack
 from profcore.wire.files import InputFile
 from profcore.wire.names import encode_name
-from profcore.workspace.baseline import place_on_baseline
+from profcore.workspace.baseline import Purpose, place_on_baseline
 from profcore.workspace.cache import Cache, digest
 from profcore.workspace.history import History
 from profcore.workspace.kinds import figures
@@ -57,11 +57,14 @@ class Snapshot:
             self._remember(key, status)
         return status
 
-    def report(self, path: str | os.PathLike[str]) -> FileReport:
-        """The numbers of a source file, as it is on disk."""
+    def report(self, path: str | os.PathLike[str], *, brief: bool = False) -> FileReport:
+        """The numbers of a source file, as it is on disk.
+
+        A `brief` report is quicker. It has only the counts of lines, conditions and calls.
+        """
         path = Path(path)
         text = read_source(path)
-        return self._measure(path, None).on(text)
+        return self._measure(path, None, "brief" if brief else "whole").on(text)
 
     def measure(self, path: Path, text: str | None = None) -> Measured:
         """`text` stands in for a file that cannot be read."""
@@ -70,7 +73,7 @@ class Snapshot:
             key = digest("measured", self._fingerprint, InputFile.at(path))
         measured: Measured | None = self._cache.get(key) if key else None
         if measured is None:
-            measured = self._measure(path, text)
+            measured = self._measure(path, text, "open")
             if key:
                 self._remember(key, measured)
         return measured
@@ -105,7 +108,7 @@ class Snapshot:
         if not self._assembly.held:  # Another process has no last good view to show.
             self._cache.put(key, value)
 
-    def _measure(self, path: Path, stand_in: str | None) -> Measured:
+    def _measure(self, path: Path, stand_in: str | None, purpose: Purpose) -> Measured:
         real = self._spelled_as_recorded(Path(os.path.realpath(path)))
         try:
             file = InputFile.at(real)
@@ -114,7 +117,11 @@ class Snapshot:
             if stand_in is None:
                 return Measured(path, real, problems=(error.problem,))
             history = History(InputFile(real, 0, 0, 0), encode_name(stand_in), self._cache)
-        results = [self._layer(view, real, history) for view in self._assembly.views.values()]
+        results = [
+            self._layer(view, real, history, purpose)
+            for kind, view in self._assembly.views.items()
+            if purpose != "brief" or kind == "instr"
+        ]
         history.save()
 
         problems = [result for result in results if isinstance(result, Problem)]
@@ -122,16 +129,18 @@ class Snapshot:
         layers = tuple(result for result in results if isinstance(result, Layer))
         return Measured(Path(os.path.abspath(path)), real, layers, tuple(problems))
 
-    def _layer(self, view: KindView, path: Path, history: History) -> Layer | Problem | None:
+    def _layer(
+        self, view: KindView, path: Path, history: History, purpose: Purpose
+    ) -> Layer | Problem | None:
         try:
-            layer = place_on_baseline(view, path, history)
+            layer = place_on_baseline(view, path, history, purpose)
         except FileChanged as error:
             if error.path not in self._assembly.held:
                 raise
             return view.placing.layers.get(path, error.problem)
         except ProfileError as error:
             return error.problem
-        if layer:
+        if layer and purpose != "brief":
             view.placing.remember(path, layer)
         return layer
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Set
+from collections.abc import Collection, Hashable, Set
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,6 +20,7 @@ from profcore.workspace.paths import Locator
 from profcore.workspace.sets import ProfileSet
 
 _LAYERS_KEPT = 32
+_TEXTS_KEPT = 8
 
 
 @dataclass
@@ -54,10 +55,19 @@ class KindView:
     locator: Locator
     profiles: dict[ProfileSet, list[Any]]
     recorded: dict[Path, Collection[str]]
+    # By file and text, latest last. The next view gets it, if builds and paths stay the same.
+    kept: dict[tuple[Path, bytes], dict[Hashable, Any]]
 
     @property
     def placer(self) -> Placer:
         return self.placing.placer()
+
+    def groundwork(self, path: Path, text: bytes) -> dict[Hashable, Any]:
+        """Where the placer keeps its work on this text."""
+        work = self.kept[path, text] = self.kept.pop((path, text), {})
+        if len(self.kept) > _TEXTS_KEPT:
+            del self.kept[next(iter(self.kept))]
+        return work
 
     def checksum(self, path: Path, binary: Binary) -> bytes | None:
         """Damaged debug information only costs the proof, where the numbers come from elsewhere."""

@@ -132,7 +132,7 @@ def export(snapshot: Snapshot, form: str, kind: Kind | None, cores: int = 1) -> 
 
 def _lcov_record(snapshot: Snapshot, path: Path) -> tuple[str, list[Problem]]:
     problems: dict[Problem, None] = {}
-    record = "".join(lcov(report for report, _ in _reports(snapshot, [path], problems)))
+    record = "".join(lcov(report for report, _ in _reports(snapshot, [path], problems, brief=True)))
     return record, list(problems)
 
 
@@ -153,7 +153,7 @@ def write_export(snapshot: Snapshot, exported: Export, output: Path) -> None:
 
 
 def _reports(
-    snapshot: Snapshot, paths: Sequence[Path], problems: dict[Problem, None]
+    snapshot: Snapshot, paths: Sequence[Path], problems: dict[Problem, None], brief: bool = False
 ) -> Iterator[tuple[FileReport, str]]:
     for path in paths:
         try:
@@ -163,7 +163,7 @@ def _reports(
         except ProfileError as error:
             problems[error.problem] = None
         else:
-            report = snapshot.report(path)
+            report = snapshot.report(path, brief=brief)
             problems.update(dict.fromkeys(report.problems))
             yield report, text
 

@@ -61,7 +61,10 @@ class AnyFile:
 
 
 class WatchedSource:
+    brief = False
+
     def __init__(self, path, last_line, comparison):
+        self.kept = {}
         self.path = path
         self.lines = path.read_bytes().splitlines() if path.is_file() else [b""] * last_line
         self._comparison = comparison

@@ -64,8 +64,10 @@ def placed(source, *pairings):
 
 
 class EditedSource:
+    brief = False
+
     def __init__(self, path, lines):
-        self.path, self.lines, self.misfits = path.resolve(), lines, []
+        self.path, self.lines, self.misfits, self.kept = path.resolve(), lines, [], {}
 
     def fits(self, anchor):
         if misfit(anchor, self.lines):

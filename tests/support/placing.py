@@ -19,7 +19,10 @@ class LocalSources:
 
 
 class UnchangedSource:
+    brief = False
+
     def __init__(self, path):
+        self.kept = {}
         self.path = Path(path).resolve()
         self.lines = self.path.read_bytes().splitlines()
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from profcore.errors import MalformedFile, TruncatedFile
 from profcore.wire.cursor import Cursor
@@ -27,10 +27,13 @@ CODE, EXPANSION, SKIPPED, GAP = range(4)
 
 # A counter is `index << 2 | tag`, and 0 is the constant zero.
 Region = tuple[int, int, int, int]  # Start, end, kind, counter.
-Branch = tuple[int, int, int, int, int]  # View, start, end, counter if true, counter if false.
+# View, start, end, counter if true, counter if false, and a number. All conditions in a macro's
+# argument are mapped to the parameter, so those that have counters are numbered to keep them apart.
+Branch = tuple[int, int, int, int, int, int]
 
 _EXPANDS, _SKIPPED, _BRANCH, _DECISION, _CONDITION = 4, 16, 32, 40, 48
-_WITH_TWO_MORE = (_BRANCH, _DECISION)
+_BRANCHES = frozenset((_BRANCH, _CONDITION))
+_WITH_MORE = _BRANCHES | {_DECISION}
 _GAP_BIT = 1 << 31
 _LONG_NUMBER = re.compile(rb"([\x80-\xff][\x80-\xff]*[\x00-\x7f]?)")
 
@@ -98,14 +101,10 @@ def read_function(mapping: bytes, unit_files: Sequence[str]) -> FunctionMap:
     check_limit(len(mapping), MAX_MAPPING_BYTES, "the size of a function's coverage mapping")
     files = read_files(mapping, unit_files)
     numbers = _read_numbers(mapping)
-    try:
-        next(islice(numbers, len(files), None))
-        operands = islice(numbers, 2 * min(next(numbers), len(mapping)))
-        function = FunctionMap(files, list(zip(operands, operands, strict=False)))
-        for view in range(len(files)):
-            function.regions.append(_read_view(numbers, view, function))
-    except StopIteration:
-        raise TruncatedFile("truncated: a function's coverage mapping ends early") from None
+    size = next(islice(numbers, 1 + len(files), None))
+    function = FunctionMap(files, [*islice(zip(numbers, numbers, strict=False), size)])
+    for view in range(len(files)):
+        function.regions.append(_read_view(numbers, view, function))
     if function.uses:
         _link_views(function)
     if not files or not function.regions[function.own_view]:
@@ -115,8 +114,9 @@ def read_function(mapping: bytes, unit_files: Sequence[str]) -> FunctionMap:
 
 def _read_numbers(data: bytes) -> Iterator[int]:
     """A mapping is ULEB128 throughout, and most of its numbers are just their one byte."""
-    pieces = _LONG_NUMBER.split(data)
+    pieces: list[Any] = _LONG_NUMBER.split(data)
     pieces[1::2] = map(_long_number, pieces[1::2])
+    pieces.append(_PAST_THE_END)
     return chain.from_iterable(pieces)
 
 
@@ -127,34 +127,54 @@ def _long_number(data: bytes) -> tuple[int]:
     return (Cursor(data).uleb("a number in a function's coverage mapping"),)
 
 
+def _ends_early() -> NoReturn:
+    raise TruncatedFile("truncated: a function's coverage mapping ends early")
+
+
+_PAST_THE_END: Iterator[int] = iter(_ends_early, None)
+
+
 def _read_view(numbers: Iterator[int], view: int, function: FunctionMap) -> list[Region]:
     regions = []
     line = 0  # As a position.
-    for _ in range(next(numbers)):
-        head = next(numbers)
-        if head in _WITH_TWO_MORE:
-            first, second = next(numbers), next(numbers)
-        elif head == _CONDITION:
-            first, second, number, if_true, if_false = [next(numbers) for _ in range(5)]
+    repeats: dict[tuple[int, int], int] = {}
+    # Most regions are five numbers. The others have more between the first and the last four.
+    fives = zip(numbers, numbers, numbers, numbers, numbers, strict=False)
+    for head, step, column, more_lines, end_column in islice(fives, next(numbers)):
+        if head in _WITH_MORE:
+            first, second = step, column
+            if head == _CONDITION:
+                number, if_true, if_false = more_lines, end_column, next(numbers)
+                step, column, more_lines, end_column = islice(numbers, 4)
+            else:
+                step, column = more_lines, end_column
+                more_lines, end_column = next(numbers), next(numbers)
 
-        if step := next(numbers):
+        if step:
             line += step << LINE
-        column, more_lines, end_column = next(numbers), next(numbers), next(numbers)
         kind = CODE
-        if end_column >= _GAP_BIT:
-            kind, end_column = GAP, end_column & ~_GAP_BIT
-        if not column and not end_column:  # Whole lines.
-            column, end_column = 1, COLUMN
+        if end_column > 0x7F or column > 0x7F or not column:
+            if end_column >= _GAP_BIT:
+                kind, end_column = GAP, end_column & ~_GAP_BIT
+            if column > COLUMN or end_column > COLUMN:
+                raise _backwards(line)
+            if not column and not end_column:  # Whole lines.
+                column, end_column = 1, COLUMN
         start, end = line + column, line + end_column
         if more_lines:
             end += more_lines << LINE
-        if end < start or column > COLUMN or end_column > COLUMN:
-            raise MalformedFile(f"a coverage region on line {line >> LINE:,} ends before it starts")
+        elif end_column < column:
+            raise _backwards(line)
 
         if head & 3 or not head:
             regions.append((start, end, kind, head))
-        elif head == _BRANCH:
-            function.branches.append((view, start, end, first, second))
+        elif head in _BRANCHES:
+            repeat = repeats[start, end] = repeats.get((start, end), 0) + bool(first or second)
+            function.branches.append((view, start, end, first, second, repeat))
+            if head == _CONDITION:
+                extent, constant = Extent(view, start, end), not (first and second)
+                condition = ConditionRegion(extent, number, (if_false, if_true), constant)
+                function.conditions.append(condition)
         elif head == _SKIPPED:
             regions.append((start, end, SKIPPED, 0))
         elif head & _EXPANDS:
@@ -162,16 +182,13 @@ def _read_view(numbers: Iterator[int], view: int, function: FunctionMap) -> list
             regions.append((start, end, EXPANSION, head >> 3))  # _link_views sets its counter.
         elif head == _DECISION:
             function.decisions.append(DecisionRegion(Extent(view, start, end), first, second))
-        elif head == _CONDITION:
-            function.branches.append((view, start, end, first, second))
-            function.conditions.append(
-                ConditionRegion(
-                    Extent(view, start, end), number, (if_false, if_true), not (first and second)
-                )
-            )
         else:
             raise MalformedFile(f"a coverage region has the unknown kind {head >> 3}")
     return regions
+
+
+def _backwards(line: int) -> MalformedFile:
+    return MalformedFile(f"a coverage region on line {line >> LINE:,} ends before it starts")
 
 
 def _note_use(function: FunctionMap, expanded: int, use: Extent) -> None:

@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable
 
 from profcore.binary.coverage.counters import WRAPPED
-from profcore.binary.coverage.regions import LINE, Branch, Extent
+from profcore.binary.coverage.regions import LINE, Extent
 from profcore.report.counts.copy import Copy
 
 Key = tuple[int, ...]  # Tells a condition from others, and opens with its position.
 # (start, end, true, false). A side is None if no copy has a counter for it.
 Tally = tuple[int, int, int | None, int | None]
-_UNCOUNTED: Tally = (0, 0, None, None)
 
 
 def written_conditions(copies: Iterable[Copy]) -> dict[int, list[Tally]]:
     """Each where its text stands, added up over instantiations and over the uses of a macro."""
     sums: dict[Key, Tally] = {}
     for copy in copies:
-        if branches := copy.map.branches:
-            views = set(copy.views)
-            for (view, start, end, true, false), repeat in _numbered(branches):
-                if view in views:
-                    _add(sums, (start, end, repeat), (start, end, true, false), copy.values)
+        views, values = set(copy.views), copy.values
+        for view, start, end, true, false, repeat in copy.map.branches:
+            if view in views and (true or false):
+                tally = start, end, values[true] if true else None, values[false] if false else None
+                if sums.setdefault(key := (start, end, repeat), tally) is not tally:
+                    sums[key] = _added(sums[key], tally)
     return _by_line(sums)
 
 
@@ -32,33 +32,24 @@ def macro_conditions(copies: Iterable[Copy]) -> dict[int, list[Tally]]:
     for copy in copies:
         if not copy.map.uses or not copy.is_here:
             continue
-        for (view, start, end, true, false), repeat in _numbered(copy.map.branches):
+        for view, start, end, true, false, repeat in copy.map.branches:
             if view != copy.map.own_view and true and false:
                 path = list(copy.map.outwards(Extent(view, start, end)))[::-1]
                 if path[0].view == copy.map.own_view:
                     key = (*(step.start for step in path), end, repeat)
-                    _add(sums, key, (path[0].start, path[0].end, true, false), copy.values)
+                    tally = path[0].start, path[0].end, copy.values[true], copy.values[false]
+                    sums[key] = _added(sums[key], tally) if key in sums else tally
     return _by_line(sums)
 
 
-def _numbered(branches: Sequence[Branch]) -> Iterator[tuple[Branch, int]]:
-    """All conditions in a macro's argument are mapped to the parameter. Numbers keep them apart."""
-    seen: dict[tuple[int, ...], int] = {}
-    for branch in branches:
-        if branch[3] or branch[4]:
-            extent = branch[:3]
-            seen[extent] = repeat = seen.get(extent, 0) + 1
-            yield branch, repeat
-
-
-def _add(sums: dict[Key, Tally], key: Key, counters: Tally, values: Mapping[int, int]) -> None:
-    start, end, true_counter, false_counter = counters
-    _, _, true, false = sums.get(key, _UNCOUNTED)
-    if true_counter:
-        true = (true or 0) + values[true_counter]
-    if false_counter:
-        false = (false or 0) + values[false_counter]
-    sums[key] = start, end, true, false
+def _added(one: Tally, other: Tally) -> Tally:
+    start, end, true, false = other
+    return (
+        start,
+        end,
+        one[2] if true is None else true + (one[2] or 0),
+        one[3] if false is None else false + (one[3] or 0),
+    )
 
 
 def _by_line(sums: dict[Key, Tally]) -> dict[int, list[Tally]]:

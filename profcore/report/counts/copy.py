@@ -13,7 +13,7 @@ from profcore.binary.coverage.regions import FunctionMap
 from profcore.binary.demangle import display_name
 from profcore.instr.model import Record
 from profcore.report.counts.doubts import Doubt
-from profcore.report.counts.lines import Totals
+from profcore.report.counts.lines import Counted
 from profcore.report.counts.runs import Runs
 
 if TYPE_CHECKING:
@@ -70,12 +70,11 @@ class Copy:
         self.values, self.doubt, self.withheld = every_counter(UNKNOWN), doubt, True
 
 
-def add_regions(copies: Iterable[Copy]) -> Totals:
-    totals: dict[tuple[int, int, int], int] = {}
-    for copy in copies:
-        values = copy.values
-        for view in copy.views:
-            for start, end, kind, counter in copy.map.regions[view]:
-                key = start, -end, kind
-                totals[key] = totals.get(key, 0) + values[counter]
-    return totals
+def counted_regions(copies: Iterable[Copy]) -> list[Counted]:
+    return [
+        (start, -end, kind, values[counter])
+        for copy in copies
+        for values in [copy.values]
+        for view in copy.views
+        for start, end, kind, counter in copy.map.regions[view]
+    ]

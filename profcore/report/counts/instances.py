@@ -8,7 +8,7 @@ from dataclasses import replace
 from profcore.binary.coverage.counters import WRAPPED
 from profcore.binary.coverage.regions import LINE
 from profcore.report.counts.conditions import Tally, branch_pairs, written_conditions
-from profcore.report.counts.copy import Copy, add_regions
+from profcore.report.counts.copy import Copy, counted_regions
 from profcore.report.counts.lines import line_counts, sweep
 from profcore.report.counts.model import Instance
 
@@ -69,6 +69,6 @@ def _shares(group: Group, last_line: int) -> dict[int, list[tuple[str, int, Sequ
     for name, copies in group.items():
         own_text = [replace(copy, views=[copy.map.own_view]) for copy in copies]
         conditions = written_conditions(own_text)
-        for line, count in line_counts(sweep(add_regions(own_text)), last_line).items():
+        for line, count in line_counts(sweep(counted_regions(own_text)), last_line).items():
             shares.setdefault(line, []).append((name, count, conditions.get(line, ())))
     return shares

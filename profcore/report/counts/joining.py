@@ -17,7 +17,7 @@ from profcore.report.counts import doubts
 from profcore.report.counts.anchors import function_anchor, macro_anchor
 from profcore.report.counts.copy import Copy, every_counter
 from profcore.report.counts.runs import Runs, path_parts
-from profcore.report.placer import SourceText
+from profcore.report.placer import Anchor, SourceText
 
 if TYPE_CHECKING:
     from profcore.binary import Binary
@@ -33,7 +33,9 @@ class Joiner:
         self._copies: list[Copy] = []
         self._zeros = every_counter(0)
         # Instantiations, and binaries that share code, mostly have the very same mapping.
-        self._maps: dict[tuple[int, bytes], tuple[FunctionMap, list[int]]] = {}
+        self._maps: dict[tuple[int, bytes], tuple[FunctionMap, list[int]]]
+        self._maps = source.kept.setdefault("maps", {})
+        self._anchors: dict[object, Anchor] = source.kept.setdefault("anchors", {})
         self._fitted: dict[object, tuple[bool, int]] = {}
 
     def read(self, runs: Runs, binary: Binary, recorded: Sequence[str]) -> list[Copy]:
@@ -42,15 +44,15 @@ class Joiner:
         with blaming(binary.path):
             for function in binary.coverage.functions_in(recorded):
                 key = function.unit.key, function.mapping
-                if key not in self._maps:
+                if not (known := self._maps.get(key)):
                     decoded = function.decode()
                     views = [
                         view
                         for view, file in enumerate(decoded.files)
                         if file in recorded and decoded.regions[view]
                     ]
-                    self._maps[key] = decoded, views
-                decoded, views = self._maps[key]
+                    known = self._maps[key] = decoded, views
+                decoded, views = known
                 if views:
                     copies.append(Copy(runs, binary, function, decoded, views, self._zeros))
         return copies
@@ -189,14 +191,15 @@ class Joiner:
             regions = copy.map.regions[view]
             own = view == copy.map.own_view
             key = (binary, id(copy.map)) if own else (binary, regions[0][0], regions[0][1])
-            if key not in self._fitted:
-                anchor = (
-                    function_anchor(binary, copy.name, regions, self._text)
-                    if own
-                    else macro_anchor(binary, regions, self._text)
-                )
-                self._fitted[key] = self._source.fits(anchor), anchor.line
-            view_fits, line = self._fitted[key]
+            if not (fitted := self._fitted.get(key)):
+                if not (anchor := self._anchors.get(key)):
+                    anchor = self._anchors[key] = (
+                        function_anchor(binary, copy.name, regions, self._text)
+                        if own
+                        else macro_anchor(binary, regions, self._text)
+                    )
+                fitted = self._fitted[key] = self._source.fits(anchor), anchor.line
+            view_fits, line = fitted
             if own or not copy.line:
                 copy.line = line
             fits = fits and view_fits

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from heapq import heappop, heappush
+from operator import itemgetter
 
 from profcore.binary.coverage.regions import COLUMN, GAP, LINE, SKIPPED
 
-# The sum of the regions with one (start, -end, kind). So keyed, outer regions sort first.
-Totals = Mapping[tuple[int, int, int], int]
+# (start, -end, kind, count). Written so, outer regions sort first.
+Counted = tuple[int, int, int, int]
 
 # From a position on, a count applies, or none does: (position, count, role).
 Segment = tuple[int, int | None, int]
@@ -18,68 +19,85 @@ _RESUMES, _STARTS_IN_GAP, _STARTS = range(3)
 _END_OF_FILE = 1 << 128
 
 
-def sweep(totals: Totals) -> list[Segment]:
+def sweep(counted: Iterable[Counted]) -> list[Segment]:
     """Flatten regions into segments. The innermost open region gives the count."""
-    # Of the kinds that cover the same text, only the first counts.
-    regions = []
-    last_start = last_end = None
-    for key in sorted(totals):
-        start, end, kind = key
-        if start != last_start or end != last_end:
-            regions.append((start, -end, kind, None if kind == SKIPPED else totals[key]))
-            last_start, last_end = start, end
-    regions.append((_END_OF_FILE, _END_OF_FILE, SKIPPED, None))
+    regions = _added_up(counted)
+    regions.append((_END_OF_FILE, -_END_OF_FILE, SKIPPED, 0))
+    followers = [*map(itemgetter(0), regions[1:]), _END_OF_FILE]
 
     segments: list[Segment] = []
     # Open regions as (end, number, count, kind): innermost last, and as a heap by their end.
-    nest: list[tuple[int, int, int | None, int]] = []
-    closing: list[tuple[int, int, int | None, int]] = []
+    outside = (_END_OF_FILE + 1, 0, None, SKIPPED)
+    nest: list[tuple[int, int, int | None, int]] = [outside]
+    closing = nest.copy()
+    soonest, number, around, around_kind = outside
+    innermost_ends_first = True
 
     def resume(position: int, count: int | None) -> None:
         if not segments or segments[-1][2] or segments[-1][1] != count:
             segments.append((position, count, _RESUMES))
 
-    for number, (start, end, kind, count) in enumerate(regions):
-        if closing and closing[0][0] <= start:
+    for (start, end, kind, value), following in zip(regions, followers, strict=True):
+        if soonest <= start:
             closed = heappop(closing)[0]
-            while closing and closing[0][0] <= start:
+            while (soonest := closing[0][0]) <= start:
                 outer = heappop(closing)
-                while closing and closing[0][0] == outer[0]:
-                    outer = heappop(closing)
-                if outer[0] != closed:
+                if soonest != closed and soonest != closing[0][0]:
                     resume(closed, outer[2])
-                    closed = outer[0]
-            while nest and nest[-1][0] <= start:
+                    closed = soonest
+            while nest[-1][0] <= start:
                 nest.pop()
+            reach, _, around, around_kind = nest[-1]
+            innermost_ends_first = reach == soonest
             if closed != start:
-                resume(closed, nest[-1][2] if nest else None)
-        if start == _END_OF_FILE:
-            break
+                resume(closed, around)
 
-        following = regions[number + 1][0]
+        end, count = -end, None if kind == SKIPPED else value
         if start < end:
-            opened = (end, number, count, kind)
-            nest.append(opened)
-            heappush(closing, opened)
-            if following == start:
-                continue
-            if kind == GAP:
-                resume(start, count)
+            if following != start:
+                if kind == GAP:
+                    resume(start, count)
+                else:
+                    segments.append((start, count, _STARTS))
+            if end <= following and end <= soonest and innermost_ends_first:  # It holds no other.
+                if end != following and end != soonest:
+                    resume(end, around)
             else:
-                segments.append((start, count, _STARTS))
-            continue
-
+                number += 1
+                opened = (end, number, count, kind)
+                nest.append(opened)
+                heappush(closing, opened)
+                around, around_kind = count, kind
+                if innermost_ends_first := end <= soonest:
+                    soonest = end
+        elif start == _END_OF_FILE:
+            break
         # An empty region marks its line, but takes its count from the region around it.
-        around, around_kind = nest[-1][2:] if nest else (count, kind)
-        if kind == SKIPPED or following == _END_OF_FILE:
+        elif kind == SKIPPED or following == _END_OF_FILE:
             segments.append((start, None, _RESUMES if kind == GAP else _STARTS))
-            if nest:
+            if len(nest) > 1:
                 resume(start, around)
         elif kind == GAP:
-            resume(start, around)
-        else:
+            resume(start, around if len(nest) > 1 else count)
+        elif len(nest) > 1:
             segments.append((start, around, _STARTS_IN_GAP if around_kind == GAP else _STARTS))
+        else:
+            segments.append((start, count, _STARTS))
     return segments
+
+
+def _added_up(counted: Iterable[Counted]) -> list[Counted]:
+    """In order. Of the kinds that cover the same text, only the first counts."""
+    regions: list[Counted] = []
+    last_start = last_end = last_kind = -1
+    for region in sorted(counted):
+        start, end, kind, count = region
+        if start != last_start or end != last_end:
+            regions.append(region)
+            last_start, last_end, last_kind = start, end, kind
+        elif kind == last_kind:
+            regions[-1] = start, end, kind, regions[-1][3] + count
+    return regions
 
 
 def line_counts(segments: list[Segment], last_line: int) -> dict[int, int]:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
 
 from profcore.binary.coverage.counters import WRAPPED
 from profcore.binary.coverage.regions import COLUMN, EXPANSION, LINE
@@ -20,15 +20,14 @@ from profcore.report.counts.conditions import (
     macro_conditions,
     written_conditions,
 )
-from profcore.report.counts.copy import UNKNOWN, Copy, add_regions
+from profcore.report.counts.copy import UNKNOWN, Copy, counted_regions
 from profcore.report.counts.instances import (
-    Group,
     group_functions,
     instances_by_line,
     ranked,
 )
 from profcore.report.counts.lines import line_counts, sweep, unrun_parts
-from profcore.report.counts.model import Condition, Excerpt, FunctionCounts, Instance, LineCounts
+from profcore.report.counts.model import Condition, Excerpt, FunctionCounts, LineCounts
 from profcore.report.model import FunctionReport, LineReport
 from profcore.report.names import common_name, is_constructor
 from profcore.report.placer import Placement
@@ -44,61 +43,78 @@ class MappedFile:
         self._text = text
         self._copies = copies
         self._exact = all(copy.runs.has_counts for copy in copies)
-        self._segments = sweep(add_regions(copies))
+        self._segments = sweep(counted_regions(copies))
         self._counts = line_counts(self._segments, len(text.lines))
         self._groups = group_functions(copies)
-        # By line, the fields of LineCounts besides the count. Most lines have none.
-        self._details: defaultdict[int, dict[str, Any]] = defaultdict(dict)
         self._inconsistent = {n for n, count in self._counts.items() if WRAPPED <= count < UNKNOWN}
+        # The lines that have more than a count. Most have not.
+        self._detailed: defaultdict[int, LineCounts] = defaultdict(LineCounts)
 
     def place(self) -> Placement:
-        functions = [report for group in self._groups if (report := self._function(group))]
-        self._add_conditions()
+        functions = self._functions(self._described)
+        for line, tallies in self._sound(written_conditions(self._copies)):
+            details = self._detailed[line]
+            details.conditions = tuple(map(self._condition, tallies))
+            details.branches = branch_pairs(tallies) if self._exact else ()
+        for line, tallies in self._sound(macro_conditions(self._copies)):
+            self._detailed[line].macro_conditions = tuple(map(self._condition, tallies))
         self._add_unrun_parts()
         problems = [*self._add_decisions(), *self._problems()]
         shares = instances_by_line(self._groups, self._counts, len(self._text.lines), self._exact)
         for line, instances in shares.items():
-            self._details[line]["instances"] = instances
-        functions.sort(key=lambda function: function.line)
+            self._detailed[line].instances = instances
         return Placement(self._lines(), functions, problems)
 
+    def place_briefly(self) -> Placement:
+        """Only how often lines ran, their conditions held, and functions were called."""
+        for line, tallies in self._sound(written_conditions(self._copies)):
+            conditions = [Condition("", true, false) for _, _, true, false in tallies]
+            self._detailed[line].conditions = tuple(conditions)
+        functions = self._functions(lambda _, counts: counts)
+        return Placement(self._lines(), functions, list(self._problems()))
+
     def _lines(self) -> list[LineReport]:
-        lines = []
+        lines, detailed = [], self._detailed
         plain: dict[int, LineCounts] = {}  # Lines that have only a count share it.
         for line, count in self._counts.items():
-            if count >= WRAPPED:
-                continue
-            details = self._details.get(line)
-            if details or not (counts := plain.get(count)):
-                counts = LineCounts(count, **details) if details else LineCounts(count)
-                if not self._exact:
-                    counts.count, counts.ran = None, count > 0
-                if not details:
-                    plain[count] = counts
+            if line in detailed or count not in plain:
+                if count >= WRAPPED:
+                    continue
+                counts = detailed.get(line) or plain.setdefault(count, LineCounts())
+                if self._exact:
+                    counts.count = count
+                else:
+                    counts.ran = count > 0
+            else:
+                counts = plain[count]
             lines.append(LineReport(line, counts))
         return lines
 
-    def _function(self, group: Group) -> FunctionReport | None:
-        calls = {name: sum(copy.calls for copy in copies) for name, copies in group.items()}
-        total = sum(calls.values())
-        if total >= WRAPPED:
-            return None
-        copies = [copy for copies in group.values() for copy in copies]
+    def _functions(
+        self, describe: Callable[[list[Copy], FunctionCounts], FunctionCounts]
+    ) -> list[FunctionReport]:
+        functions = []
+        for group in self._groups:
+            copies = [copy for copies in group.values() for copy in copies]
+            if (total := sum([copy.calls for copy in copies])) >= WRAPPED:
+                continue
+            counts = FunctionCounts(total) if self._exact else FunctionCounts(ran=total > 0)
+            name = copies[0].name
+            if len(group) > 1:
+                calls = ((n, sum(copy.calls for copy in each), ()) for n, each in group.items())
+                counts.instances = ranked(calls, self._exact)
+                name = common_name([instance.name for instance in counts.instances])
+            functions.append(FunctionReport(name, copies[0].line, describe(copies, counts)))
+        return sorted(functions, key=attrgetter("line"))
+
+    def _described(self, copies: list[Copy], counts: FunctionCounts) -> FunctionCounts:
         measured = [(copy.runs, copy.record) for copy in copies if copy.record]
-        targets = call_targets(measured)
-        if targets and (line := self._only_line(copies)):
-            self._details[line]["targets"] = targets
-        name = copies[0].name
-        instances: tuple[Instance, ...] = ()
-        if len(calls) > 1:
-            instances = ranked(((n, c, ()) for n, c in calls.items()), self._exact)
-            name = common_name([instance.name for instance in instances])
+        counts.targets = call_targets(measured)
+        if counts.targets and (line := self._only_line(copies)):
+            self._detailed[line].targets = counts.targets
         if self._exact:
-            heat, max_count = heat_and_max_count(measured)
-            counts = FunctionCounts(total, None, heat, max_count, targets, (), instances)
-        else:
-            counts = FunctionCounts(ran=total > 0, targets=targets, instances=instances)
-        return FunctionReport(name, copies[0].line, counts)
+            counts.heat, counts.max_count = heat_and_max_count(measured)
+        return counts
 
     def _only_line(self, copies: Sequence[Copy]) -> int | None:
         """A profile does not say where a call is. That is certain only if one line has code."""
@@ -115,24 +131,19 @@ class MappedFile:
         certain = len(with_code) == 1 and not is_constructor(copies[0].name)
         return with_code[0] if certain else None
 
-    def _add_conditions(self) -> None:
-        for field, found in (
-            ("conditions", written_conditions(self._copies)),
-            ("macro_conditions", macro_conditions(self._copies)),
-        ):
-            for line, tallies in found.items():
-                if pairs := branch_pairs(tallies):
-                    details = self._details[line]
-                    details[field] = tuple(map(self._condition, tallies))
-                    if self._exact and field == "conditions":
-                        details["branches"] = pairs
-                elif all(max(t or 0, f or 0) < UNKNOWN for _, _, t, f in tallies):
-                    self._inconsistent.add(line)
+    def _sound(self, found: dict[int, list[Tally]]) -> Iterator[tuple[int, list[Tally]]]:
+        """The lines on which no condition's count is negative or withheld."""
+        for line, tallies in found.items():
+            for _, _, true, false in tallies:
+                if (true or 0) >= WRAPPED or (false or 0) >= WRAPPED:
+                    if all(max(t or 0, f or 0) < UNKNOWN for _, _, t, f in tallies):
+                        self._inconsistent.add(line)
+                    break
+            else:
+                yield line, tallies if self._exact else [*map(_as_truths, tallies)]
 
     def _condition(self, tally: Tally) -> Condition:
         start, end, true, false = tally
-        if not self._exact:
-            true, false = (side if side is None else side > 0 for side in (true, false))
         text, line = self._text.quote(start, end), self._text.line(start >> LINE)
         if b"switch" in line and _SWITCH.search(line[: (start & COLUMN) - 1][-MAX_QUOTE_BYTES:]):
             text = f"switch ({text})"
@@ -144,11 +155,7 @@ class MappedFile:
             # `= default` is mapped to its last letter, and a system header's macro to no text.
             is_stub = end - start < 2 and (start == end or self._text.at(start - 1).isalpha())
             if not is_stub and _CODE.search(_COMMENT.sub("", text)):
-                details = self._details[start >> LINE]
-                details["never_ran"] = (
-                    *details.get("never_ran", ()),
-                    Excerpt(text, start & COLUMN),
-                )
+                self._detailed[start >> LINE].never_ran += (Excerpt(text, start & COLUMN),)
 
     def _add_decisions(self) -> Iterator[Problem]:
         if copies := [copy for copy in self._copies if copy.map.decisions]:
@@ -156,7 +163,7 @@ class MappedFile:
 
             found, failures = decisions_by_line(copies, self._text)
             for line, decisions in found.items():
-                self._details[line]["decisions"] = tuple(decisions)
+                self._detailed[line].decisions = tuple(decisions)
             for copy, cause in {copy.line: (copy, cause) for copy, cause in failures}.values():
                 message = f"MC/DC is not shown for {copy.name}: {cause}"
                 yield codes.UNREADABLE_DECISION.problem(self._path, message, line=copy.line)
@@ -173,3 +180,8 @@ class MappedFile:
                     "the counters give a negative or impossible count here, which is not shown"
                 )
                 yield codes.INCONSISTENT_COUNTERS.problem(self._path, message, line=line)
+
+
+def _as_truths(tally: Tally) -> Tally:
+    start, end, true, false = tally
+    return start, end, true if true is None else true > 0, false if false is None else false > 0

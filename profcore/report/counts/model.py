@@ -3,17 +3,20 @@
 Single-byte profiles know only what ran. They give `ran` in place of a count, and True or False
 for each side of a condition.
 
-Nothing here is changed once made. What each line has is not frozen, since that triples its cost.
+Nothing is changed once it is in a report. What a file has many of is not frozen, since that
+triples its cost.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
+from profcore.report.serialize import pickled_by_fields
 from profcore.report.target import Target
 from profcore.wire.cutoffs import Heat
 
 
+@pickled_by_fields
 @dataclass(slots=True, unsafe_hash=True)
 class Condition:
     """A side is None where the compiler does not count it: a constant, or a `case` not taken."""
@@ -23,6 +26,7 @@ class Condition:
     false: int | None
 
 
+@pickled_by_fields
 @dataclass(frozen=True, slots=True)
 class Excerpt:
     text: str
@@ -42,6 +46,7 @@ class Decision:
     conditions: tuple[DecisionPart, ...]
 
 
+@pickled_by_fields
 @dataclass(frozen=True, slots=True)
 class Instance:
     """One instantiation's share of a line, or of a function's calls."""
@@ -61,6 +66,7 @@ class OperationSize:
     count: int
 
 
+@pickled_by_fields
 @dataclass(slots=True, unsafe_hash=True)
 class LineCounts:
     count: int | None = None
@@ -74,7 +80,8 @@ class LineCounts:
     targets: tuple[Target, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@pickled_by_fields
+@dataclass(slots=True, unsafe_hash=True)
 class FunctionCounts:
     calls: int | None = None
     ran: bool | None = None  # Only where `calls` is unknown.

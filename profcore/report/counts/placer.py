@@ -71,7 +71,8 @@ class CountsPlacer:
             with noting(problems, runs.path):
                 joiner.join(runs, copies)
         with noting(problems, source.path):
-            return MappedFile(source.path, text, joiner.finish()).place()
+            file = MappedFile(source.path, text, joiner.finish())
+            return file.place_briefly() if source.brief else file.place()
         return Placement()
 
     def _place_functions(
