@@ -18,8 +18,7 @@ from profcore.heap.stats import (
     weighted,
 )
 from profcore.problems import Problem
-
-_MAX_U64 = (1 << 64) - 1
+from profcore.wire.limits import MAX_U64
 
 
 def storable(profile: HeapProfile, wanted: frozenset[int]) -> tuple[HeapProfile, list[Problem]]:
@@ -46,9 +45,9 @@ def storable(profile: HeapProfile, wanted: frozenset[int]) -> tuple[HeapProfile,
         problems.append(codes.OVERFLOW.problem(None, message))
 
     accesses = profile.data_accesses
-    if any(access.total > _MAX_U64 for access in accesses.sampled.values()):
+    if any(access.total > MAX_U64 for access in accesses.sampled.values()):
         problems.append(codes.OVERFLOW.problem(None, "data access counts overflowed and were cut"))
-        cut = {k: a._replace(total=min(a.total, _MAX_U64)) for k, a in accesses.sampled.items()}
+        cut = {k: a._replace(total=min(a.total, MAX_U64)) for k, a in accesses.sampled.items()}
         accesses = replace(accesses, sampled=cut)
 
     contexts = profile.contexts

@@ -10,7 +10,6 @@ from typing import Any, Literal
 import numpy as np
 
 Array = np.ndarray[Any, np.dtype[Any]]
-MAX_U64 = 2**64 - 1
 
 
 def offsets_of(sizes: Array) -> Array:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from profcore.errors import ProfileError
 from profcore.problems import Problem, listed
 from profcore.profiles.codes import COUNTED_TWICE, EARLIER_MERGE
 from profcore.profiles.inputs import Source
@@ -42,21 +43,32 @@ def without_earlier_merges(
 
 
 def repeats(sources: Sequence[Source]) -> Iterator[Problem]:
-    """Naming a file twice is deliberate. Reaching it again through a folder or a link is not."""
+    """Naming a file twice is deliberate. Reaching it or a copy again through a folder is not."""
     in_folder: dict[int, bool] = {}
-    repeated = []
+    namesakes: dict[tuple[str, int, int], str] = {}
+    repeated, copies = [], []
     for source in sources:
         try:
             status = os.stat(source.path)
         except OSError:  # Reading it will say why.
             continue
         identity = status.st_ino << 64 | status.st_dev
-        if status.st_ino and identity in in_folder and (source.in_folder or in_folder[identity]):
-            repeated.append(source.path)
+        if status.st_ino and identity in in_folder:
+            if source.in_folder or in_folder[identity]:
+                repeated.append(source.path)
+        elif source.in_folder:
+            # Two runs can write the same bytes, so only an equal time proves a copy.
+            stamp = os.path.basename(source.path), status.st_size, status.st_mtime_ns
+            first = namesakes.setdefault(stamp, source.path)
+            if first != source.path and _have_same_bytes(first, source.path):
+                copies.append(source.path)
         in_folder[identity] = source.in_folder
     if repeated:
         message = f"reached more than once, and added each time: {listed(repeated)}"
         yield COUNTED_TWICE.problem(None, message)
+    if copies:
+        message = f"added, though another input has its name, time and bytes: {listed(copies)}"
+        yield COUNTED_TWICE.problem(None, message, remedy="If it is a copy, move it away.")
 
 
 def total_of(profile: Profile) -> int:
@@ -101,4 +113,11 @@ def _is_same_file(path: str, other: Path) -> bool:
     try:
         return os.path.samefile(path, other)
     except OSError:
+        return False
+
+
+def _have_same_bytes(one: str, other: str) -> bool:
+    try:
+        return InputFile.at(one).read() == InputFile.at(other).read()
+    except ProfileError:
         return False

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 from profcore.binary.dwarf import Frame as SourceFrame
 from profcore.heap.model import Frame, Stack, function_guid
 from profcore.profiles import heap_flags
-from profcore.profiles.forking import map_on_forks
+from profcore.wire.forking import map_on_forks
 
 if TYPE_CHECKING:
     from profcore.binary import Binary

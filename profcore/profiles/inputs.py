@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from profcore.errors import MalformedFile, UnreadableFile, blaming
 from profcore.profiles.sniff import ProfileInfo
+from profcore.wire.limits import MAX_U64
 from profcore.wire.text import decode_text, split_lines
 
 StrPath = str | os.PathLike[str]
 
-MAX_WEIGHT = 2**64 - 1
 _WEIGHTED = re.compile(r"\s*([-+]?[\d.]+)\s*,\s*(.*)", re.DOTALL)
 
 
@@ -27,7 +27,7 @@ class WeightedInput:
     weight: int = 1
 
     def __post_init__(self) -> None:
-        if not isinstance(self.weight, int) or not 1 <= self.weight <= MAX_WEIGHT:
+        if not isinstance(self.weight, int) or not 1 <= self.weight <= MAX_U64:
             raise ValueError(f"the weight {self.weight} is not a whole number from 1 to 2^64-1")
 
     @classmethod

@@ -17,8 +17,9 @@ from profcore.profiles.options import FailureMode, MergeOptions
 from profcore.profiles.partial import PartialMerge, Setup, merge_on_forks, merge_share
 from profcore.profiles.plan import Plan, plan_merge
 from profcore.profiles.read import Profile
-from profcore.profiles.shares import processes_for_runs, shares_for_cores, usable_cores
+from profcore.profiles.shares import processes_for_runs, shares_for_cores
 from profcore.wire.bulk import collector_paused
+from profcore.wire.forking import usable_cores
 
 Progress = Callable[[int, int], None]
 

@@ -10,12 +10,12 @@ from profcore.errors import IncompatibleProfiles, ProfileError, blaming
 from profcore.problems import Problem
 from profcore.profiles.binaries import BinaryFinder, Places
 from profcore.profiles.doubling import total_of
-from profcore.profiles.forking import share_with_forks
 from profcore.profiles.inputs import Source
 from profcore.profiles.read import Profile, read_known
 from profcore.profiles.sniff import KIND_NAMES, Kind, ProfileInfo
 from profcore.wire.bulk import collector_paused, reuse_large_buffers
 from profcore.wire.files import InputFile
+from profcore.wire.forking import share_with_forks
 
 if TYPE_CHECKING:
     from profcore.instr.merge import Merger as InstrMerger

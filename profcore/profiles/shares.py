@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from importlib import import_module
 
 from profcore.errors import ProfileError
 from profcore.instr.raw.parts import find_parts
-from profcore.profiles.forking import can_fork
 from profcore.profiles.inputs import Source
 from profcore.wire.files import InputFile
+from profcore.wire.forking import can_fork, usable_cores
 
 # A helper has to start, import numpy and hand its sum back, so it needs this much to do.
 MIN_SHARE_SECONDS = 0.5
@@ -88,9 +87,3 @@ def _outline(run: Source) -> object:
         return next(iter(find_parts(InputFile.at(run.path)))).outline
     except ProfileError:  # Merging it will say why.
         return None
-
-
-def usable_cores(threads: int | None = None) -> int:
-    if threads:
-        return threads
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,7 +1,8 @@
-"""Ceilings that only damaged input reaches. docs/formats.md states them."""
+"""Ceilings that only damaged input, or a sum, reaches. docs/formats.md states them."""
 
 from profcore.errors import LimitExceeded
 
+MAX_U64 = 2**64 - 1
 MAX_DECOMPRESSED_BYTES = 1 << 30
 MAX_NAME_CHUNK_BYTES = 1 << 28  # A chunk holds the names of one compile unit.
 MAX_NAMES = 1 << 24

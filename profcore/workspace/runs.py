@@ -12,6 +12,7 @@ from profcore.errors import ProfileError
 from profcore.problems import Problem
 from profcore.wire.cursor import Cursor
 from profcore.wire.files import InputFile
+from profcore.wire.forking import usable_cores
 from profcore.wire.names import md5_64, read_name_chunks
 from profcore.workspace.kinds import matching_binaries
 from profcore.workspace.memo import Memo
@@ -19,6 +20,9 @@ from profcore.workspace.tree import COPY_SLACK_NS
 
 if TYPE_CHECKING:
     from profcore.instr.raw import RawPart, RunSum
+
+# A fork takes as much memory again, so it must save a wait that would be felt: a quarter second.
+MIN_BYTES_PER_PROCESS = 256 << 20
 
 
 def writers(part: RawPart, binaries: Sequence[Binary]) -> tuple[Binary, ...]:
@@ -88,8 +92,10 @@ def _extend(
 ) -> tuple[RunSum | None, list[Problem]]:
     from profcore.instr.raw import add_runs
 
+    size = sum(part.sections["values"].stop - part.sections["records"].start for part in parts)
     try:
-        return add_runs((_whole(part, binary) for part in parts), total), []
+        runs = [_whole(part, binary) for part in parts]
+        return add_runs(runs, total, min(usable_cores(), size // MIN_BYTES_PER_PROCESS)), []
     except ProfileError as error:
         if len(parts) == 1:
             return total, [error.problem]

@@ -14,13 +14,13 @@ from typing import Any, TypeVar
 
 from profcore.errors import CannotWrite, FileChanged, ProfileError
 from profcore.problems import Code, Problem
-from profcore.profiles.forking import map_on_forks
 from profcore.profiles.inputs import WeightedInput, files_of
 from profcore.profiles.sniff import Kind, identify
 from profcore.report.model import FileReport, LineReport
 from profcore.report.placer import StackFrame
 from profcore.wire.atomic import write_atomically
 from profcore.wire.files import InputFile
+from profcore.wire.forking import map_on_forks
 from profcore.wire.text import split_lines
 from profcore.workspace import Snapshot, Status
 from profcore.workspace.overview import Entry, Overview, Top

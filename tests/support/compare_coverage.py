@@ -26,9 +26,11 @@ from profcore.profiles.read import read
 from profcore.profiles.sniff import sniff
 from profcore.report.counts.codes import INCONSISTENT_COUNTERS
 from profcore.report.counts.placer import CountsPlacer
+from profcore.report.model import FileReport
 from profcore.report.placer import Pairing
 from profcore.wire.files import InputFile
 from profcore.workspace.fitting import misfit
+from proflens.present.lcov import lcov
 
 # Each reads only its own raw version.
 INDEXERS = ("llvm-profdata-22", "llvm-profdata-19", "llvm-profdata-16", "llvm-profdata-14")
@@ -103,6 +105,7 @@ def compare(binary, profile, *, llvm_cov="llvm-cov-22", architecture=None):
         comparison.differences += (
             str(p) for p in placed.problems if p.code != INCONSISTENT_COUNTERS.name
         )
+        compare_brief(comparison, source, placed, placer)
         ours = {entry.line: entry.counts for entry in placed.lines}
         if any(each.count is None for each in ours.values()):  # Single-byte counters.
             ran = {line: count > 0 for line, count in lines[path].items()}
@@ -170,6 +173,17 @@ def branch_sums(functions, wanted):
     for key in sorted(sums):
         lines[key[0]] += (sums[key],)
     return {n: pairs for n, pairs in lines.items() if max(map(max, pairs)) < NEGATIVE}
+
+
+def compare_brief(comparison, source, whole, placer):
+    """An export asks for less, and must get the same."""
+    source.brief = True
+    ours, expected = (
+        [*lcov([FileReport(source.path, None, each.lines, each.functions)])]
+        for each in (placer.place(source), whole)
+    )
+    if ours != expected:
+        comparison.differences.append(f"{source.path}: the brief report differs")
 
 
 def compare_branches(comparison, path, ours, functions):

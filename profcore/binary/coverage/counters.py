@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 
 from profcore.binary.coverage.regions import FunctionMap
 from profcore.errors import MalformedFile
+from profcore.wire.limits import MAX_U64
 
 # Arithmetic wraps at 64 bits, as it does in the program. From here up, a count was negative.
 WRAPPED = 1 << 63
 
-_MASK = (1 << 64) - 1
 _COUNTER, _ADD = 1, 3  # Tags. The one between them subtracts.
 
 
@@ -46,7 +46,7 @@ class CounterValues(dict[int, int]):
             left, right = expressions[current >> 2]
             a, b = known(left), known(right)
             if a is not None and b is not None:
-                self[pending.pop()] = (a + b if current & 3 == _ADD else a - b) & _MASK
+                self[pending.pop()] = (a + b if current & 3 == _ADD else a - b) & MAX_U64
             elif len(pending) > 2 * len(expressions):
                 raise MalformedFile("counter expressions form a cycle")
             else:

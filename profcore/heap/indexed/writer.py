@@ -18,9 +18,8 @@ from profcore.heap.stats import ALL_FIELDS, VERDICT_FIELDS, layout_of
 from profcore.heap.storing import storable
 from profcore.problems import Problem
 from profcore.wire.bulk import collector_paused
+from profcore.wire.limits import MAX_U64
 from profcore.wire.names import md5_64
-
-_MAX_U64 = (1 << 64) - 1
 
 
 def write(
@@ -73,7 +72,7 @@ def _write_section(profile: HeapProfile, options: HeapOptions, offset: int) -> b
     version = [options.memprof_version] if layout.has_version else []
     section = _Section(offset + 8 * (len(version) + len(layout.offsets)))
     if layout.has_summary:
-        figures = [min(n, _MAX_U64) for n in profile.summary(options.thresholds)]
+        figures = [min(n, MAX_U64) for n in profile.summary(options.thresholds)]
         section.append("summary", struct.pack("<I", len(figures)) + _words(*figures))
     schema = sorted(profile.stored_fields)
     section.append("schema", _words(len(schema), *(field + 1 for field in schema)))

@@ -9,7 +9,6 @@ import numpy as np
 
 from profcore.errors import CannotWrite
 from profcore.instr.arrays import (
-    MAX_U64,
     Ragged,
     copy_rows,
     offsets_of,
@@ -29,6 +28,7 @@ from profcore.problems import Problem
 from profcore.wire.atomic import Chunk
 from profcore.wire.hashtable import bucket_count, check_bucket_size
 from profcore.wire.indexed import HEAP_FLAG, IndexedHeader
+from profcore.wire.limits import MAX_U64
 from profcore.wire.names import encode_name, write_name_chunk
 
 # Only the first item of a bucket has the first field.

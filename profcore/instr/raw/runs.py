@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -19,6 +19,7 @@ from profcore.instr.raw.targets import read_values
 from profcore.instr.table import Table, TableProfile
 from profcore.instr.traces import TraceSample
 from profcore.instr.values import Values
+from profcore.wire.forking import share_with_forks
 
 # Values are added in batches, since adding them means sorting them with their sum so far.
 VALUE_BATCH = 8
@@ -120,18 +121,31 @@ class RunSum(TableProfile):
         return replace(table, values=table.values.summed(table.values.sites).by_count())
 
 
-def add_runs(parts: Iterable[RawPart], onto: RunSum | None = None) -> RunSum:
+def add_runs(parts: Sequence[RawPart], onto: RunSum | None = None, processes: int = 1) -> RunSum:
     """Add runs that have one `layout`. There must be at least one, counting `onto`."""
-    total = None if onto is None else onto.tally.copy()
-    for part in parts:
-        run = Tally.read(part, [] if total is None else [total.layout])
-        if total is None:
-            total = run
-        elif run.layout is total.layout:
-            total.add(run)
-        else:
-            other = total.layout.part.file.path
-            raise MalformedFile(f"its records differ from those of {other}", part.file.path)
-    if total is None:
+    if onto is None and not parts:
         raise ValueError("there are no runs to add")
+    total = Tally.read(parts[0], names=False) if onto is None else onto.tally.copy()
+    layout = total.layout
+
+    def add_up(share: Iterator[RawPart]) -> Tally | None:
+        subtotal = None
+        for part in share:
+            run = Tally.read(part, [layout], names=False)
+            if run.layout is not layout:
+                cause = f"its records differ from those of {layout.part.file.path}"
+                raise MalformedFile(cause, part.file.path)
+            if subtotal is None:
+                subtotal = run
+            else:
+                subtotal.add(run)
+        return subtotal
+
+    def check_and_add_up(share: Iterator[RawPart]) -> Tally | None:
+        layout.check()
+        return add_up(share)
+
+    others = parts[1:] if onto is None else parts
+    for subtotal in filter(None, share_with_forks(check_and_add_up, others, processes, add_up)):
+        total.add(subtotal)
     return RunSum(total)

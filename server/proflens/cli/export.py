@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from pathlib import Path
 
-from profcore.profiles.shares import usable_cores
+from profcore.wire.forking import usable_cores
 from profcore.workspace import Snapshot
 from proflens.cli.messages import tell
 from proflens.cli.workspace_flags import WorkspaceParser

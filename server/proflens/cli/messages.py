@@ -10,10 +10,6 @@ from profcore.problems import Code, Problem
 from proflens.present.plain import printable
 
 OUT_OF_MEMORY = Code("out-of-memory", "Free some memory, or merge with --num-threads=1.")
-INTERNAL_ERROR = Code(
-    "internal-error",
-    "This is a fault in proflens. Run it again with PROFLENS_DEBUG=1, and report what it prints.",
-)
 
 
 def tell(problem: Problem, severity: str = "warning") -> None:
@@ -43,4 +39,7 @@ def _problem_of(error: Exception) -> Problem:
             return CannotWrite(f"the output cannot be written: {error}").problem
         case OSError(filename=str(name)):
             return UnreadableFile(error.strerror or str(error), Path(name)).problem
-    return INTERNAL_ERROR.problem(None, f"unexpected {type(error).__name__}: {error}")
+    from proflens.worker.failures import InternalError
+
+    remedy = "This is a fault in proflens. Run it with PROFLENS_DEBUG=1, and report what it prints."
+    return InternalError(f"unexpected {type(error).__name__}: {error}", remedy=remedy).problem

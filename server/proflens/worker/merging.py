@@ -62,13 +62,11 @@ async def merge_apart(order: MergeOrder, progress: Callable[[int, int], None]) -
 
 
 def main() -> None:
-    from profcore.profiles.forking import harmless_threads
     from profcore.profiles.job import MergeOptions, merge_files
 
     parent = Parent()
     order: MergeOrder = parent.receive()
     parent.tidy = lambda: _remove_draft(order.output, os.getpid())
-    harmless_threads.add(parent.reader.native_id)  # It only waits for the end of its pipe.
     due = 0.0
 
     def progress(done: int, total: int) -> None:

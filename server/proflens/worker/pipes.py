@@ -19,6 +19,7 @@ from typing import IO, Any
 
 import profcore
 import proflens
+from profcore.wire.forking import harmless_threads
 
 _SIZE_BYTES = 8
 _BOOT = "import sys; sys.path[:] = sys.argv[1:]; from {} import main; main()"
@@ -81,8 +82,9 @@ class Parent:
         # Neither a stray print nor a process of our own may get at the pipes.
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
-        self.reader = Thread(target=self._read, daemon=True)
-        self.reader.start()
+        reader = Thread(target=self._read, daemon=True)
+        reader.start()
+        harmless_threads.add(reader.native_id)  # Forks use neither the pipes nor the inbox.
 
     def send(self, message: object) -> None:
         data = _framed(message)

@@ -148,7 +148,7 @@ def test_builds_with_one_id_and_equal_sizes_are_still_told_apart(saved, tmp_path
         profcore.write(profcore.read(run), run.with_suffix(".text"), format="text")
     assert list(profcore.merge(runs).instr) == list(profcore.merge(tmp_path.glob("*.text")).instr)
     with pytest.raises(profcore.MalformedFile, match="its records differ"):
-        add_runs(part for run in runs for part in scan(InputFile.at(run)))
+        add_runs([part for run in runs for part in scan(InputFile.at(run))])
 
 
 def test_extending_a_sum_leaves_the_old_sum_as_it_was(saved):

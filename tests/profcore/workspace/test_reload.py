@@ -1,8 +1,11 @@
+import gc
 import os
 import shutil
+import weakref
 
 import pytest
 
+from profcore.binary.coverage import MappedFunction
 from profcore.workspace import Workspace
 from profcore.workspace.cache import Cache, digest
 from tests.support.tools import run
@@ -48,6 +51,28 @@ def test_runs_come_change_and_go(live, tmp_path):
     assert live.look() == (5, [])
     live.run.unlink()
     assert live.look() == (None, ["no-profile"])
+
+
+def test_a_new_run_decodes_no_mapping_of_an_open_file_again(live, tmp_path, monkeypatch):
+    loop(live.binary, tmp_path / "b.profraw", 10)
+    with monkeypatch.context() as patched:
+        patched.delattr(MappedFunction, "decode")
+        assert live.look() == (13, [])
+    again = live.workspace.snapshot.measure(live.source).on(PROGRAM)
+    assert again == Workspace([tmp_path]).snapshot.report(live.source)
+
+
+def test_a_rebuild_frees_the_old_binary(live, tmp_path):
+    placer = live.workspace.snapshot._assembly.views["instr"].placer
+    old = weakref.ref(*placer.binaries_of(live.source))
+    del placer
+    write(live.source, PROGRAM.replace("total += i", "total |= i"))
+    compile_c(tmp_path, "build/app", live.source)
+    loop(live.binary, live.run, 8)
+    assert live.look() == (8, [])
+    assert not live.workspace.refresh()  # Discovery keeps what it found for one more poll.
+    gc.collect()
+    assert old() is None
 
 
 def test_other_files_make_no_new_snapshot(live, tmp_path):

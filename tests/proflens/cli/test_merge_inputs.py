@@ -101,6 +101,20 @@ def test_a_file_reached_twice_counts_twice_with_a_word(runs):
     assert "more than once" in call("merge", "runs", "-o", "out").stderr
 
 
+def test_a_copied_folder_counts_twice_with_a_word(runs):
+    shutil.copytree(runs, "again")
+    warnings = call("merge", "runs", "again", "-o", "out").stderr
+    assert "again/one.profraw, again/two.profraw [counted-twice]" in warnings
+    assert runs_in("out") == 2
+
+    os.utime("again/one.profraw", (2000, 2000))  # The same run, made again.
+    shutil.copy(
+        runs / "one.profraw", "again/two.profraw"
+    )  # Another run, which ended at the same time.
+    os.utime("again/two.profraw", (1000, 1000))
+    assert "counted-twice" not in call("merge", "runs", "again", "-o", "out").stderr
+
+
 LIST = "# Today's runs\na\n\n3,b c\nd,e\n"
 
 

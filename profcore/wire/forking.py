@@ -19,6 +19,13 @@ _BATCHES = 256  # One byte names a batch, and a pipe deals the bytes out.
 harmless_threads: set[int | None] = set()
 
 
+def usable_cores(limit: int | None = None) -> int:
+    """As many as the user allows, or else all."""
+    if limit:
+        return limit
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def can_fork() -> bool:
     """A fork would never see another thread release its locks. Only Linux lists all threads."""
     try:

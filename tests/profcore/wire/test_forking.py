@@ -7,17 +7,20 @@ import sys
 
 import pytest
 
+from profcore.wire.names import md5_64
 from tests.support.compare_coverage import lcov_lines
 from tests.support.counting import build_and_run, merged, write
 from tests.support.merging import FRONT_END, IR, TEMPORAL, call, shared_runs
 from tests.support.raw_profiles import raw_profile, record
 from tests.support.tools import execute, proflens, run
+from tests.support.workspaces import LOOP_BODY, loop, project
 
 PRELUDE = """
 import os, time
 from functools import partial
-from profcore.profiles.forking import map_on_forks
+from profcore.wire.forking import map_on_forks
 map_on_three = partial(map_on_forks, processes=3)
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 parent = os.getpid()
 def meet(item):
     '''The parent holds its first item until a helper has taken one.'''
@@ -86,7 +89,7 @@ def test_forks_end_soon_after_their_parent_is_killed(tmp_path):
 def work(n):
     meet(0) or os.kill(parent, 9)
     time.sleep(0.1)
-from profcore.profiles.forking import share_with_forks
+from profcore.wire.forking import share_with_forks
 share_with_forks(lambda items: [*map(work, items)], range(100_000), 3)"""
     execute([sys.executable, "-c", PRELUDE + script], cwd=tmp_path, status=-9, timeout=120)
 
@@ -120,6 +123,25 @@ def test_damaged_names_are_found_though_forks_do_not_read_them(tmp_path, damaged
         (tmp_path / f"{n}").write_bytes(data.replace(b"main", b"pain") if n in damaged else data)
     warnings = merges_as_one_process(tmp_path, [tmp_path / f"{n}" for n in range(40)])
     assert sorted(map(int, re.findall(r"(\d+): left out.*no name", warnings))) == list(damaged)
+
+
+@pytest.mark.parametrize("failure", ["None", "os.kill(os.getpid(), 9)"])
+def test_forks_share_the_runs_of_a_workspace(tmp_path, failure):
+    source = project(tmp_path, times=0)
+    runs = [loop(tmp_path / "build/app", tmp_path / f"{n}.profraw", n) for n in range(1, 21)]
+    data = runs[-1].read_bytes()
+    guid = md5_64(b"main").to_bytes(8, "little")
+    runs[-1].write_bytes(data.replace(guid, guid[::-1]))
+    script = f"""
+from profcore.instr.raw.runs import Tally
+from profcore.workspace import Workspace, runs
+runs.MIN_BYTES_PER_PROCESS, runs.usable_cores = 1, lambda: 3
+add = Tally.add
+Tally.add = lambda *a: (add(*a), meet(0) and {failure})
+report = Workspace(["."]).snapshot.report({str(source)!r})
+print(*(line.counts.count for line in report.lines if line.line == {LOOP_BODY}))
+print(*(problem.path.name for problem in report.problems))"""
+    assert printed(tmp_path, script) == [str(sum(range(20))), "20.profraw"]
 
 
 def test_an_export_of_many_files_is_whole_and_names_problems(tmp_path):
