@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from profcore.errors import IncompatibleProfiles, blaming
+from profcore.errors import IncompatibleProfiles, ProfileError, blaming
 from profcore.instr.addition import add_alike, add_tables, settle, weighted
 from profcore.instr.arrays import Ragged, peak
 from profcore.instr.codes import COUNTER_OVERFLOW, RECORD_MISMATCH
@@ -19,7 +19,7 @@ from profcore.instr.model import MAX_COUNT, Flags, InstrProfile, Origin, Trace
 from profcore.instr.raw.layout import Layout
 from profcore.instr.raw.parts import RawPart
 from profcore.instr.raw.profile import RawProfile
-from profcore.instr.raw.runs import Tally
+from profcore.instr.raw.runs import Tally, read_runs
 from profcore.instr.raw.twins import Twins
 from profcore.instr.table import Table, TableProfile
 from profcore.instr.traces import MAX_TRACES, TraceSample
@@ -41,6 +41,10 @@ MAX_OPEN_RECORDS = 50_000
 ROOM_FOR_INPUTS = 2  # Or as much as this many of the largest input need, if that is more.
 MIN_PENDING_ROWS = 10_000
 NAMES_IN_A_WARNING = 5
+
+
+class SumSpoiled(Exception):
+    """Runs were added whose names, left unchecked, turn out to be damaged."""
 
 
 @dataclass(eq=False, repr=False)
@@ -127,10 +131,7 @@ class Merger:
         return profile, _mismatches(disputed) + _overflows(table)
 
     def _add_runs(self, parts: Sequence[RawPart], weight: int, path: Path | None) -> None:
-        runs = [
-            Tally.read(part, self._tallies.get(part.outline, ()), names=self._checks_names)
-            for part in parts
-        ]
+        runs = read_runs(parts, self._tallies, names=self._checks_names)
         self._admit({run.layout.origin: path for run in runs})
         self._most_layouts = max(self._most_layouts, len(runs))
         self._most_records = max(self._most_records, sum(len(run.layout) for run in runs))
@@ -193,8 +194,11 @@ class Merger:
         records = max(MAX_OPEN_RECORDS, ROOM_FOR_INPUTS * self._most_records)
         if len(tallies) > layouts or sum(len(tally.layout) for tally in tallies) > records:
             self._tallies, self._twins = {}, {}
-            while tallies:
-                self._add_rows(tallies.pop().table())
+            try:
+                while tallies:
+                    self._add_rows(tallies.pop().table())
+            except ProfileError as error:  # It is no fault of the file that came last.
+                raise SumSpoiled from error
         pending = sum(map(len, self._tables[1:]))
         if len(self._tables) > MAX_OPEN_LAYOUTS or (
             pending > MIN_PENDING_ROWS and pending >= len(self._tables[0])

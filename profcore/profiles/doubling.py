@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from profcore.errors import ProfileError
@@ -45,8 +47,8 @@ def without_earlier_merges(
 def repeats(sources: Sequence[Source]) -> Iterator[Problem]:
     """Naming a file twice is deliberate. Reaching it or a copy again through a folder is not."""
     in_folder: dict[int, bool] = {}
-    namesakes: dict[tuple[str, int, int], str] = {}
-    repeated, copies = [], []
+    namesakes: defaultdict[tuple[str, int, int], list[str]] = defaultdict(list)
+    repeated = []
     for source in sources:
         try:
             status = os.stat(source.path)
@@ -59,14 +61,12 @@ def repeats(sources: Sequence[Source]) -> Iterator[Problem]:
         elif source.in_folder:
             # Two runs can write the same bytes, so only an equal time proves a copy.
             stamp = os.path.basename(source.path), status.st_size, status.st_mtime_ns
-            first = namesakes.setdefault(stamp, source.path)
-            if first != source.path and _have_same_bytes(first, source.path):
-                copies.append(source.path)
+            namesakes[stamp].append(source.path)
         in_folder[identity] = source.in_folder
     if repeated:
         message = f"reached more than once, and added each time: {listed(repeated)}"
         yield COUNTED_TWICE.problem(None, message)
-    if copies:
+    if copies := [path for paths in namesakes.values() if paths[1:] for path in _copies(paths)]:
         message = f"added, though another input has its name, time and bytes: {listed(copies)}"
         yield COUNTED_TWICE.problem(None, message, remedy="If it is a copy, move it away.")
 
@@ -116,8 +116,12 @@ def _is_same_file(path: str, other: Path) -> bool:
         return False
 
 
-def _have_same_bytes(one: str, other: str) -> bool:
-    try:
-        return InputFile.at(one).read() == InputFile.at(other).read()
-    except ProfileError:
-        return False
+def _copies(paths: Sequence[str]) -> Iterator[str]:
+    """Those that have the bytes of an earlier one."""
+    seen = set()
+    for path in paths:
+        with suppress(ProfileError):  # Merging it will say why.
+            digest = hash(InputFile.at(path).read())
+            if digest in seen:
+                yield path
+            seen.add(digest)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from profcore.binary import Binary
 
 MIN_SHARE = 200  # Addresses.
+_MAX_SHARE = 3000  # Only between shares does a fork notice that its parent was killed.
 _CHECKED_CALLS_PER_FILE = 3
 _RUNTIME_FILES = ("memprof_malloc_linux.cpp", "memprof_interceptors.cpp", "memprof_new_delete.cpp")
 
@@ -72,7 +73,7 @@ def _shares(addresses: list[int], processes: int) -> list[list[int]]:
     """Ever smaller, so that all end together. Few, since a unit on a border is decoded twice."""
     shares = []
     while addresses:
-        size = max(MIN_SHARE, len(addresses) // (2 * processes))
+        size = min(max(MIN_SHARE, len(addresses) // (2 * processes)), _MAX_SHARE)
         shares.append(addresses[:size])
         addresses = addresses[size:]
     return shares

@@ -17,6 +17,7 @@ from typing import BinaryIO, NamedTuple
 from profcore.errors import FileChanged, TruncatedFile, UnreadableFile, blaming
 
 _PIECE = 1 << 18  # It stays in the processor's cache while it is compared.
+_LARGEST_READ = 1 << 30  # No system gives 2 GiB in one call.
 _CHANGED = "changed while it was being read"
 
 
@@ -108,10 +109,11 @@ def _read_span(descriptor: int, span: range, guess: bytes) -> bytes:
                 break
             if (at := at + len(piece)) == size:
                 return guess
-    data = _read_at(descriptor, size, start)
-    while len(data) < size and (more := _read_at(descriptor, size - len(data), start + len(data))):
-        data += more  # One call gives at most 2 GB.
-    return data
+    pieces = []
+    while size and (piece := _read_at(descriptor, min(size, _LARGEST_READ), start)):
+        pieces.append(piece)
+        start, size = start + len(piece), size - len(piece)
+    return b"".join(pieces)
 
 
 def _seek_and_read(descriptor: int, size: int, offset: int) -> bytes:

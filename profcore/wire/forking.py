@@ -115,7 +115,7 @@ def _fork(job: Callable[[], object], stack: ExitStack) -> BinaryIO:
 
 
 def _stop(pid: int) -> None:
-    with suppress(ChildProcessError):  # A caller that ignores SIGCHLD has no children to wait for.
+    with suppress(ChildProcessError, ProcessLookupError):  # Where SIGCHLD is ignored, it is gone.
         if not os.waitpid(pid, os.WNOHANG)[0]:
             os.kill(pid, signal.SIGKILL)
             os.waitpid(pid, 0)

@@ -84,7 +84,9 @@ class Layout:
 
     def check(self, *, names: bool = True) -> None:
         with blaming(self.part.file.path):
-            _ = names and self._named, self.vtable_names, self.site_kinds, self._places
+            if names:
+                _ = self._named
+            _ = self.vtable_names, self.site_kinds, self._places
 
     @cached_property
     def vtable_names(self) -> dict[int, str]:

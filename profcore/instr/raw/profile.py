@@ -8,7 +8,7 @@ from operator import or_
 
 from profcore.instr.model import Trace
 from profcore.instr.raw.parts import RawPart, find_parts
-from profcore.instr.raw.runs import Tally
+from profcore.instr.raw.runs import Tally, read_runs
 from profcore.instr.table import Table, TableProfile
 from profcore.wire.files import InputFile
 
@@ -44,7 +44,7 @@ class RawProfile(TableProfile):
 
     @cached_property
     def _runs(self) -> list[Tally]:
-        return [Tally.read(part) for part in self.parts]
+        return read_runs(self.parts, {})
 
 
 def read(file: InputFile, correlate: Callable[[RawPart], RawPart] | None = None) -> RawProfile:

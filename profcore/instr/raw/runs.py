@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -95,6 +95,20 @@ class Tally:
         sites = len(self.layout.site_kinds)
         apart = Values.concatenate([run.shifted(n * sites) for n, run in enumerate(self._values)])
         return apart.summed(np.concatenate([run.sites for run in self._values]))
+
+
+def read_runs(
+    parts: Iterable[RawPart], known: Mapping[Hashable, Collection[Layout]], *, names: bool = True
+) -> list[Tally]:
+    """`known` has layouts by outline. A new one is decoded once, however many parts have it."""
+    layouts: dict[Hashable, dict[Layout, None]] = {}
+    runs = []
+    for part in parts:
+        alike = layouts.get(part.outline) or dict.fromkeys(known.get(part.outline, ()))
+        runs.append(Tally.read(part, alike, names=names))
+        alike[runs[-1].layout] = None
+        layouts[part.outline] = alike
+    return runs
 
 
 class RunSum(TableProfile):

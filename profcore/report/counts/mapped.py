@@ -77,16 +77,13 @@ class MappedFile:
         lines, detailed = [], self._detailed
         plain: dict[int, LineCounts] = {}  # Lines that have only a count share it.
         for line, count in self._counts.items():
-            if line in detailed or count not in plain:
-                if count >= WRAPPED:
-                    continue
-                counts = detailed.get(line) or plain.setdefault(count, LineCounts())
-                if self._exact:
-                    counts.count = count
-                else:
-                    counts.ran = count > 0
+            if count >= WRAPPED:
+                continue
+            counts = detailed.get(line) or plain.get(count) or plain.setdefault(count, LineCounts())
+            if self._exact:
+                counts.count = count
             else:
-                counts = plain[count]
+                counts.ran = count > 0
             lines.append(LineReport(line, counts))
         return lines
 

@@ -1,10 +1,13 @@
 """A twin is added without finding its sections. That may change no sum, and hide no damage."""
 
+from unittest.mock import Mock
+
 import pytest
 
 import profcore
 from profcore.instr.merge import Merger
 from profcore.instr.model import Flags
+from profcore.instr.raw import layout
 from tests.support.merging import FRONT_END, TEMPORAL, call, profdata, shared_runs
 from tests.support.raw_profiles import raw_profile, record
 
@@ -75,6 +78,17 @@ def test_other_flags_make_no_twin(tmp_path):
         (tmp_path / name).write_bytes(raw_profile([record("f", 1)], flags=flags))
     with pytest.raises(profcore.IncompatibleProfiles):
         profcore.merge([tmp_path / "first", tmp_path / "second"])
+
+
+def test_the_runs_in_one_file_share_a_layout(tmp_path, monkeypatch):
+    (tmp_path / "all").write_bytes(
+        b"".join(raw_profile([record("fg"[n % 2], n)]) for n in range(6))
+    )
+    decode = Mock(wraps=layout._name_records)
+    monkeypatch.setattr(layout, "_name_records", decode)
+    assert sorted(r.counts for r in profcore.merge(tmp_path / "all").instr) == [(6,), (9,)]
+    assert len(list(profcore.read(tmp_path / "all").instr)) == 6
+    assert decode.call_count == 2 + 2
 
 
 def test_no_part_of_a_file_is_lost_to_a_twin(tmp_path):

@@ -265,7 +265,8 @@ def meeting(*arguments):
     if os.getpid() != parent:
         open("met", "w").close()
         {failure}
-    while len(calls) > 1 and not os.path.exists("met"):
+    deadline = time.monotonic() + 60
+    while len(calls) > 1 and not os.path.exists("met") and time.monotonic() < deadline:
         time.sleep(0.01)
     return find(*arguments)
 heap_frames._find = meeting

@@ -12,7 +12,7 @@ from tests.support.compare_coverage import lcov_lines
 from tests.support.counting import build_and_run, merged, write
 from tests.support.merging import FRONT_END, IR, TEMPORAL, call, shared_runs
 from tests.support.raw_profiles import raw_profile, record
-from tests.support.tools import execute, proflens, run
+from tests.support.tools import execute, run
 from tests.support.workspaces import LOOP_BODY, loop, project
 
 PRELUDE = """
@@ -26,7 +26,9 @@ def meet(item):
     '''The parent holds its first item until a helper has taken one.'''
     if os.getpid() != parent:
         open("met", "w").close()
+    deadline = time.monotonic() + 60
     while item < 299 and not os.path.exists("met"):
+        assert time.monotonic() < deadline, "nothing was forked"
         time.sleep(0.01)
     return os.getpid() != parent
 """
@@ -35,7 +37,9 @@ MERGE = """
 import sys
 from profcore.profiles import merge, partial, shares
 from proflens.cli import main
+from profcore.instr import merge as counts
 shares.MIN_FORK_SECONDS = 1e-9
+counts.MAX_OPEN_LAYOUTS = counts.ROOM_FOR_INPUTS = {layouts}
 add, counting, steps = partial.PartialMerge.add, merge._counting, [0]
 partial.PartialMerge.add = lambda *a: (add(*a), meet(0) and {failure})
 merge._counting = lambda _, total: counting(lambda done, _: steps.append(done), total)
@@ -94,9 +98,9 @@ share_with_forks(lambda items: [*map(work, items)], range(100_000), 3)"""
     execute([sys.executable, "-c", PRELUDE + script], cwd=tmp_path, status=-9, timeout=120)
 
 
-def merges_as_one_process(folder, inputs, failure="None"):
+def merges_as_one_process(folder, inputs, failure="None", layouts=256):
     """Return its warnings."""
-    script = PRELUDE + MERGE.format(failure=failure)
+    script = PRELUDE + MERGE.format(failure=failure, layouts=layouts)
     done = execute([sys.executable, "-c", script, *inputs, "-o", folder / "shared"], cwd=folder)
     assert done.stdout.split() == ["0", "True", str(len(inputs))]
     with contextlib.chdir(folder):
@@ -116,12 +120,15 @@ def test_forks_share_the_runs_of_one_build(tmp_path_factory, tmp_path, flags, fa
     assert "cut: left out" in merges_as_one_process(tmp_path, inputs, failure)
 
 
-@pytest.mark.parametrize("damaged", [range(0, 40, 2), range(1, 40), range(39)])
-def test_damaged_names_are_found_though_forks_do_not_read_them(tmp_path, damaged):
+@pytest.mark.parametrize("damaged", [range(0, 40, 2), range(1, 40), range(39), range(3, 40, 7)])
+@pytest.mark.parametrize("layouts", [256, 1], ids=["held open", "added up early"])
+def test_damaged_names_are_found_though_forks_do_not_read_them(tmp_path, damaged, layouts):
     for n in range(40):
-        data = raw_profile([record("main", n)])
+        data = raw_profile([record("main", n, hash=n % 3)])
         (tmp_path / f"{n}").write_bytes(data.replace(b"main", b"pain") if n in damaged else data)
-    warnings = merges_as_one_process(tmp_path, [tmp_path / f"{n}" for n in range(40)])
+    warnings = merges_as_one_process(
+        tmp_path, [tmp_path / f"{n}" for n in range(40)], layouts=layouts
+    )
     assert sorted(map(int, re.findall(r"(\d+): left out.*no name", warnings))) == list(damaged)
 
 
@@ -158,7 +165,14 @@ def test_an_export_of_many_files_is_whole_and_names_problems(tmp_path):
     for path in changed:
         path.write_text("\n")
 
-    done = proflens("export", "--format=lcov", cwd=tmp_path)
+    script = """
+from proflens import jobs
+from proflens.cli import main
+os.sched_getaffinity = lambda _: range(3)
+record = jobs._lcov_record
+jobs._lcov_record = lambda s, path: (meet(299 * (path.name == "main.c")), record(s, path))[1]
+raise SystemExit(main(["export", "--format=lcov"]))"""
+    done = execute([sys.executable, "-c", PRELUDE + script], cwd=tmp_path)
     indexed = merged(tmp_path / "all.profdata", profile)
     theirs = run("llvm-cov-22", "export", "-format=lcov", binary, f"-instr-profile={indexed}")
     expected = {p: lines for p, lines in lcov_lines(theirs.stdout).items() if p not in changed}

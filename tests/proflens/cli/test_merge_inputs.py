@@ -115,6 +115,12 @@ def test_a_copied_folder_counts_twice_with_a_word(runs):
     assert "counted-twice" not in call("merge", "runs", "again", "-o", "out").stderr
 
 
+def test_a_copy_is_found_among_other_runs_of_its_name_and_time(tmp_path):
+    for folder, count in zip("abcd", (1, 2, 2, 3), strict=True):
+        os.utime(write_counts(tmp_path / "in" / folder / "run.proftext", f=count), (1000, 1000))
+    assert "/run.proftext [counted-twice]" in call("merge", "in", "-o", "out").stderr
+
+
 LIST = "# Today's runs\na\n\n3,b c\nd,e\n"
 
 
