@@ -80,7 +80,8 @@ def one_more_run(load: Workload) -> Iterator[Row]:
             editor.tell("workspace/didChangeWorkspaceFolders", event=event)
             return Cost(editor.hover_until(line, after) - start)
 
-    yield faster("one more run arrives beside 100", *in_turns([arrive, afresh], load.rounds), 5)
+    one_more, all_of_them = in_turns([arrive, afresh], load.rounds_if_short)
+    yield faster("one more run arrives beside 100", one_more, all_of_them, 5)
 
 
 def reopen(load: Workload) -> Iterator[Row]:
@@ -95,7 +96,7 @@ def reopen(load: Workload) -> Iterator[Row]:
         shutil.rmtree(cache, ignore_errors=True)
         return opening()
 
-    first, again = in_turns([first_opening, opening], load.rounds)
+    first, again = in_turns([first_opening, opening], load.rounds_if_short)
     yield faster("reopening an unchanged workspace (cached)", again, first, 3)
 
 

@@ -51,7 +51,7 @@ def _merge_runs(load: Workload, kind: str, job: str, times: int) -> Iterator[Row
             lambda: run(PROFDATA, "merge", "-j", "1", *runs, "-o", theirs),
             lambda: run(PROFDATA, "merge", *runs, "-o", theirs),
         ],
-        load.rounds if load.functions >= 200_000 else max(15, load.rounds),  # Short runs vary most.
+        load.rounds_if_short,
     )
     agree(job, *(_printed(load, "merge", "--text", path, "-o", "-") for path in (mine, theirs)))
     yield faster(job, ours, peer, times)

@@ -37,6 +37,11 @@ class Workload:
         return sorted((self.kind(kind) / "raw").glob("run*"))
 
     @property
+    def rounds_if_short(self) -> int:
+        """For jobs that take under a second on the smaller program, and so vary most."""
+        return self.rounds if self.functions >= 200_000 else max(15, self.rounds)
+
+    @property
     def app(self) -> Path:
         return self.kind("coverage") / "app"
 
