@@ -17,7 +17,6 @@ from typing import BinaryIO, NamedTuple
 from profcore.errors import FileChanged, TruncatedFile, UnreadableFile, blaming
 
 _PIECE = 1 << 18  # It stays in the processor's cache while it is compared.
-_LARGEST_READ = 1 << 30  # No system gives 2 GiB in one call.
 _CHANGED = "changed while it was being read"
 
 
@@ -82,14 +81,11 @@ class InputFile(NamedTuple):
                     self.path,
                 )
         try:
-            descriptor = os.open(self.path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
-            try:
+            with open(self.path, "rb", buffering=0) as stream:
                 found = [
-                    _read_span(descriptor, span, guess) if span else b""
+                    _read_span(stream, span, guess) if span else b""
                     for span, guess in zip(spans, chain(likely, repeat(b"")), strict=False)
                 ]
-            finally:
-                os.close(descriptor)
         except OSError as error:
             raise _unreadable(self.path, error) from None
         if not self.is_current() or sum(map(len, found)) < sum(map(len, spans)):
@@ -100,29 +96,18 @@ class InputFile(NamedTuple):
         return self.read(0, min(size, self.size))
 
 
-def _read_span(descriptor: int, span: range, guess: bytes) -> bytes:
-    start, size = span.start, len(span)
-    if len(guess) == size:
+def _read_span(stream: BinaryIO, span: range, guess: bytes) -> bytes:
+    stream.seek(span.start)
+    if len(guess) == len(span):
         at = 0
-        while piece := _read_at(descriptor, min(_PIECE, size - at), start + at):
-            if not guess.startswith(piece, at):
-                break
-            if (at := at + len(piece)) == size:
+        while (piece := stream.read(min(_PIECE, len(span) - at))) and guess.startswith(piece, at):
+            if (at := at + len(piece)) == len(span):
                 return guess
-    pieces = []
-    while size and (piece := _read_at(descriptor, min(size, _LARGEST_READ), start)):
-        pieces.append(piece)
-        start, size = start + len(piece), size - len(piece)
-    return b"".join(pieces)
-
-
-def _seek_and_read(descriptor: int, size: int, offset: int) -> bytes:
-    os.lseek(descriptor, offset, os.SEEK_SET)
-    return os.read(descriptor, size)
-
-
-# Each system call hands Python's lock to another thread, so fewer are better. Windows has no pread.
-_read_at = getattr(os, "pread", _seek_and_read)
+        stream.seek(span.start)
+    data = stream.read(len(span))
+    while len(data) < len(span) and (more := stream.read(len(span) - len(data))):
+        data += more  # One call gives at most 2 GB.
+    return data
 
 
 def _unreadable(path: Path, error: Exception) -> UnreadableFile:
