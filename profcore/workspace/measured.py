@@ -130,8 +130,6 @@ def _joined_functions(placements: Iterable[Placement]) -> tuple[FunctionReport, 
 
 def _joined_on_one_line(functions: list[FunctionReport]) -> list[FunctionReport]:
     """Kinds may name a template differently, so a line's only function is joined by place."""
-    if len(functions) == 1:
-        return functions
     joined = [function for function in functions if function.counts]
     sampled = [function for function in functions if not function.counts]
     alone = len(joined) == len(sampled) == 1

@@ -17,7 +17,7 @@ from profcore.binary.dwarf.split import SplitUnits, recorded_dwo
 from profcore.binary.dwarf.units import Unit, UnitTable
 from profcore.binary.dwarf.variables import profile_variables
 from profcore.binary.image import Image
-from profcore.problems import Problem
+from profcore.problems import Problem, listed
 
 # DWARF's numbers for the frame pointer and the stack pointer.
 FRAME_REGISTERS = {"x86_64": (6, 7), "i386": (5, 4), "aarch64": (29, 31)}
@@ -129,11 +129,11 @@ class Dwarf:
                     bare.append(unit.name)
         path, problems = self._program.file.path, []
         if missing:
-            message = f"its split debug information is missing or out of date: {_some(missing)}"
+            message = f"its split debug information is missing or out of date: {listed(missing, 1)}"
             problems.append(codes.MISSING_SPLIT_DWARF.problem(path, message))
         if bare:
             message = (
-                f"it has no declaration lines for {_some(bare)}: "
+                f"it has no declaration lines for {listed(bare, 1)}: "
                 "-gline-tables-only was given without -fdebug-info-for-profiling"
             )
             problems.append(codes.LINE_TABLES_ONLY.problem(path, message))
@@ -228,7 +228,3 @@ def _is_runtime(unit: Unit) -> bool:
         unit.root.values.get(dw.AT_LANGUAGE) == dw.LANG_MIPS_ASSEMBLER
         or "compiler-rt" in unit.name + unit.skeleton.folder
     )
-
-
-def _some(names: Sequence[str]) -> str:
-    return names[0] + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")

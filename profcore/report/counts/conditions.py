@@ -11,6 +11,7 @@ from profcore.report.counts.copy import Copy
 Key = tuple[int, ...]  # Tells a condition from others, and opens with its position.
 # (start, end, true, false). A side is None if no copy has a counter for it.
 Tally = tuple[int, int, int | None, int | None]
+Pairs = tuple[tuple[int, int], ...]
 
 
 def written_conditions(copies: Iterable[Copy]) -> dict[int, list[Tally]]:
@@ -59,7 +60,7 @@ def _by_line(sums: dict[Key, Tally]) -> dict[int, list[Tally]]:
     return lines
 
 
-def branch_pairs(tallies: Iterable[Tally]) -> tuple[tuple[int, int], ...]:
+def branch_pairs(tallies: Iterable[Tally]) -> Pairs:
     """Empty if any of the counts is negative or withheld."""
     pairs = []
     for _, _, true, false in tallies:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from pathlib import Path
 
@@ -15,17 +15,14 @@ from profcore.report.anchors import MAX_QUOTE_BYTES, Text
 from profcore.report.counts import codes
 from profcore.report.counts.calls import call_targets, heat_and_max_count
 from profcore.report.counts.conditions import (
+    Pairs,
     Tally,
     branch_pairs,
     macro_conditions,
     written_conditions,
 )
 from profcore.report.counts.copy import UNKNOWN, Copy, counted_regions
-from profcore.report.counts.instances import (
-    group_functions,
-    instances_by_line,
-    ranked,
-)
+from profcore.report.counts.instances import group_functions, instances_by_line, ranked
 from profcore.report.counts.lines import line_counts, sweep, unrun_parts
 from profcore.report.counts.model import Condition, Excerpt, FunctionCounts, LineCounts
 from profcore.report.model import FunctionReport, LineReport
@@ -51,12 +48,12 @@ class MappedFile:
         self._detailed: defaultdict[int, LineCounts] = defaultdict(LineCounts)
 
     def place(self) -> Placement:
-        functions = self._functions(self._described)
-        for line, tallies in self._sound(written_conditions(self._copies)):
+        functions = self._functions(described=True)
+        for line, tallies, pairs in self._sound(written_conditions(self._copies)):
             details = self._detailed[line]
             details.conditions = tuple(map(self._condition, tallies))
-            details.branches = branch_pairs(tallies) if self._exact else ()
-        for line, tallies in self._sound(macro_conditions(self._copies)):
+            details.branches = pairs
+        for line, tallies, _ in self._sound(macro_conditions(self._copies)):
             self._detailed[line].macro_conditions = tuple(map(self._condition, tallies))
         self._add_unrun_parts()
         problems = [*self._add_decisions(), *self._problems()]
@@ -67,10 +64,10 @@ class MappedFile:
 
     def place_briefly(self) -> Placement:
         """Only how often lines ran, their conditions held, and functions were called."""
-        for line, tallies in self._sound(written_conditions(self._copies)):
+        for line, tallies, _ in self._sound(written_conditions(self._copies)):
             conditions = [Condition("", true, false) for _, _, true, false in tallies]
             self._detailed[line].conditions = tuple(conditions)
-        functions = self._functions(lambda _, counts: counts)
+        functions = self._functions(described=False)
         return Placement(self._lines(), functions, list(self._problems()))
 
     def _lines(self) -> list[LineReport]:
@@ -87,9 +84,7 @@ class MappedFile:
             lines.append(LineReport(line, counts))
         return lines
 
-    def _functions(
-        self, describe: Callable[[list[Copy], FunctionCounts], FunctionCounts]
-    ) -> list[FunctionReport]:
+    def _functions(self, *, described: bool) -> list[FunctionReport]:
         functions = []
         for group in self._groups:
             copies = [copy for copies in group.values() for copy in copies]
@@ -101,17 +96,18 @@ class MappedFile:
                 calls = ((n, sum(copy.calls for copy in each), ()) for n, each in group.items())
                 counts.instances = ranked(calls, self._exact)
                 name = common_name([instance.name for instance in counts.instances])
-            functions.append(FunctionReport(name, copies[0].line, describe(copies, counts)))
+            if described:
+                self._describe(copies, counts)
+            functions.append(FunctionReport(name, copies[0].line, counts))
         return sorted(functions, key=attrgetter("line"))
 
-    def _described(self, copies: list[Copy], counts: FunctionCounts) -> FunctionCounts:
+    def _describe(self, copies: list[Copy], counts: FunctionCounts) -> None:
         measured = [(copy.runs, copy.record) for copy in copies if copy.record]
         counts.targets = call_targets(measured)
         if counts.targets and (line := self._only_line(copies)):
             self._detailed[line].targets = counts.targets
         if self._exact:
             counts.heat, counts.max_count = heat_and_max_count(measured)
-        return counts
 
     def _only_line(self, copies: Sequence[Copy]) -> int | None:
         """A profile does not say where a call is. That is certain only if one line has code."""
@@ -128,16 +124,16 @@ class MappedFile:
         certain = len(with_code) == 1 and not is_constructor(copies[0].name)
         return with_code[0] if certain else None
 
-    def _sound(self, found: dict[int, list[Tally]]) -> Iterator[tuple[int, list[Tally]]]:
+    def _sound(self, found: dict[int, list[Tally]]) -> Iterator[tuple[int, list[Tally], Pairs]]:
         """The lines on which no condition's count is negative or withheld."""
         for line, tallies in found.items():
-            for _, _, true, false in tallies:
-                if (true or 0) >= WRAPPED or (false or 0) >= WRAPPED:
-                    if all(max(t or 0, f or 0) < UNKNOWN for _, _, t, f in tallies):
-                        self._inconsistent.add(line)
-                    break
+            if not (pairs := branch_pairs(tallies)):
+                if all(max(t or 0, f or 0) < UNKNOWN for _, _, t, f in tallies):
+                    self._inconsistent.add(line)
+            elif self._exact:
+                yield line, tallies, pairs
             else:
-                yield line, tallies if self._exact else [*map(_as_truths, tallies)]
+                yield line, [*map(_as_truths, tallies)], ()
 
     def _condition(self, tally: Tally) -> Condition:
         start, end, true, false = tally
