@@ -11,7 +11,7 @@ from profcore.problems import Code, Problem
 
 
 class ProfileError(Exception):
-    """A file cannot be used. Parsers give the cause, and `blaming` adds the file."""
+    """A file cannot be used. Parsers give the cause, and `with_error_path` adds the file."""
 
     code: ClassVar[Code] = Code("malformed-file", "The file is damaged. Make it again.")
 
@@ -87,7 +87,7 @@ class CannotWrite(ProfileError):
 
 
 @contextmanager
-def blaming(path: Path) -> Iterator[None]:
+def with_error_path(path: Path) -> Iterator[None]:
     """Name `path` in any of our errors that names no file yet."""
     try:
         yield
@@ -99,3 +99,15 @@ def blaming(path: Path) -> Iterator[None]:
         raise LimitExceeded(
             "reading it needs more memory than there is", path, None, remedy
         ) from None
+
+
+@contextmanager
+def errors_as_problems(problems: list[Problem], path: Path) -> Iterator[None]:
+    """Turn an error into a problem, which names `path` unless the error names another file."""
+    try:
+        with with_error_path(path):
+            yield
+    except FileChanged:
+        raise
+    except ProfileError as error:
+        problems.append(error.problem)

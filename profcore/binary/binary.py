@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from profcore.binary import elf, macho, pe
 from profcore.binary.debug_files import find_debug_file
 from profcore.binary.image import Image, Linkage, Segment, Symbol
-from profcore.errors import blaming
+from profcore.errors import with_error_path
 from profcore.wire.files import InputFile
 from profcore.wire.names import decode_name, encode_name
 
@@ -32,7 +32,7 @@ def open_binary(file: InputFile) -> Binary | None:
 
 def _read_images(file: InputFile) -> list[Image]:
     head = file.head(64)
-    with blaming(file.path):
+    with with_error_path(file.path):
         if elf.is_program(head):
             return [elf.Elf(file, head)]
         if (offset := pe.header_offset(file, head)) is not None:
@@ -82,7 +82,7 @@ class Binary:
 
     def section(self, name: str) -> bytes | None:
         """Decompressed, and read anew each time."""
-        with blaming(self.path):
+        with with_error_path(self.path):
             return self._image.read(name) if self._image.has(name) else None
 
     def section_address(self, name: str) -> int | None:
@@ -109,7 +109,7 @@ class Binary:
 
     @cached_property
     def linkage(self) -> Linkage:
-        with blaming(self.path):
+        with with_error_path(self.path):
             return self._image.linkage()
 
     @cached_property
@@ -123,7 +123,7 @@ class Binary:
     @cached_property
     def symbols(self) -> Sequence[Symbol]:
         """The functions that it defines, from its debug file if it is stripped."""
-        with blaming(self._symbol_image.file.path):
+        with with_error_path(self._symbol_image.file.path):
             return list(self._symbol_image.symbols())
 
     def mentions(self, name: str) -> bool:
@@ -162,7 +162,7 @@ class Binary:
         for image in self._debug_images:
             if image.build_id == self.build_id and image.has(".debug_info"):
                 return image
-        with blaming(self.path):
+        with with_error_path(self.path):
             return find_debug_file(self._image, _read_images)
 
     @cached_property
@@ -174,5 +174,5 @@ class Binary:
 
     @cached_property
     def _symbol_strings(self) -> bytes:
-        with blaming(self._symbol_image.file.path):
+        with with_error_path(self._symbol_image.file.path):
             return self._symbol_image.symbol_strings()

@@ -15,7 +15,7 @@ from profcore.binary.image import (
     Symbol,
     whole_entries,
 )
-from profcore.errors import MalformedFile, blaming
+from profcore.errors import MalformedFile, with_error_path
 from profcore.wire.compression import inflate, unzstd
 from profcore.wire.cursor import Cursor
 from profcore.wire.files import InputFile
@@ -94,7 +94,7 @@ class Elf(Image):
         if not data or not self.sections[name].compressed:
             return data
         cursor, what = Cursor(data), f"section {name}"
-        with blaming(self.file.path):
+        with with_error_path(self.file.path):
             algorithm, size = cursor.unpack(self._struct(self._layout.compression), what)
             if algorithm not in DECOMPRESSORS:
                 raise MalformedFile(f"{what} uses the unknown compression {algorithm}")

@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from profcore.binary.image import Image, Symbol
-from profcore.errors import MalformedFile, blaming
+from profcore.errors import MalformedFile, with_error_path
 from profcore.wire.cursor import Cursor
 from profcore.wire.limits import MAX_NESTING, check_limit
 from profcore.wire.names import decode_name, guid_of
@@ -58,7 +58,7 @@ class Probes:
 
     def probes_of(self, guid: int) -> list[Probe]:
         """In all copies of the function, inlined or not. One id can have several addresses."""
-        with blaming(self._image.file.path):
+        with with_error_path(self._image.file.path):
             records = self._records.get(guid, ())
             if records and not self._decoded and self._is_chained():
                 self._decode_chain()
@@ -71,7 +71,7 @@ class Probes:
     @cached_property
     def _descriptors(self) -> dict[int, Descriptor | None]:
         found: dict[int, Descriptor | None] = {}
-        with blaming(self._image.file.path):
+        with with_error_path(self._image.file.path):
             cursor = Cursor(self._image.read(DESCRIPTORS), order=self._image.byte_order)
             while cursor.left:
                 what = "a pseudo probe descriptor"

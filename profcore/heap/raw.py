@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from profcore.errors import MalformedFile, blaming
+from profcore.errors import MalformedFile, with_error_path
 from profcore.heap.forks import Lineage, lineage_of
 from profcore.heap.sniff import RAW_MAGIC, raw_version
 from profcore.heap.stats import HISTOGRAM_FIELDS, Stats, add_later_dump, layout_of
@@ -90,7 +90,7 @@ class RawHeapProfile:
         absent = Stats()[layout.fields :]
         totals: dict[int, Stats] = {}
         stacks: dict[int, bytes] = {}
-        with blaming(self.file.path):
+        with with_error_path(self.file.path):
             for dump in _dumps(self.file.read()):
                 _read_stacks(dump.stacks, stacks)
                 for stack_id, fields, buckets in _blocks(dump.blocks, layout, stacks):
@@ -106,7 +106,7 @@ class RawHeapProfile:
 
 
 def read(file: InputFile) -> RawHeapProfile:
-    with blaming(file.path):
+    with with_error_path(file.path):
         data, first, dumps = file.read(), None, 0
         stacks: dict[int, bytes] = {}
         for dump in _dumps(data):

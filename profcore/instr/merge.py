@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from profcore.errors import IncompatibleProfiles, ProfileError, blaming
+from profcore.errors import IncompatibleProfiles, ProfileError, with_error_path
 from profcore.instr.addition import add_alike, add_tables, settle, weighted
 from profcore.instr.arrays import Ragged, peak
 from profcore.instr.codes import COUNTER_OVERFLOW, RECORD_MISMATCH
@@ -19,8 +19,8 @@ from profcore.instr.model import MAX_COUNT, Flags, InstrProfile, Origin, Trace
 from profcore.instr.raw.layout import Layout
 from profcore.instr.raw.parts import RawPart
 from profcore.instr.raw.profile import RawProfile
-from profcore.instr.raw.runs import Tally, read_runs
-from profcore.instr.raw.twins import Twins
+from profcore.instr.raw.runs import CounterSum, read_runs
+from profcore.instr.raw.twins import SameLayoutReader
 from profcore.instr.table import Table, TableProfile
 from profcore.instr.traces import MAX_TRACES, TraceSample
 from profcore.instr.values import check_operation_sizes, kinds_of_sites
@@ -76,8 +76,8 @@ class Merger:
         self._binary_ids: set[bytes] = set()
         self._vtable_names: dict[int, str] = {}
         self._traces = TraceSample()
-        self._tallies: dict[Hashable, dict[Layout, Tally]] = {}  # By outline.
-        self._twins: dict[int, Twins] = {}  # Of open layouts, by the size of their files.
+        self._sums: dict[Hashable, dict[Layout, CounterSum]] = {}  # By outline.
+        self._twins: dict[int, SameLayoutReader] = {}  # By the size of their files.
         self._most_layouts = self._most_records = 0  # In any one input.
         self._tables: list[Table] = []  # A sum, and then what is still to be added to it.
 
@@ -85,7 +85,7 @@ class Merger:
         """All of `profile` is checked before anything is added."""
         if weight < 1:
             raise ValueError(f"a weight must be at least 1, not {weight}")
-        with blaming(path) if path else nullcontext():
+        with with_error_path(path) if path else nullcontext():
             if isinstance(profile, RawProfile):
                 self._add_runs(profile.parts, weight, path)
             else:
@@ -97,7 +97,7 @@ class Merger:
         """Add a raw file, and say so, if it is a twin of one that was added."""
         if not (twins := self._twins.get(file.size)) or not (run := twins.read(file)):
             return False
-        self._add_run(Tally(run, twins.layout), weight)
+        self._add_run(CounterSum(run, twins.layout), weight)
         return True
 
     def absorb(self, other: Merger) -> None:
@@ -109,14 +109,12 @@ class Merger:
         self._most_records = max(self._most_records, other._most_records)
         for table in other._tables:
             self._add_rows(table)
-        for tally in other._open_tallies():
-            self._add_tally(tally.copy())
+        for total in other._open_sums():
+            self._add_sum(total.copy())
         self._compact()
 
     def finish(self) -> tuple[MergedProfile, list[Problem]]:
-        table, disputed = settle(
-            add_tables(self._tables + [t.table() for t in self._open_tallies()])
-        )
+        table, disputed = settle(add_tables(self._tables + [t.table() for t in self._open_sums()]))
         # An input with no records says nothing of the others.
         origins = {origin for origin in self._origins if not origin.is_empty} or {*self._origins}
         profile = MergedProfile(
@@ -131,31 +129,31 @@ class Merger:
         return profile, _mismatches(disputed) + _overflows(table)
 
     def _add_runs(self, parts: Sequence[RawPart], weight: int, path: Path | None) -> None:
-        runs = read_runs(parts, self._tallies, names=self._checks_names)
+        runs = read_runs(parts, self._sums, names=self._checks_names)
         self._admit({run.layout.origin: path for run in runs})
         self._most_layouts = max(self._most_layouts, len(runs))
         self._most_records = max(self._most_records, sum(len(run.layout) for run in runs))
         for run in runs:
             self._add_run(run, weight)
 
-    def _add_run(self, run: Tally, weight: int) -> None:
+    def _add_run(self, run: CounterSum, weight: int) -> None:
         self._traces = self._traces.plus(run.traces, weight, self._max_traces)
         run.multiply(weight)
-        self._add_tally(run)
+        self._add_sum(run)
 
-    def _add_tally(self, tally: Tally) -> None:
-        layout = tally.layout
-        known = self._tallies.setdefault(layout.part.outline, {})
+    def _add_sum(self, total: CounterSum) -> None:
+        layout = total.layout
+        known = self._sums.setdefault(layout.part.outline, {})
         if layout not in known:  # It may have come from another process.
             layout = next((each for each in known if each.fits(layout.description)), layout)
         if layout in known:
-            known[layout].add(tally)
+            known[layout].add(total)
         else:
             layout.check(names=self._checks_names)
-            known[layout] = tally
+            known[layout] = total
             self._vtable_names |= layout.vtable_names
             if layout.part.fills_file:
-                self._twins[layout.part.file.size] = Twins(layout)
+                self._twins[layout.part.file.size] = SameLayoutReader(layout)
 
     def _add_table(self, profile: InstrProfile, weight: int, path: Path | None) -> None:
         table = profile.table()
@@ -184,19 +182,19 @@ class Merger:
                 origins[origin] = path
         self._origins = origins
 
-    def _open_tallies(self) -> list[Tally]:
-        return [tally for known in self._tallies.values() for tally in known.values()]
+    def _open_sums(self) -> list[CounterSum]:
+        return [total for known in self._sums.values() for total in known.values()]
 
     def _compact(self) -> None:
         """Keep memory in proportion to the result, however many inputs there are."""
-        tallies = self._open_tallies()
+        sums = self._open_sums()
         layouts = max(MAX_OPEN_LAYOUTS, ROOM_FOR_INPUTS * self._most_layouts)
         records = max(MAX_OPEN_RECORDS, ROOM_FOR_INPUTS * self._most_records)
-        if len(tallies) > layouts or sum(len(tally.layout) for tally in tallies) > records:
-            self._tallies, self._twins = {}, {}
+        if len(sums) > layouts or sum(len(total.layout) for total in sums) > records:
+            self._sums, self._twins = {}, {}
             try:
-                while tallies:
-                    self._add_rows(tallies.pop().table())
+                while sums:
+                    self._add_rows(sums.pop().table())
             except ProfileError as error:  # It is no fault of the file that came last.
                 raise SumSpoiled from error
         pending = sum(map(len, self._tables[1:]))

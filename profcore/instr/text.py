@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
-from profcore.errors import CannotWrite, MalformedFile, TruncatedFile, blaming
+from profcore.errors import CannotWrite, MalformedFile, TruncatedFile, with_error_path
 from profcore.instr.codes import COUNTS_DATA_LOST
 from profcore.instr.model import (
     MAX_SITE_VALUES,
@@ -48,7 +48,7 @@ class TextProfile(RecordList):
 
 
 def read(file: InputFile) -> TextProfile:
-    with blaming(file.path):
+    with with_error_path(file.path):
         return _Parser(decode_text(file.read())).profile()
 
 

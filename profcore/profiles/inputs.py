@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from profcore.errors import MalformedFile, UnreadableFile, blaming
+from profcore.errors import MalformedFile, UnreadableFile, with_error_path
 from profcore.profiles.sniff import ProfileInfo
 from profcore.wire.limits import MAX_U64
 from profcore.wire.text import decode_text, split_lines
@@ -53,7 +53,7 @@ class Source(NamedTuple):
 
 def lines_of(path: Path, data: bytes) -> Iterator[tuple[int, str]]:
     """The numbered lines of a list, without blanks and comments."""
-    with blaming(path):
+    with with_error_path(path):
         lines = enumerate(map(str.strip, split_lines(decode_text(data))), 1)
     return ((number, line) for number, line in lines if line and not line.startswith("#"))
 

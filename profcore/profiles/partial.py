@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
-from profcore.errors import IncompatibleProfiles, ProfileError, blaming
+from profcore.errors import IncompatibleProfiles, ProfileError, with_error_path
 from profcore.problems import Problem
 from profcore.profiles.binaries import BinaryFinder, Places
 from profcore.profiles.doubling import total_of
@@ -50,7 +50,7 @@ class PartialMerge:
         """A bad file becomes a failure. Files that do not mix raise: neither is the bad one."""
         try:
             file = InputFile.at(source.path)
-            with blaming(file.path):
+            with with_error_path(file.path):
                 if not self._add_twin(file, source):
                     profile = read_known(file, source.info, finder, self._setup.cores)
                     self._add_profile(profile, file, source)

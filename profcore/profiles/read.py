@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
 
-from profcore.errors import blaming
+from profcore.errors import with_error_path
 from profcore.problems import Problem
 from profcore.profiles.binaries import BinaryFinder, Places
 from profcore.profiles.inputs import StrPath
@@ -55,7 +55,7 @@ def read(
 
 def read_known(file: InputFile, info: ProfileInfo, finder: BinaryFinder, cores: int = 1) -> Profile:
     """Each reader is imported here, so that a command pays only for the formats that it meets."""
-    with blaming(file.path):
+    with with_error_path(file.path):
         return Profile(
             info,
             _read_instr(file, info.format, finder) if "instr" in info.kinds else None,
@@ -80,7 +80,7 @@ def _read_instr(file: InputFile, format: str, finder: BinaryFinder) -> InstrProf
 
 
 def _correlate(finder: BinaryFinder, part: RawPart) -> RawPart:
-    from profcore.profiles.correlate import correlate
+    from profcore.symbolize.correlate import correlate
 
     for binary in finder.modules(part.binary_ids):
         # With no build id to go by, we take the user's word.
@@ -92,7 +92,7 @@ def _correlate(finder: BinaryFinder, part: RawPart) -> RawPart:
 def _read_heap(file: InputFile, format: str, finder: BinaryFinder, cores: int) -> HeapProfile:
     if format == "raw":
         from profcore.heap import raw
-        from profcore.profiles.symbolize import symbolize
+        from profcore.symbolize.heap import symbolize
 
         run = raw.read(file)
         return symbolize([run], finder.modules(run.build_ids), cores)

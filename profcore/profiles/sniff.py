@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from profcore.errors import EmptyFile, UnknownFormat, blaming
+from profcore.errors import EmptyFile, UnknownFormat, with_error_path
 from profcore.instr.sniff import sniff as sniff_instr
 from profcore.wire.files import InputFile
 from profcore.wire.indexed import MAGIC, parse_header
@@ -28,7 +28,7 @@ def sniff(file: InputFile) -> ProfileInfo | None:
     if not file.size:
         raise EmptyFile("the file is empty: the process wrote nothing", file.path)
     head = file.head(HEAD_SIZE)
-    with blaming(file.path):
+    with with_error_path(file.path):
         if head.startswith(MAGIC):
             return _sniff_indexed(file, head)
         if found := sniff_instr(head):

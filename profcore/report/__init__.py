@@ -1,1 +1,1 @@
-"""Profiles placed on source lines."""
+"""Report data and its JSON, with no logic."""

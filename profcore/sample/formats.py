@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from profcore.errors import CannotWrite, UnknownFormat, blaming
+from profcore.errors import CannotWrite, UnknownFormat, with_error_path
 from profcore.problems import Problem
 from profcore.sample import binary, codes, gcc, text
 from profcore.sample.convert import convert
@@ -30,7 +30,7 @@ _WHOLE_FILE_READERS = {
 
 def read(file: InputFile) -> SampleProfile:
     """Extbinary is decoded on demand, so its look-ups may raise too."""
-    with blaming(file.path), collector_paused():
+    with with_error_path(file.path), collector_paused():
         if not (found := sniff(file.head(1 << 16))):
             raise UnknownFormat("not a sample profile")
         if found[0] == "extbinary":

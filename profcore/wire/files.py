@@ -14,7 +14,7 @@ from itertools import chain, repeat
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from profcore.errors import FileChanged, TruncatedFile, UnreadableFile, blaming
+from profcore.errors import FileChanged, TruncatedFile, UnreadableFile, with_error_path
 
 _PIECE = 1 << 18  # It stays in the processor's cache while it is compared.
 _CHANGED = "changed while it was being read"
@@ -52,7 +52,7 @@ class InputFile(NamedTuple):
     def open(self) -> Iterator[BinaryIO]:
         """Errors raised inside name this file. What was read is good only if none is raised."""
         try:
-            with blaming(self.path), self.path.open("rb") as stream:
+            with with_error_path(self.path), self.path.open("rb") as stream:
                 try:
                     yield stream
                 finally:

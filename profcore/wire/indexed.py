@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from typing import NamedTuple
 
-from profcore.errors import MalformedFile, UnsupportedVersion, blaming
+from profcore.errors import MalformedFile, UnsupportedVersion, with_error_path
 from profcore.wire.cursor import Cursor
 from profcore.wire.files import InputFile
 
@@ -44,7 +44,7 @@ class IndexedHeader(NamedTuple):
 
 
 def read_header(file: InputFile) -> IndexedHeader:
-    with blaming(file.path):
+    with with_error_path(file.path):
         return parse_header(file.head(IndexedHeader(VERSIONS[-1]).size))
 
 

@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from profcore.binary import Binary
+from profcore.place.base import Pairing
 from profcore.problems import Problem
 from profcore.profiles.sniff import KIND_NAMES, Kind
-from profcore.report.placer import Pairing
 from profcore.workspace.codes import NO_PROFILE, OLDER_BUILD, SET_NOT_USED
 from profcore.workspace.discovery import Found
 from profcore.workspace.inference import file_name, is_toolchain

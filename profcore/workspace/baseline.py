@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from profcore.binary import Binary
+from profcore.place.base import Placement
 from profcore.problems import Problem
-from profcore.report.placer import Placement
 from profcore.wire.text import decode_text
 from profcore.workspace.checked import CheckedText
 from profcore.workspace.codes import OLDER_BUILD, SOURCE_CHANGED

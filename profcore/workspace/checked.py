@@ -9,12 +9,11 @@ from typing import Any
 
 from profcore.binary import Binary
 from profcore.problems import Problem
-from profcore.report.placer import Anchor
+from profcore.source.check import ExpectedFunction, mismatch
 from profcore.workspace.codes import SOURCE_CHANGED
-from profcore.workspace.fitting import misfit
 from profcore.workspace.history import Baseline
 
-Misfit = tuple[Anchor, str]
+Misfit = tuple[ExpectedFunction, str]
 
 
 class CheckedText:
@@ -47,8 +46,8 @@ class CheckedText:
         }
         self._profiled = {b: b"\n".join(t.splitlines()) for b, t in profiled.items() if t != text}
 
-    def fits(self, anchor: Anchor) -> bool:
-        reason = misfit(anchor, self.lines)
+    def matches_source(self, anchor: ExpectedFunction) -> bool:
+        reason = mismatch(anchor, self.lines)
         built, profiled = self._built.get(anchor.binary), self._profiled.get(anchor.binary)
         if not reason and (built is not None or profiled is not None):
             span = slice(anchor.line - 1, max([anchor.line, *(m.line for m in anchor.marks)]))

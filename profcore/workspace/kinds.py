@@ -7,20 +7,20 @@ from typing import Any
 
 from profcore.binary import Binary
 from profcore.heap.classify import Thresholds
+from profcore.place.base import Pairing, Placer, Sources
 from profcore.profiles.sniff import Kind
-from profcore.report.placer import Pairing, Placer, Sources
 
 
 def matching_binaries(kind: Kind, profile: Any, binaries: Sequence[Binary]) -> tuple[Binary, ...]:
     if kind == "instr":
-        from profcore.report.counts import matching as counts
+        from profcore.place.counts import matching as counts
 
         return counts.matching_binaries(profile, binaries)
     if kind == "heap":
-        from profcore.report.heap import matching as heap
+        from profcore.place.heap import declarations as heap
 
         return heap.matching_binaries(profile, binaries)
-    from profcore.report.samples import matching as samples
+    from profcore.place.samples import matching as samples
 
     return samples.matching_binaries(profile, binaries)
 
@@ -29,14 +29,14 @@ def make_placer(
     kind: Kind, pairings: Sequence[Pairing[Any]], sources: Sources, thresholds: Thresholds
 ) -> Placer:
     if kind == "instr":
-        from profcore.report.counts.placer import CountsPlacer
+        from profcore.place.counts.placer import CountsPlacer
 
         return CountsPlacer(pairings, sources)
     if kind == "heap":
-        from profcore.report.heap.placer import HeapPlacer
+        from profcore.place.heap.placer import HeapPlacer
 
         return HeapPlacer(pairings, sources, thresholds)
-    from profcore.report.samples.placer import SamplesPlacer
+    from profcore.place.samples.placer import SamplesPlacer
 
     return SamplesPlacer(pairings, sources)
 

@@ -11,10 +11,16 @@ from operator import attrgetter
 from pathlib import Path
 from typing import TypeVar
 
+from profcore.place.base import Placement
 from profcore.problems import Problem
-from profcore.report.heap.model import Caller, HeapSite
-from profcore.report.model import FileReport, FunctionReport, LineReport, SourceState
-from profcore.report.placer import Placement
+from profcore.report.model import (
+    Caller,
+    FileReport,
+    FunctionReport,
+    HeapSite,
+    LineReport,
+    SourceState,
+)
 from profcore.wire.bulk import collector_paused
 from profcore.workspace.edits import comparable, follow
 

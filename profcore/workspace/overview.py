@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from profcore.report.heap.model import HeapSite
-from profcore.report.model import FileReport, FunctionReport, LineReport
+from profcore.report.model import FileReport, FunctionReport, HeapSite, LineReport
 from profcore.report.serialize import ALWAYS, FLATTEN, to_json
 
 Item = TypeVar("Item")

@@ -124,7 +124,7 @@ class Pairer:
     def _heap_set(
         self, group: tuple[RawHeapProfile, ...], binaries: Binaries, build_id: bytes | None
     ) -> ProfileSet:
-        from profcore.profiles.symbolize import symbolize
+        from profcore.symbolize.heap import symbolize
 
         return self._raw_set(
             "heap",
@@ -173,7 +173,7 @@ class Pairer:
 
 
 def _fitting_modules(run: RawHeapProfile, offered: Binaries) -> Binaries:
-    from profcore.profiles.heap_modules import modules_of
+    from profcore.symbolize.modules import modules_of
 
     return tuple(dict.fromkeys(module.binary for module in modules_of(run, offered)))
 

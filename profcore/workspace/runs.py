@@ -107,6 +107,6 @@ def _extend(
 def _whole(part: RawPart, binary: Binary) -> RawPart:
     if not part.needs_binary:
         return part
-    from profcore.profiles.correlate import correlate
+    from profcore.symbolize.correlate import correlate
 
     return correlate(part, binary)

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from profcore.errors import FileChanged, ProfileError, UnreadableFile
+from profcore.place.base import Stack
 from profcore.problems import Problem
 from profcore.profiles.sniff import Kind
 from profcore.report.model import FileReport
-from profcore.report.placer import Stack
 from profcore.wire.files import InputFile
 from profcore.wire.names import encode_name
 from profcore.workspace.baseline import Purpose, place_on_baseline

@@ -11,8 +11,8 @@ from typing import Any
 from profcore.binary import Binary
 from profcore.errors import ProfileError
 from profcore.heap.classify import Thresholds
+from profcore.place.base import Pairing, Placer
 from profcore.profiles.sniff import Kind
-from profcore.report.placer import Pairing, Placer
 from profcore.wire.files import InputFile
 from profcore.workspace.kinds import make_placer
 from profcore.workspace.measured import Layer

@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from profcore.errors import CannotWrite, FileChanged, ProfileError
+from profcore.place.base import StackFrame
 from profcore.problems import Code, Problem
 from profcore.profiles.inputs import WeightedInput, files_of
 from profcore.profiles.sniff import Kind, identify
 from profcore.report.model import FileReport, LineReport
-from profcore.report.placer import StackFrame
 from profcore.wire.atomic import write_atomically
 from profcore.wire.files import InputFile
 from profcore.wire.forking import map_on_forks

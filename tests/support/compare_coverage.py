@@ -22,14 +22,14 @@ from pathlib import Path
 from profcore.binary import open_binary
 from profcore.binary.demangle import display_name
 from profcore.errors import ProfileError
+from profcore.place.base import Pairing
+from profcore.place.counts.codes import INCONSISTENT_COUNTERS
+from profcore.place.counts.placer import CountsPlacer
 from profcore.profiles.read import read
 from profcore.profiles.sniff import sniff
-from profcore.report.counts.codes import INCONSISTENT_COUNTERS
-from profcore.report.counts.placer import CountsPlacer
 from profcore.report.model import FileReport
-from profcore.report.placer import Pairing
+from profcore.source.check import mismatch
 from profcore.wire.files import InputFile
-from profcore.workspace.fitting import misfit
 from proflens.present.lcov import lcov
 
 # Each reads only its own raw version.
@@ -71,9 +71,9 @@ class WatchedSource:
         self.lines = path.read_bytes().splitlines() if path.is_file() else [b""] * last_line
         self._comparison = comparison
 
-    def fits(self, anchor):
+    def matches_source(self, anchor):
         self._comparison.checked["anchors"] += 1
-        if self.path.is_file() and (reason := misfit(anchor, self.lines)):
+        if self.path.is_file() and (reason := mismatch(anchor, self.lines)):
             self._comparison.differences.append(f"{self.path}: {anchor.name}: {reason}")
         return True
 

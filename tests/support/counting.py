@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from profcore.binary import open_binary
+from profcore.place.base import Pairing
+from profcore.place.counts.placer import CountsPlacer
 from profcore.profiles.read import read
-from profcore.report.counts.placer import CountsPlacer
-from profcore.report.placer import Pairing
+from profcore.source.check import mismatch
 from profcore.wire.files import InputFile
-from profcore.workspace.fitting import misfit
 from tests.support.builds import COVERAGE, run_counted
 from tests.support.compare_coverage import compare
 from tests.support.placing import LocalSources, place
@@ -69,8 +69,8 @@ class EditedSource:
     def __init__(self, path, lines):
         self.path, self.lines, self.misfits, self.kept = path.resolve(), lines, [], {}
 
-    def fits(self, anchor):
-        if misfit(anchor, self.lines):
+    def matches_source(self, anchor):
+        if mismatch(anchor, self.lines):
             self.misfits.append(anchor)
         return anchor not in self.misfits
 

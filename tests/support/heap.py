@@ -10,8 +10,8 @@ from profcore.heap.classify import Thresholds
 from profcore.heap.model import function_guid
 from profcore.heap.sniff import RAW_MAGIC
 from profcore.heap.stats import layout_of
-from profcore.report.heap.placer import HeapPlacer
-from profcore.report.placer import Pairing
+from profcore.place.base import Pairing
+from profcore.place.heap.placer import HeapPlacer
 from profcore.wire.files import InputFile
 from tests.support.builds import HEAP, expectations, run_heap
 from tests.support.placing import LocalSources, place

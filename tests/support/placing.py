@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from profcore.workspace.fitting import misfit
+from profcore.source.check import mismatch
 
 
 class LocalSources:
@@ -26,8 +26,8 @@ class UnchangedSource:
         self.path = Path(path).resolve()
         self.lines = self.path.read_bytes().splitlines()
 
-    def fits(self, anchor):
-        assert (reason := misfit(anchor, self.lines)) is None, f"{anchor.name}: {reason}"
+    def matches_source(self, anchor):
+        assert (reason := mismatch(anchor, self.lines)) is None, f"{anchor.name}: {reason}"
         return True
 
 

@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 
 from profcore.binary import open_binary
-from profcore.report.placer import Pairing
-from profcore.report.samples.placer import SamplesPlacer
+from profcore.place.base import Pairing
+from profcore.place.samples.placer import SamplesPlacer
 from profcore.sample import formats
 from profcore.wire.files import InputFile
 from tests.support.builds import copy_programs

@@ -26,10 +26,10 @@ class CounterValues(dict[int, int]):
         self[0] = 0
         self._expressions = expressions
 
-    def work_out(self, function: FunctionMap, views: Iterable[int]) -> None:
-        """Meet any error now: in the regions of these views, or in a branch."""
-        for view in views:
-            for region in function.regions[view]:
+    def work_out(self, function: FunctionMap, file_ids: Iterable[int]) -> None:
+        """Meet any error now: in the regions of these file_ids, or in a branch."""
+        for file_id in file_ids:
+            for region in function.regions[file_id]:
                 self[region[3]]
         for branch in function.branches:
             self[branch[3]], self[branch[4]]

@@ -114,9 +114,9 @@ def decision_graphs(function: FunctionMap) -> list[DecisionGraph]:
         "the work to match conditions with decisions",
     )
     members: dict[DecisionRegion, dict[int, ConditionRegion]] = {d: {} for d in function.decisions}
-    by_view: dict[int, list[DecisionRegion]] = {}
+    by_file_id: dict[int, list[DecisionRegion]] = {}
     for decision in sorted(members, key=lambda d: (-d.extent.start, d.extent.end)):
-        by_view.setdefault(decision.extent.view, []).append(decision)
+        by_file_id.setdefault(decision.extent.file_id, []).append(decision)
     # All of a decision in a macro's argument is mapped to the parameter. Any other decision
     # that has just the extent of a condition is nested in it.
     parts = [*(condition.extent for condition in function.conditions), *function.uses.values()]
@@ -125,7 +125,7 @@ def decision_graphs(function: FunctionMap) -> list[DecisionGraph]:
         around = (
             decision
             for extent in function.outwards(condition.extent)
-            for decision in by_view.get(extent.view, ())
+            for decision in by_file_id.get(extent.file_id, ())
             if _holds(decision.extent, extent)
             and not (decision.extent == condition.extent and decision in spread)
         )
@@ -168,7 +168,7 @@ def _bits(bitmap: bytes, first: int, count: int) -> Iterator[int]:
 
 
 def _holds(outer: Extent, inner: Extent) -> bool:
-    return outer.view == inner.view and outer.start <= inner.start and inner.end <= outer.end
+    return outer.file_id == inner.file_id and outer.start <= inner.start and inner.end <= outer.end
 
 
 def _malformed() -> MalformedFile:

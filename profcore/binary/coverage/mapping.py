@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from profcore.binary.coverage.names import FunctionNames
 from profcore.binary.coverage.regions import FunctionMap, read_files, read_function
 from profcore.binary.coverage.units import Unit, read_units
-from profcore.errors import MalformedFile, TruncatedFile, blaming
+from profcore.errors import MalformedFile, TruncatedFile, with_error_path
 
 if TYPE_CHECKING:
     from profcore.binary import Binary
@@ -51,18 +51,18 @@ class CoverageMapping:
         wanted = [(unit, file) for file in files for unit in self._units_by_file.get(file, ())]
         search = len(self._by_unit) + len(wanted) <= MAX_SEARCHES
         found: dict[int, MappedFunction] = {}
-        with blaming(self._binary.path):
+        with with_error_path(self._binary.path):
             for unit, file in wanted:
                 found.update((id(f), f) for f in self._functions_of(unit, search).get(file, ()))
         return list(found.values())
 
     def namesakes(self, guid: int) -> list[MappedFunction]:
         """The records of one name."""
-        with blaming(self._binary.path):
+        with with_error_path(self._binary.path):
             return [self._function_at(offset) for offset in self._offsets_by_guid.get(guid, ())]
 
     def __iter__(self) -> Iterator[MappedFunction]:
-        with blaming(self._binary.path):
+        with with_error_path(self._binary.path):
             for offset, _, _ in self._walk():
                 yield self._function_at(offset)
 
@@ -70,7 +70,7 @@ class CoverageMapping:
         """The GUID and hash of each function that has counters, or of an even sample of them."""
         if not self._binary.has_coverage:
             return [(guid, h) for guid, hashes in self.names.counted.items() for h in hashes]
-        with blaming(self._binary.path):
+        with with_error_path(self._binary.path):
             offsets = self._sample(sample) if sample else (found[0] for found in self._walk())
             functions = map(self._function_at, offsets)
             return [(f.guid, f.hash) for f in functions if f.hash or f.decode().has_counters]
@@ -152,7 +152,7 @@ class CoverageMapping:
 
     @cached_property
     def _units(self) -> dict[int, Unit]:
-        with blaming(self._binary.path):
+        with with_error_path(self._binary.path):
             return read_units(self._binary.section("__llvm_covmap") or b"", self._binary.byte_order)
 
     @cached_property

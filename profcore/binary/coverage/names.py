@@ -9,7 +9,7 @@ from itertools import chain, pairwise
 from typing import TYPE_CHECKING
 
 from profcore.binary.demangle import without_file
-from profcore.errors import blaming
+from profcore.errors import with_error_path
 from profcore.wire.cursor import Cursor
 from profcore.wire.limits import MAX_DECOMPRESSED_BYTES, check_limit
 from profcore.wire.names import decode_name, encode_name, guid_of, md5_64, read_name_chunks
@@ -74,7 +74,7 @@ class FunctionNames:
 
     def _hash_chunk(self, number: int) -> None:
         if number not in self._hashed_chunks:
-            with blaming(self._binary.path):
+            with with_error_path(self._binary.path):
                 for names in read_name_chunks(Cursor(self._chunks[number])):
                     self._count += len(names)
                     self._bytes += sum(map(len, names))
@@ -89,7 +89,7 @@ class FunctionNames:
         chunks = []
         for section in NAME_SECTIONS:
             cursor = Cursor(self._binary.section(section) or b"")
-            with blaming(self._binary.path):
+            with with_error_path(self._binary.path):
                 while cursor.left:
                     start = cursor.offset
                     if size := cursor.uleb("the size of a name chunk"):  # Or else it is padding.

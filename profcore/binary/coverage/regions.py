@@ -39,7 +39,7 @@ _LONG_NUMBER = re.compile(rb"([\x80-\xff][\x80-\xff]*[\x00-\x7f]?)")
 
 
 class Extent(NamedTuple):
-    view: int
+    file_id: int
     start: int
     end: int
 
@@ -61,16 +61,16 @@ class ConditionRegion(NamedTuple):
 
 @dataclass(slots=True)
 class FunctionMap:
-    """A view is the function's own text, or one use of a macro. LLVM calls it a file id."""
+    """A file_id is the function's own text, or one use of a macro. LLVM calls it a file id."""
 
-    files: list[str]  # By view.
+    files: list[str]  # By file_id.
     expressions: list[tuple[int, int]]
-    regions: list[list[Region]] = field(default_factory=list)  # By view.
+    regions: list[list[Region]] = field(default_factory=list)  # By file_id.
     branches: list[Branch] = field(default_factory=list)
     decisions: list[DecisionRegion] = field(default_factory=list)
     conditions: list[ConditionRegion] = field(default_factory=list)
-    uses: dict[int, Extent] = field(default_factory=dict)  # Where each macro's view is expanded.
-    own_view: int = 0
+    uses: dict[int, Extent] = field(default_factory=dict)  # Where each macro's file_id is expanded.
+    main_file_id: int = 0
 
     @property
     def has_counters(self) -> bool:
@@ -80,13 +80,13 @@ class FunctionMap:
     def outwards(self, extent: Extent) -> Iterator[Extent]:
         """The extent, then each use of a macro that leads to it, ending in the function's text."""
         yield extent
-        while extent.view in self.uses:
-            extent = self.uses[extent.view]
+        while extent.file_id in self.uses:
+            extent = self.uses[extent.file_id]
             yield extent
 
 
 def read_files(mapping: bytes, unit_files: Sequence[str]) -> list[str]:
-    """The file of each view, without decoding the rest."""
+    """The file of each file_id, without decoding the rest."""
     indexes: Sequence[int] = mapping[1 : 1 + mapping[0]] if mapping else b""
     if not mapping or not mapping[: 1 + mapping[0]].isascii():
         cursor = Cursor(mapping)
@@ -103,11 +103,11 @@ def read_function(mapping: bytes, unit_files: Sequence[str]) -> FunctionMap:
     numbers = _read_numbers(mapping)
     size = next(islice(numbers, 1 + len(files), None))
     function = FunctionMap(files, [*islice(zip(numbers, numbers, strict=False), size)])
-    for view in range(len(files)):
-        function.regions.append(_read_view(numbers, view, function))
+    for file_id in range(len(files)):
+        function.regions.append(_read_regions(numbers, file_id, function))
     if function.uses:
-        _link_views(function)
-    if not files or not function.regions[function.own_view]:
+        _link_expansions(function)
+    if not files or not function.regions[function.main_file_id]:
         raise MalformedFile("a function's coverage mapping has no regions")
     return function
 
@@ -134,7 +134,7 @@ def _ends_early() -> NoReturn:
 _PAST_THE_END: Iterator[int] = iter(_ends_early, None)
 
 
-def _read_view(numbers: Iterator[int], view: int, function: FunctionMap) -> list[Region]:
+def _read_regions(numbers: Iterator[int], file_id: int, function: FunctionMap) -> list[Region]:
     regions = []
     line = 0  # As a position.
     repeats: dict[tuple[int, int], int] = {}
@@ -170,18 +170,18 @@ def _read_view(numbers: Iterator[int], view: int, function: FunctionMap) -> list
             regions.append((start, end, kind, head))
         elif head in _BRANCHES:
             repeat = repeats[start, end] = repeats.get((start, end), 0) + bool(first or second)
-            function.branches.append((view, start, end, first, second, repeat))
+            function.branches.append((file_id, start, end, first, second, repeat))
             if head == _CONDITION:
-                extent, constant = Extent(view, start, end), not (first and second)
+                extent, constant = Extent(file_id, start, end), not (first and second)
                 condition = ConditionRegion(extent, number, (if_false, if_true), constant)
                 function.conditions.append(condition)
         elif head == _SKIPPED:
             regions.append((start, end, SKIPPED, 0))
         elif head & _EXPANDS:
-            _note_use(function, head >> 3, Extent(view, start, end))
-            regions.append((start, end, EXPANSION, head >> 3))  # _link_views sets its counter.
+            _note_use(function, head >> 3, Extent(file_id, start, end))
+            regions.append((start, end, EXPANSION, head >> 3))  # _link_expansions sets its counter.
         elif head == _DECISION:
-            function.decisions.append(DecisionRegion(Extent(view, start, end), first, second))
+            function.decisions.append(DecisionRegion(Extent(file_id, start, end), first, second))
         else:
             raise MalformedFile(f"a coverage region has the unknown kind {head >> 3}")
     return regions
@@ -197,23 +197,23 @@ def _note_use(function: FunctionMap, expanded: int, use: Extent) -> None:
     function.uses[expanded] = use
 
 
-def _link_views(function: FunctionMap) -> None:
+def _link_expansions(function: FunctionMap) -> None:
     """Give each use of a macro the counter of the macro's first region."""
-    order = [view for view in range(len(function.files)) if view not in function.uses]
+    order = [file_id for file_id in range(len(function.files)) if file_id not in function.uses]
     depths = dict.fromkeys(order, 0)
-    for view in order:  # It grows, from the function's own text inwards.
-        for _, _, kind, expanded in function.regions[view]:
+    for file_id in order:  # It grows, from the function's own text inwards.
+        for _, _, kind, expanded in function.regions[file_id]:
             if kind == EXPANSION:
                 order.append(expanded)
-                depths[expanded] = depths[view] + 1
+                depths[expanded] = depths[file_id] + 1
     if len(order) < len(function.files):
         raise MalformedFile("macro expansions form a cycle")
     check_limit(depths[order[-1]], MAX_MACRO_DEPTH, "the depth of macro expansions")
     steps = sum(depths[branch[0]] for branch in function.branches)
     check_limit(steps, MAX_STEPS, "the work to trace conditions to the uses of their macros")
-    function.own_view = order[0]
-    for view in reversed(order):
-        regions = function.regions[view]
+    function.main_file_id = order[0]
+    for file_id in reversed(order):
+        regions = function.regions[file_id]
         for index, (start, end, kind, expanded) in enumerate(regions):
             if kind == EXPANSION:
                 inner = function.regions[expanded]

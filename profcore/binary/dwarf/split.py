@@ -13,7 +13,7 @@ from profcore.binary.dwarf.sections import Sections
 from profcore.binary.dwarf.units import INFO, Unit, UnitTable
 from profcore.binary.elf import Elf
 from profcore.binary.paths import join
-from profcore.errors import MalformedFile, UnreadableFile, blaming
+from profcore.errors import MalformedFile, UnreadableFile, with_error_path
 from profcore.wire.cursor import Cursor
 from profcore.wire.files import InputFile
 
@@ -87,7 +87,7 @@ def _open(path: str) -> Sections | None:
     """InputFile refuses devices and pipes, on which a read could wait for ever."""
     try:
         file = InputFile.at(path)
-        with blaming(file.path):
+        with with_error_path(file.path):
             return Sections(Elf(file, file.head(64)), ".dwo")
     except (MalformedFile, UnreadableFile):
         return None

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import TypeVar
 
-from profcore.errors import LimitExceeded, MalformedFile, UnsupportedVersion, blaming
+from profcore.errors import LimitExceeded, MalformedFile, UnsupportedVersion, with_error_path
 from profcore.heap.indexed import data_accesses, stack_array, tables
 from profcore.heap.indexed.layout import FRAME, LAYOUTS, Layout
 from profcore.heap.model import (
@@ -36,7 +36,7 @@ StackReader = Callable[[Cursor], Stack]
 
 
 def read(file: InputFile) -> HeapProfile:
-    with blaming(file.path), collector_paused():
+    with with_error_path(file.path), collector_paused():
         data = file.read()
         header = parse_header(data)
         if not header.has_heap:

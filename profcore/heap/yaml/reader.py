@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from profcore.errors import MalformedFile, blaming
+from profcore.errors import MalformedFile, with_error_path
 from profcore.heap.model import (
     MAX_STACK_DEPTH,
     Access,
@@ -28,7 +28,7 @@ _FRAME_KEYS = ("Function", "LineOffset", "Column", "IsInlineFrame")
 
 
 def read(file: InputFile) -> HeapProfile:
-    with blaming(file.path):
+    with with_error_path(file.path):
         documents = parse(decode_text(file.read()))
         if len(documents) != 1:
             raise MalformedFile(f"holds {len(documents)} YAML documents, and must hold one")

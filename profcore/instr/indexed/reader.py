@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from profcore.errors import MalformedFile, blaming
+from profcore.errors import MalformedFile, with_error_path
 from profcore.instr.binary_ids import read_binary_ids
 from profcore.instr.indexed.formats import SUMMARY_FIELDS, Since
 from profcore.instr.model import (
@@ -40,7 +40,7 @@ class IndexedProfile(InstrProfile):
         self.indexed_version = header.version
         self._summaries: list[Summary] = []
         self._payload = header.size
-        with blaming(file.path):
+        with with_error_path(file.path):
             if header.version >= Since.SUMMARY:
                 for _ in range(2 if Flags.CONTEXT_SENSITIVE in self.flags else 1):
                     self._read_summary()
@@ -55,7 +55,7 @@ class IndexedProfile(InstrProfile):
                 self._read_traces(Cursor(file.read(header.traces, what="the traces")))
 
     def __iter__(self) -> Iterator[Record]:
-        with blaming(self.file.path):
+        with with_error_path(self.file.path):
             for _, name, data in self._names:
                 yield from _read_records(name, data, self._header.version)
 
@@ -64,7 +64,7 @@ class IndexedProfile(InstrProfile):
             found = self._names.find(guid)
             return _read_records(*found[0], self._header.version) if found else ()
         except MalformedFile as error:
-            error.path = self.file.path  # `blaming` would cost a third of each look-up.
+            error.path = self.file.path  # `with_error_path` would cost a third of each look-up.
             raise
 
     def guids(self) -> Collection[int]:
@@ -73,7 +73,7 @@ class IndexedProfile(InstrProfile):
     def table(self) -> Table:
         from profcore.instr.indexed.bulk import read_table
 
-        with blaming(self.file.path):
+        with with_error_path(self.file.path):
             table = read_table(self._names, self._header.version)
         return super().table() if table is None else table
 
@@ -92,7 +92,7 @@ class IndexedProfile(InstrProfile):
 
     @cached_property
     def _guids(self) -> frozenset[int]:
-        with blaming(self.file.path):
+        with with_error_path(self.file.path):
             return frozenset(span[0] for span in self._names.spans())
 
     def _words(self, offset: int, count: int, what: str) -> tuple[int, ...]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from profcore.errors import MalformedFile, blaming
+from profcore.errors import MalformedFile, with_error_path
 from profcore.instr.arrays import Array, Ragged, Scattered, positions_in, spread
 from profcore.instr.cursors import integers_at
 from profcore.instr.model import Flags, Origin
@@ -83,7 +83,7 @@ class Layout:
         return len(self._columns.hashes)
 
     def check(self, *, names: bool = True) -> None:
-        with blaming(self.part.file.path):
+        with with_error_path(self.part.file.path):
             if names:
                 _ = self._named
             _ = self.vtable_names, self.site_kinds, self._places

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from profcore.errors import BinaryNeeded, MalformedFile, TruncatedFile, blaming
+from profcore.errors import BinaryNeeded, MalformedFile, TruncatedFile, with_error_path
 from profcore.instr.binary_ids import read_binary_ids
 from profcore.instr.model import Flags
 from profcore.instr.raw.formats import DEBUG_INFO_FLAG, HEADER_WORDS, MAGICS, RawFormat
@@ -107,7 +107,7 @@ class RawPart:
 def scan(file: InputFile) -> list[RawPart]:
     """The parts of a file, with every check that can be made without their counters."""
     parts = list(find_parts(file))
-    with blaming(file.path):
+    with with_error_path(file.path):
         for part in parts:
             hash(part.layout)  # Any read that it needs fails here, rather than at its first use.
             if part.value_blocks:
@@ -119,7 +119,7 @@ def scan(file: InputFile) -> list[RawPart]:
 
 def find_parts(file: InputFile) -> Iterator[RawPart]:
     window = _Window(file)
-    with blaming(file.path):
+    with with_error_path(file.path):
         offset = 0
         while True:
             part = _read_part(window, offset)

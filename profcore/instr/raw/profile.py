@@ -8,7 +8,7 @@ from operator import or_
 
 from profcore.instr.model import Trace
 from profcore.instr.raw.parts import RawPart, find_parts
-from profcore.instr.raw.runs import Tally, read_runs
+from profcore.instr.raw.runs import CounterSum, read_runs
 from profcore.instr.table import Table, TableProfile
 from profcore.wire.files import InputFile
 
@@ -43,7 +43,7 @@ class RawProfile(TableProfile):
         return Table.concatenate([run.table() for run in self._runs])
 
     @cached_property
-    def _runs(self) -> list[Tally]:
+    def _runs(self) -> list[CounterSum]:
         return read_runs(self.parts, {})
 
 

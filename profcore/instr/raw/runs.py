@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from profcore.errors import MalformedFile, blaming
+from profcore.errors import MalformedFile, with_error_path
 from profcore.instr.addition import add_tables, settle
 from profcore.instr.arrays import add, group_rows, peak, scale
 from profcore.instr.model import MAX_COUNT, Flags, Trace
@@ -25,7 +25,7 @@ from profcore.wire.forking import share_with_forks
 VALUE_BATCH = 8
 
 
-class Tally:
+class CounterSum:
     """What one or more runs counted. Arrays are in the order of the layout's sections."""
 
     def __init__(self, run: Sections, layout: Layout) -> None:
@@ -45,16 +45,18 @@ class Tally:
         self.traces = TraceSample.of([Trace(1, tuple(trace))], 1) if trace else TraceSample()
 
     @classmethod
-    def read(cls, part: RawPart, known: Collection[Layout] = (), *, names: bool = True) -> Tally:
-        """One run. Its layout is one of `known`, if any fits. `names` checks them now."""
-        with blaming(part.file.path):
+    def read(
+        cls, part: RawPart, known: Collection[Layout] = (), *, names: bool = True
+    ) -> CounterSum:
+        """One run. Its layout is one of `known`, if any fits."""
+        with with_error_path(part.file.path):
             run = Sections.of(part, next(iter(known), None))
             if (layout := next((each for each in known if each.fits(run)), None)) is None:
                 layout = Layout(run)
                 layout.check(names=names)
             return cls(run, layout)
 
-    def copy(self) -> Tally:
+    def copy(self) -> CounterSum:
         self._owns_counters = False
         return copy(self)
 
@@ -66,7 +68,7 @@ class Tally:
             self._uniform = scale(self._uniform, weight, MAX_COUNT)
             self._values = tuple(values.scaled(weight) for values in self._values)
 
-    def add(self, other: Tally) -> None:
+    def add(self, other: CounterSum) -> None:
         """`other` has a layout that fits."""
         self._bound += other._bound
         if self._bound > MAX_COUNT:
@@ -99,13 +101,13 @@ class Tally:
 
 def read_runs(
     parts: Iterable[RawPart], known: Mapping[Hashable, Collection[Layout]], *, names: bool = True
-) -> list[Tally]:
+) -> list[CounterSum]:
     """`known` has layouts by outline. A new one is decoded once, however many parts have it."""
     layouts: dict[Hashable, dict[Layout, None]] = {}
     runs = []
     for part in parts:
         alike = layouts.get(part.outline) or dict.fromkeys(known.get(part.outline, ()))
-        runs.append(Tally.read(part, alike, names=names))
+        runs.append(CounterSum.read(part, alike, names=names))
         alike[runs[-1].layout] = None
         layouts[part.outline] = alike
     return runs
@@ -114,22 +116,22 @@ def read_runs(
 class RunSum(TableProfile):
     """The sum of the runs of one build."""
 
-    def __init__(self, tally: Tally) -> None:
-        part = tally.layout.part
-        self.tally = tally
+    def __init__(self, counter_sum: CounterSum) -> None:
+        part = counter_sum.layout.part
+        self.counter_sum = counter_sum
         self.flags = part.flags
         self.raw_version = part.version
         self.binary_ids = part.binary_ids
-        self.vtable_names = tally.layout.vtable_names
-        self.traces = tally.traces.traces()
-        self.traces_seen = tally.traces.seen
+        self.vtable_names = counter_sum.layout.vtable_names
+        self.traces = counter_sum.traces.traces()
+        self.traces_seen = counter_sum.traces.seen
 
     def table(self) -> Table:
         return self._table
 
     @cached_property
     def _table(self) -> Table:
-        table = self.tally.table()
+        table = self.counter_sum.table()
         if len(group_rows(table.guids, table.hashes)[1]) < len(table):
             return settle(add_tables([table]))[0]
         return replace(table, values=table.values.summed(table.values.sites).by_count())
@@ -139,13 +141,13 @@ def add_runs(parts: Sequence[RawPart], onto: RunSum | None = None, processes: in
     """Add runs that have one `layout`. There must be at least one, counting `onto`."""
     if onto is None and not parts:
         raise ValueError("there are no runs to add")
-    total = Tally.read(parts[0], names=False) if onto is None else onto.tally.copy()
+    total = CounterSum.read(parts[0], names=False) if onto is None else onto.counter_sum.copy()
     layout = total.layout
 
-    def add_up(share: Iterator[RawPart]) -> Tally | None:
+    def add_up(share: Iterator[RawPart]) -> CounterSum | None:
         subtotal = None
         for part in share:
-            run = Tally.read(part, [layout], names=False)
+            run = CounterSum.read(part, [layout], names=False)
             if run.layout is not layout:
                 cause = f"its records differ from those of {layout.part.file.path}"
                 raise MalformedFile(cause, part.file.path)
@@ -155,7 +157,7 @@ def add_runs(parts: Sequence[RawPart], onto: RunSum | None = None, processes: in
                 subtotal.add(run)
         return subtotal
 
-    def check_and_add_up(share: Iterator[RawPart]) -> Tally | None:
+    def check_and_add_up(share: Iterator[RawPart]) -> CounterSum | None:
         layout.check()
         return add_up(share)
 

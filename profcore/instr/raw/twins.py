@@ -12,7 +12,7 @@ from profcore.instr.raw.records import equal_but_for_addresses
 from profcore.wire.files import InputFile
 
 
-class Twins:
+class SameLayoutReader:
     """Those of the run that a layout was decoded from. They have the size of its file."""
 
     def __init__(self, layout: Layout) -> None:

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
 
-from profcore.errors import MalformedFile, blaming
+from profcore.errors import MalformedFile, with_error_path
 from profcore.sample.decoding import (
     MAX_NAMES,
     FunctionReader,
@@ -68,7 +68,7 @@ class ExtBinaryProfile(SampleProfile):
 
     @cached_property
     def symbols(self) -> frozenset[str]:
-        with blaming(self.file.path):
+        with with_error_path(self.file.path):
             listed = self._section(SYMBOLS).read(self.file)
             check_limit(listed.count(0), MAX_NAMES, "the number of symbols")
         return frozenset(decode_name(listed).split("\0")) - {""}
@@ -81,7 +81,7 @@ class ExtBinaryProfile(SampleProfile):
     def roots(self) -> Set[str]:
         if not self._is_indexed:
             return super().roots
-        with blaming(self.file.path), decoding("the table of function offsets"):
+        with with_error_path(self.file.path), decoding("the table of function offsets"):
             indexes = (index for table in self._offsets for index in table)
             if self._contexts is None:
                 return {self._name_table[index] for index in indexes}
@@ -121,14 +121,14 @@ class ExtBinaryProfile(SampleProfile):
 
     @cached_property
     def _payloads(self) -> list[bytes]:
-        with blaming(self.file.path):
+        with with_error_path(self.file.path):
             return [section.read(self.file) for section in self._every(FUNCTIONS)]
 
     @cached_property
     def _offsets(self) -> list[dict[int, int]]:
         """For each payload, where the record of each name or context starts."""
         tables = []
-        with blaming(self.file.path), decoding("the table of function offsets"):
+        with with_error_path(self.file.path), decoding("the table of function offsets"):
             for section in self._every(OFFSETS):
                 take = numbers_in(section.read(self.file)).__next__
                 count = take()
@@ -150,7 +150,7 @@ class ExtBinaryProfile(SampleProfile):
     @cached_property
     def _name_table(self) -> list[str]:
         section = self._section(NAMES)
-        with blaming(self.file.path):
+        with with_error_path(self.file.path):
             cursor = Cursor(section.read(self.file))
             if section.has("fixlenmd5"):
                 return list(map(str, cursor.u64s(read_name_count(cursor), "the names")))
@@ -166,7 +166,7 @@ class ExtBinaryProfile(SampleProfile):
         if not self.traits.context_sensitive:
             return None
         names, contexts, frames = self._name_table, [], 0
-        with blaming(self.file.path), decoding("the table of contexts"), collector_paused():
+        with with_error_path(self.file.path), decoding("the table of contexts"), collector_paused():
             take = numbers_in(self._section(CONTEXTS).read(self.file)).__next__
             for _ in range(take()):
                 if not (depth := take()):
@@ -182,7 +182,7 @@ class ExtBinaryProfile(SampleProfile):
     def _decode(self, runs: Iterable[bytes]) -> Functions:
         vtables = self._section(SUMMARY).has("vtables")
         reader = FunctionReader(self._name_table, self._contexts, vtables)
-        with blaming(self.file.path), collector_paused():
+        with with_error_path(self.file.path), collector_paused():
             functions = reader.read(runs)
             if self._section(METADATA).size:
                 notes = self._metadata

@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from profcore.errors import IncompatibleProfiles, blaming
+from profcore.errors import IncompatibleProfiles, with_error_path
 from profcore.profiles.read import Profile, read
 from profcore.profiles.sniff import KIND_NAMES, Kind
 from profcore.wire.atomic import write_atomically
@@ -37,7 +37,7 @@ def run(argv: list[str]) -> int:
     if given.get("json"):
         given["show_format"] = "json"
 
-    with collector_paused(), blaming(path):
+    with collector_paused(), with_error_path(path):
         profile = read(path, given.get("binaries", ()), search_roots=["."])
         kind = given.get("kind", profile.info.kinds[0])
         text = _show(profile, kind, given)

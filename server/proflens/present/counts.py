@@ -4,9 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from profcore.report.counts.model import Condition, Decision, Instance, LineCounts, OperationSize
-from profcore.report.model import FunctionReport, LineReport
-from profcore.report.target import Target
+from profcore.report.model import (
+    Condition,
+    Decision,
+    FunctionReport,
+    Instance,
+    LineCounts,
+    LineReport,
+    OperationSize,
+    Target,
+)
 from proflens.present.names import brief, clipped
 from proflens.present.numbers import counted, percent, short
 from proflens.present.words import Name, Row, Span, Strong

@@ -7,9 +7,8 @@ from itertools import islice
 from math import ceil
 
 from profcore.heap.classify import Thresholds
-from profcore.report.heap.model import Caller, HeapSite, LineHeap
-from profcore.report.model import LineReport
-from profcore.report.names import outline
+from profcore.report.model import Caller, HeapSite, LineHeap, LineReport
+from profcore.source.names import outline
 from proflens.present.names import brief
 from proflens.present.numbers import counted, size
 from proflens.present.plain import dotted, printable

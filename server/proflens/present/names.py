@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from profcore.report.names import outline
+from profcore.source.names import outline
 
 _LONGEST = 60
 _LONGEST_OUTLINE = 32

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from profcore.report.heap.model import Caller, HeapSite
-from profcore.report.model import FunctionReport, LineReport
+from profcore.report.model import Caller, FunctionReport, HeapSite, LineReport
 from profcore.wire.text import split_lines
 from profcore.workspace.overview import Entry, Top
 from proflens.present.candidates import loop_head

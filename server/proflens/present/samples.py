@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from profcore.report.model import FunctionReport, LineReport
-from profcore.report.samples.model import LineSamples, SampleCopy
-from profcore.report.target import Target
+from profcore.report.model import FunctionReport, LineReport, LineSamples, SampleCopy, Target
 from profcore.wire.cutoffs import Heat
 from proflens.present.names import brief
 from proflens.present.numbers import counted, percent, short

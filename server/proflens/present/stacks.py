@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from profcore.place.base import Stack, StackFrame
 from profcore.profiles.sniff import Kind
-from profcore.report.placer import Stack, StackFrame
 from proflens.present.names import brief
 from proflens.present.numbers import counted, percent, size
 from proflens.present.plain import dotted, printable

@@ -7,7 +7,7 @@ from profcore.errors import MalformedFile, ProfileError, TruncatedFile, Unsuppor
 from profcore.heap import raw
 from profcore.heap.sniff import sniff
 from profcore.heap.stats import Stats
-from profcore.profiles.symbolize import symbolize
+from profcore.symbolize.heap import symbolize
 from profcore.wire.files import InputFile
 from tests.support.damage import damaged
 from tests.support.heap import binary_at, example, raw_dump

@@ -10,7 +10,7 @@ import pytest
 
 from profcore.errors import BinaryNeeded
 from profcore.heap import raw as raw_format
-from profcore.profiles.symbolize import symbolize
+from profcore.symbolize.heap import symbolize
 from profcore.wire.files import InputFile
 from tests.support.builds import HEAP, copy_programs, run_heap
 from tests.support.heap import (
@@ -256,10 +256,10 @@ def test_a_binary_without_debug_information_is_refused(tmp_path, clang):
 # In a process of its own, since pytest's has threads. The parent waits until a fork has a share.
 FORKED = """
 import os, sys, time
-from profcore.profiles import heap_frames
+from profcore.symbolize import frames
 from proflens.cli import main
-heap_frames.MIN_SHARE = 2
-find, parent, calls = heap_frames._find, os.getpid(), []
+frames.MIN_SHARE = 2
+find, parent, calls = frames._find, os.getpid(), []
 def meeting(*arguments):
     calls.append(1)
     if os.getpid() != parent:
@@ -269,7 +269,7 @@ def meeting(*arguments):
     while len(calls) > 1 and not os.path.exists("met") and time.monotonic() < deadline:
         time.sleep(0.01)
     return find(*arguments)
-heap_frames._find = meeting
+frames._find = meeting
 sys.exit(main(sys.argv[1:]))
 """
 

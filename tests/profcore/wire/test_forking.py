@@ -140,11 +140,11 @@ def test_forks_share_the_runs_of_a_workspace(tmp_path, failure):
     guid = md5_64(b"main").to_bytes(8, "little")
     runs[-1].write_bytes(data.replace(guid, guid[::-1]))
     script = f"""
-from profcore.instr.raw.runs import Tally
+from profcore.instr.raw.runs import CounterSum
 from profcore.workspace import Workspace, runs
 runs.MIN_BYTES_PER_PROCESS, runs.usable_cores = 1, lambda: 3
-add = Tally.add
-Tally.add = lambda *a: (add(*a), meet(0) and {failure})
+add = CounterSum.add
+CounterSum.add = lambda *a: (add(*a), meet(0) and {failure})
 report = Workspace(["."]).snapshot.report({str(source)!r})
 print(*(line.counts.count for line in report.lines if line.line == {LOOP_BODY}))
 print(*(problem.path.name for problem in report.problems))"""

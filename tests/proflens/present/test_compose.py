@@ -2,9 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from profcore.report.counts.model import FunctionCounts
-from profcore.report.model import FileReport, FunctionReport
-from profcore.report.samples.model import FunctionSamples
+from profcore.report.model import FileReport, FunctionCounts, FunctionReport, FunctionSamples
 from proflens.present.compose import lenses
 
 BUSY = FunctionCounts(calls=900, max_count=900, heat="hot")

@@ -1,16 +1,17 @@
 import pytest
 
-from profcore.report.counts.model import (
+from profcore.report.model import (
     Condition,
     Decision,
     DecisionPart,
     Excerpt,
     FunctionCounts,
+    FunctionReport,
     Instance,
     LineCounts,
+    LineReport,
     OperationSize,
 )
-from profcore.report.model import FunctionReport, LineReport
 from proflens.present.counts import function_rows, inline_label, lens_parts, line_rows
 from proflens.present.words import Name
 from tests.support.counting import build_and_run, pairing, placed, write

@@ -2,8 +2,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from profcore.heap.classify import Thresholds
-from profcore.report.heap.model import Caller, HeapSite, LineHeap
-from profcore.report.model import LineReport
+from profcore.report.model import Caller, HeapSite, LineHeap, LineReport
 from proflens.present.heap import hints, line_rows
 from proflens.present.plain import plain
 from proflens.present.words import Link

@@ -1,8 +1,6 @@
 from pathlib import Path
 
-from profcore.report.counts.model import LineCounts
-from profcore.report.model import FileReport, LineReport
-from profcore.report.samples.model import LineSamples
+from profcore.report.model import FileReport, LineCounts, LineReport, LineSamples
 from proflens.present.heat import NEVER_RAN, heat_levels
 
 

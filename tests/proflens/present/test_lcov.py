@@ -1,8 +1,14 @@
 from collections import defaultdict
 from pathlib import Path
 
-from profcore.report.counts.model import Condition, FunctionCounts, LineCounts
-from profcore.report.model import FileReport, FunctionReport, LineReport
+from profcore.report.model import (
+    Condition,
+    FileReport,
+    FunctionCounts,
+    FunctionReport,
+    LineCounts,
+    LineReport,
+)
 from proflens.present.lcov import lcov
 from tests.support.compare_coverage import lcov_lines
 from tests.support.counting import merged

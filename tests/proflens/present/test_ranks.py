@@ -2,10 +2,14 @@ from pathlib import Path
 
 import pytest
 
-from profcore.report.counts.model import FunctionCounts
-from profcore.report.heap.model import Caller, HeapSite
-from profcore.report.model import FunctionReport, LineReport
-from profcore.report.samples.model import LineSamples
+from profcore.report.model import (
+    Caller,
+    FunctionCounts,
+    FunctionReport,
+    HeapSite,
+    LineReport,
+    LineSamples,
+)
 from profcore.workspace.overview import Entry, Top
 from proflens.present.names import brief
 from proflens.present.ranks import ranks

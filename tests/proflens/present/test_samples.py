@@ -1,6 +1,11 @@
-from profcore.report.model import FunctionReport, LineReport
-from profcore.report.samples.model import FunctionSamples, LineSamples, SampleCopy
-from profcore.report.target import Target
+from profcore.report.model import (
+    FunctionReport,
+    FunctionSamples,
+    LineReport,
+    LineSamples,
+    SampleCopy,
+    Target,
+)
 from proflens.present import samples
 from proflens.present.words import Name
 

@@ -1,7 +1,7 @@
 import json
 from pathlib import Path
 
-from profcore.report.placer import Stack, StackFrame
+from profcore.place.base import Stack, StackFrame
 from proflens.present.stacks import Flame, Folded
 
 FILE = Path("/ws/a.cpp")

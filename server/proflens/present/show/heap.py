@@ -14,7 +14,7 @@ from profcore.heap.stats import FIELD_NAMES
 from proflens.present.plain import printable
 
 if TYPE_CHECKING:
-    from profcore.profiles.symbolize import SymbolizedProfile
+    from profcore.symbolize.heap import SymbolizedProfile
 
 _SUMMARY_LABELS = (
     "Total contexts",
@@ -32,7 +32,7 @@ class ShowOptions(ThresholdFlags):
 
 
 def show(profile: HeapProfile, options: ShowOptions) -> Iterator[str]:
-    from profcore.profiles.symbolize import SymbolizedProfile
+    from profcore.symbolize.heap import SymbolizedProfile
 
     body = _raw_form(profile) if isinstance(profile, SymbolizedProfile) else yaml.lines(profile)
     for lines in (_summary(profile, options), body):

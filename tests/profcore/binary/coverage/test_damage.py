@@ -9,9 +9,9 @@ from profcore.binary.coverage.decisions import decision_graphs
 from profcore.binary.coverage.regions import MAX_MACRO_DEPTH, read_function
 from profcore.binary.coverage.units import MAX_LIST_BYTES, read_units
 from profcore.errors import LimitExceeded, MalformedFile, UnsupportedVersion
-from profcore.report.counts.matching import matching_binaries
-from profcore.report.counts.placer import CountsPlacer
-from profcore.report.placer import Pairing
+from profcore.place.base import Pairing
+from profcore.place.counts.matching import matching_binaries
+from profcore.place.counts.placer import CountsPlacer
 from profcore.wire.leb128 import encode_uleb
 from tests.support.counting import build_and_run, opened, pairing, placed
 from tests.support.damage import damaged
@@ -23,7 +23,7 @@ RANGE = (1, 1, 0, 9)
 
 
 class CredulousSource(UnchangedSource):
-    def fits(self, anchor):
+    def matches_source(self, anchor):
         return True
 
 

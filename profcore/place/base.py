@@ -1,0 +1,112 @@
+"""What the workspace asks of each kind of profile, and what it lends in return."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
+
+from profcore.problems import Problem
+from profcore.report.model import FunctionReport, LineReport
+from profcore.source.check import ExpectedFunction
+
+if TYPE_CHECKING:
+    from profcore.binary import Binary
+
+Profile = TypeVar("Profile", covariant=True)
+
+
+@dataclass(frozen=True)
+class Pairing(Generic[Profile]):
+    """One active set, already added up, and the binaries that it was measured on."""
+
+    profile: Profile
+    binaries: tuple[Binary, ...]
+    path: Path  # The set's file, or its newest run: what a problem names.
+    older_build: bool = False
+
+
+class Sources(Protocol):
+    """Turns the paths that a compiler recorded into files on this machine."""
+
+    def locate(self, recorded: str) -> Path | None:
+        """The file that `recorded` means, wherever it lies. Several may mean one file."""
+
+    def in_workspace(self, path: Path) -> bool:
+        """Only such files may be shown or linked to without the user opening them."""
+
+
+class SourceText(Protocol):
+    """The file being reported on, as we believe it was compiled."""
+
+    @property
+    def path(self) -> Path: ...
+
+    @property
+    def lines(self) -> Sequence[bytes]:
+        """Without line ends. Line 1 is `lines[0]`."""
+
+    @property
+    def brief(self) -> bool:
+        """Whether only the counts of lines, conditions and calls are wanted."""
+
+    @property
+    def kept(self) -> dict[Hashable, Any]:
+        """For work that no profile affects. It may be here again for this text and these builds."""
+
+    def matches_source(self, anchor: ExpectedFunction) -> bool:
+        """Ask before placing a function. If not, leave it off: the problem is already noted."""
+
+
+@dataclass
+class Placement:
+    """One kind's numbers for one file."""
+
+    lines: list[LineReport] = field(default_factory=list)
+    functions: list[FunctionReport] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Lines are many, and quicker to pickle as columns."""
+        columns = [[*map(attrgetter(each.name), self.lines)] for each in fields(LineReport)]
+        return _of_columns, (columns, self.functions, self.problems)
+
+
+def _of_columns(
+    columns: list[list[Any]], functions: list[FunctionReport], problems: list[Problem]
+) -> Placement:
+    return Placement([*map(LineReport, *columns)], functions, problems)
+
+
+class StackFrame(NamedTuple):
+    name: str
+    path: Path | None = None  # Only where the file is in the workspace.
+    line: int | None = None
+
+
+class Stack(NamedTuple):
+    """Samples or bytes that belong to exactly this chain of calls, outermost first."""
+
+    frames: tuple[StackFrame, ...]
+    weight: int
+    cold: bool = False
+
+
+class Placer(Protocol):
+    """Puts one kind's active sets on lines. Making one is cheap: it decodes on demand."""
+
+    def files(self) -> set[Path]:
+        """Every located file that may have numbers."""
+
+    def binaries_of(self, path: Path) -> Sequence[Binary]:
+        """The paired binaries that hold code from `path`."""
+
+    def place(self, source: SourceText) -> Placement: ...
+
+    def stacks(self) -> Iterator[Stack]:
+        """For flame graphs. Empty where the kind has no stacks."""
+
+    def problems(self) -> Sequence[Problem]:
+        """What is wrong with the sets as a whole, such as a missing compiler flag. Cheap."""
