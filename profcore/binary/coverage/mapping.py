@@ -5,15 +5,13 @@ from __future__ import annotations
 import struct
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from profcore.binary.coverage.names import FunctionNames
+from profcore.binary.coverage.program import Program
 from profcore.binary.coverage.regions import FunctionMap, read_files, read_function
 from profcore.binary.coverage.units import Unit, read_units
 from profcore.errors import MalformedFile, TruncatedFile, with_error_path
-
-if TYPE_CHECKING:
-    from profcore.binary import Binary
 
 # Searching the section for one unit's key is several times quicker than stepping over all records.
 MAX_SEARCHES = 4
@@ -37,7 +35,7 @@ class MappedFunction(NamedTuple):
 class CoverageMapping:
     """Empty if the binary has none. Nothing is read until it is asked for."""
 
-    def __init__(self, binary: Binary) -> None:
+    def __init__(self, binary: Program) -> None:
         self._binary = binary
         self._header = struct.Struct("<QIQQ" if binary.byte_order == "little" else ">QIQQ")
         self._by_unit: dict[int, dict[str, list[MappedFunction]]] = {}

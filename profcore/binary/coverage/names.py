@@ -6,16 +6,13 @@ import sys
 from array import array
 from functools import cached_property
 from itertools import chain, pairwise
-from typing import TYPE_CHECKING
 
+from profcore.binary.coverage.program import Program
 from profcore.binary.demangle import without_file
 from profcore.errors import with_error_path
 from profcore.wire.cursor import Cursor
 from profcore.wire.limits import MAX_DECOMPRESSED_BYTES, check_limit
 from profcore.wire.names import decode_name, encode_name, guid_of, md5_64, read_name_chunks
-
-if TYPE_CHECKING:
-    from profcore.binary import Binary
 
 # Builds for binary correlation use the second of each.
 NAME_SECTIONS = ("__llvm_prf_names", "__llvm_covnames")
@@ -25,7 +22,7 @@ MAX_NAMES = 5_000_000
 
 
 class FunctionNames:
-    def __init__(self, binary: Binary) -> None:
+    def __init__(self, binary: Program) -> None:
         self._binary = binary
         self._known: dict[int, bytes] = {}
         self._hashed_chunks: set[int] = set()

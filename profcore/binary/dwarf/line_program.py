@@ -8,15 +8,13 @@ from __future__ import annotations
 from array import array
 from functools import lru_cache
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from profcore.binary.dwarf.line_machine import Machine
 from profcore.errors import TruncatedFile
-
-if TYPE_CHECKING:
-    from profcore.binary.dwarf.lines import Machine
 
 Array = NDArray[Any]
 

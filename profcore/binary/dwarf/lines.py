@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from profcore.binary.dwarf.constants import LNCT_DIRECTORY_INDEX, LNCT_MD5, LNCT_PATH
 from profcore.binary.dwarf.forms import (
@@ -19,11 +19,12 @@ from profcore.binary.dwarf.forms import (
     Values,
     read_length,
 )
+from profcore.binary.dwarf.line_machine import Machine
 from profcore.binary.dwarf.ranges import RangeMap
 from profcore.binary.dwarf.sections import Sections
 from profcore.binary.paths import join
 from profcore.errors import MalformedFile, UnsupportedVersion
-from profcore.wire.cursor import ByteOrder, Cursor
+from profcore.wire.cursor import Cursor
 from profcore.wire.limits import check_limit
 from profcore.wire.names import decode_name
 
@@ -37,29 +38,6 @@ _USUAL_PATH_SIZE = 512
 MAX_PROGRAM_SIZE = 1 << 25  # Of one unit. Decoding takes some 50 times as much memory.
 
 Row = tuple[str | None, int, int, int]  # A file, a line, a column and a discriminator.
-
-
-class Machine(NamedTuple):
-    """What a table's header says of its opcodes."""
-
-    instruction_size: int
-    line_base: int
-    line_range: int
-    operand_counts: bytes  # Of the standard opcodes, from 1.
-    order: ByteOrder
-
-    @classmethod
-    def read(cls, cursor: Cursor, version: int) -> Machine:
-        what = "a line table's header"
-        instruction_size = cursor.u8(what)
-        cursor.skip(2 if version >= 4 else 1, what)
-        line_base, line_range, opcode_base = cursor.take(3, what)
-        if not line_range or not opcode_base:
-            raise MalformedFile("a line table has a line range or an opcode base of 0")
-        counts = cursor.take(opcode_base - 1, what)
-        if any(count > 2 for count in counts):
-            raise MalformedFile("a line table has an opcode with more operands than any known")
-        return cls(instruction_size, (line_base ^ 0x80) - 0x80, line_range, counts, cursor.order)
 
 
 class LineTable:
