@@ -1,4 +1,4 @@
-"""Why allocations are left off a source file."""
+"""The problems that keep allocations off a source file."""
 
 from profcore.problems import Code
 

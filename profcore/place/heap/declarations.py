@@ -1,7 +1,8 @@
-"""From a GUID, a line offset and a column to a place, for profiles that hold no addresses.
+"""Resolve the frames of an indexed or YAML heap profile through the binaries' debug information.
 
-Neither a file nor a checksum is recorded. So a frame is placed only where the binary has code,
-and only if every frame of its function can be.
+Such a frame (`memprof::Frame` in MemProf.h) is a function's GUID, a line offset and a column, with
+no file name and no checksum. So a frame is resolved only if the function has code at that line and
+column, and only if all the function's other frames can be resolved too.
 """
 
 from __future__ import annotations
@@ -17,7 +18,7 @@ from profcore.binary.demangle import display_name
 from profcore.errors import LimitExceeded, MalformedFile, with_error_path
 from profcore.heap.model import Frame, HeapProfile, function_guid
 from profcore.place.heap import codes
-from profcore.place.heap.frames import Function, Locations, ResolvedFrame, ResolvedFrames
+from profcore.place.heap.frames import FrameTable, Function, ResolvedFrame, SourceFiles
 from profcore.problems import Problem
 
 if TYPE_CHECKING:
@@ -25,8 +26,8 @@ if TYPE_CHECKING:
     from profcore.binary.dwarf import Declaration
 
 
-class Fit(NamedTuple):
-    """Where a frame would lie if it belonged to one declaration."""
+class FrameMatch(NamedTuple):
+    """A function with a frame's GUID that has code at the frame's line offset and column."""
 
     binary: Binary
     declaration: Declaration
@@ -35,10 +36,11 @@ class Fit(NamedTuple):
 
 
 @dataclass
-class Resolved:
-    places: dict[Frame, ResolvedFrame] = field(default_factory=dict)
+class Resolution:
+    frames: dict[Frame, ResolvedFrame] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
-    doubtful_lines: set[tuple[Path, int]] = field(default_factory=set)
+    # Lines that a frame may or may not belong to. Their totals would be unreliable.
+    ambiguous_lines: set[tuple[Path, int]] = field(default_factory=set)
 
 
 def frames_by_function(profile: HeapProfile) -> dict[int, set[Frame]]:
@@ -51,6 +53,7 @@ def frames_by_function(profile: HeapProfile) -> dict[int, set[Frame]]:
 def declarations_of(
     binaries: Iterable[Binary], guids: Collection[int]
 ) -> dict[int, list[tuple[Binary, Declaration]]]:
+    """The functions that each GUID may mean. Static functions of one name share a GUID."""
     found = defaultdict(list)
     for binary in binaries:
         with with_error_path(binary.path):
@@ -60,131 +63,143 @@ def declarations_of(
     return dict(found)
 
 
-def fits_of(
+def match_frames(
     binary: Binary, declaration: Declaration, frames: Iterable[Frame]
-) -> Iterator[tuple[Frame, Fit]]:
+) -> Iterator[tuple[Frame, FrameMatch]]:
+    """The `frames` at whose positions the function has code."""
     wanted = defaultdict(list)
     for frame in frames:
         if line := (declaration.decl_line + frame.line_offset) & 0xFFFF_FFFF:
             wanted[line, frame.column].append(frame)
         else:
-            yield frame, Fit(binary, declaration, declaration.file, 0)
+            yield frame, FrameMatch(binary, declaration, declaration.file, 0)
     assert binary.dwarf
     with with_error_path(binary.path):
         for file, line, column in binary.dwarf.places_of(declaration) if wanted else ():
-            # A profile of a build without columns has 0 for each.
+            # Column 0 matches any column: the profiled build may have had -gno-column-info.
             for frame in (*wanted.pop((line, column), ()), *wanted.pop((line, 0), ())):
-                yield frame, Fit(binary, declaration, file, line)
+                yield frame, FrameMatch(binary, declaration, file, line)
             if not wanted:
                 return
 
 
-def resolve(
+def resolve_frames(
     profile: HeapProfile,
     path: Path,
     binaries: Sequence[Binary],
-    where: Locations,
-    places: ResolvedFrames,
-) -> Resolved:
-    """`path` is the profile's, for problems to name."""
-    resolved = Resolved()
+    files: SourceFiles,
+    table: FrameTable,
+) -> Resolution:
+    """Resolve every frame of the profile at `path`. One that fails keeps only its symbol."""
+    resolution = Resolution()
     functions = frames_by_function(profile)
     declared = declarations_of(binaries, functions)
     for guid, frames in functions.items():
         candidates = declared.get(guid, [])
-        fits = _fits_by_frame(candidates, frames, where)
+        matches = _matches_by_frame(candidates, frames, files)
         symbol = candidates[0][1].symbol if candidates else f"{guid:#x}"
-        if len(fits) < len(frames):
-            fits = {}
+        if len(matches) < len(frames):
+            matches = {}
             message = f"{display_name(symbol)} has changed since {path.name} was recorded"
-            resolved.problems += (
-                codes.OUT_OF_DATE.problem(where[d.file].path, message, line=d.decl_line or None)
+            resolution.problems += (
+                codes.OUT_OF_DATE.problem(files[d.file].path, message, line=d.decl_line or None)
                 for _, d in candidates
-                if d.file in where
+                if d.file in files
             )
         for frame in frames:
-            options = fits.get(frame, [])
-            if len(options) == 1:
-                resolved.places[frame] = _place(frame, options[0], where, places)
+            found = matches.get(frame, [])
+            if len(found) == 1:
+                resolution.frames[frame] = _resolved_frame(frame, found[0], files, table)
             else:
-                resolved.places[frame] = ResolvedFrame(symbol)
-                _note_ambiguity(resolved, options, path, where)
-    return resolved
+                resolution.frames[frame] = ResolvedFrame(symbol)
+                _report_ambiguity(resolution, found, path, files)
+    return resolution
 
 
-def _fits_by_frame(
-    candidates: Iterable[tuple[Binary, Declaration]], frames: Collection[Frame], where: Locations
-) -> Mapping[Frame, list[Fit]]:
-    """One fit for each source function, however many binaries and spellings it has."""
-    fits: dict[Frame, dict[object, Fit]] = defaultdict(dict)
+def _matches_by_frame(
+    candidates: Iterable[tuple[Binary, Declaration]], frames: Collection[Frame], files: SourceFiles
+) -> Mapping[Frame, list[FrameMatch]]:
+    """One match for each source function, even if several binaries or recorded paths have it."""
+    matches: dict[Frame, dict[object, FrameMatch]] = defaultdict(dict)
     for binary, declaration in candidates:
-        source = where.get(declaration.file, declaration.file), declaration.decl_line
-        for frame, fit in fits_of(binary, declaration, frames):
-            fits[frame].setdefault(source, fit)
-    return {frame: list(by_source.values()) for frame, by_source in fits.items()}
+        source = files.get(declaration.file, declaration.file), declaration.decl_line
+        for frame, match in match_frames(binary, declaration, frames):
+            matches[frame].setdefault(source, match)
+    return {frame: list(by_source.values()) for frame, by_source in matches.items()}
 
 
-def _place(frame: Frame, fit: Fit, where: Locations, places: ResolvedFrames) -> ResolvedFrame:
-    binary, declaration, file, line = fit
-    declared_here = where.get(declaration.file) == where.get(file)
+def _resolved_frame(
+    frame: Frame, match: FrameMatch, files: SourceFiles, table: FrameTable
+) -> ResolvedFrame:
+    binary, declaration, file, line = match
+    declared_here = files.get(declaration.file) == files.get(file)
     decl_line = declaration.decl_line or None if declared_here else None
     function = Function(binary, declaration.symbol, decl_line)
-    return places.at(function, where.get(file), line, frame.column, frame.inlined)
+    return table.intern(function, files.get(file), line, frame.column, frame.inlined)
 
 
-def _note_ambiguity(resolved: Resolved, fits: Sequence[Fit], path: Path, where: Locations) -> None:
-    for fit in fits:
-        if fit.line and (location := where.get(fit.file)):
-            name = display_name(fit.declaration.symbol)
-            message = f"{path.name} cannot tell {len(fits)} functions named {name} apart"
-            resolved.problems.append(codes.AMBIGUOUS.problem(location.path, message, line=fit.line))
-            resolved.doubtful_lines.add((location.path, fit.line))
+def _report_ambiguity(
+    resolution: Resolution, matches: Sequence[FrameMatch], path: Path, files: SourceFiles
+) -> None:
+    for match in matches:
+        if match.line and (file := files.get(match.file)):
+            name = display_name(match.declaration.symbol)
+            message = f"{path.name} cannot tell {len(matches)} functions named {name} apart"
+            resolution.problems.append(codes.AMBIGUOUS.problem(file.path, message, line=match.line))
+            resolution.ambiguous_lines.add((file.path, match.line))
 
 
 _MAIN = function_guid("main")
 
 
 def matching_binaries(profile: HeapProfile, candidates: Sequence[Binary]) -> tuple[Binary, ...]:
-    """The binary that defines most of its functions, then each one that defines some of the rest.
+    """The binary that defines most of the profile's functions, then those that define the rest.
 
-    `candidates` are newest first.
+    `candidates` are newest first. A tie goes to the binary in which more frames can be resolved.
     """
     functions = frames_by_function(profile)
-    outlined = {guid for guid, frames in functions.items() if any(not f.inlined for f in frames)}
-    defined = {binary: _usable_functions(binary) & outlined for binary in candidates}
+    out_of_line = {guid for guid, frames in functions.items() if any(not f.inlined for f in frames)}
+    defined = {binary: _functions_if_debuggable(binary) & out_of_line for binary in candidates}
     chosen: list[Binary] = []
-    left = set(outlined)
-    while most := max((len(guids & left) for guids in defined.values()), default=0):
-        tied = [binary for binary, guids in defined.items() if len(guids & left) == most]
+    unmatched = set(out_of_line)
+    while most := max((len(guids & unmatched) for guids in defined.values()), default=0):
+        tied = [binary for binary, guids in defined.items() if len(guids & unmatched) == most]
         # Every program has a `main`, so that name alone proves nothing.
-        weak = outlined != {_MAIN} and defined[tied[0]] & left == {_MAIN}
+        only_main = out_of_line != {_MAIN} and defined[tied[0]] & unmatched == {_MAIN}
         best = tied[0]
-        if weak or len(tied) > 1:
-            scores = {binary: _fitting_frames(binary, functions, left) for binary in tied}
+        if only_main or len(tied) > 1:
+            scores = {
+                binary: _count_matching_frames(binary, functions, unmatched) for binary in tied
+            }
             best = max(tied, key=lambda binary: (scores[binary], binary.uses_memprof))
-            if weak and scores[best] < len(functions[_MAIN]):
-                left.remove(_MAIN)
+            if only_main and scores[best] < len(functions[_MAIN]):
+                unmatched.remove(_MAIN)
                 continue
         chosen.append(best)
-        left -= defined[best]
+        unmatched -= defined[best]
     return tuple(chosen)
 
 
 def defined_functions(binary: Binary) -> set[int]:
+    """The GUIDs of the binary's symbols."""
     return {function_guid(symbol.name) for symbol in binary.symbols}
 
 
-def _usable_functions(binary: Binary) -> set[int]:
-    with suppress(MalformedFile, LimitExceeded):  # A damaged binary describes nothing.
+def _functions_if_debuggable(binary: Binary) -> set[int]:
+    with suppress(MalformedFile, LimitExceeded):  # A damaged binary is no candidate.
         if binary.dwarf:
             return defined_functions(binary)
     return set()
 
 
-def _fitting_frames(binary: Binary, functions: Mapping[int, set[Frame]], guids: set[int]) -> int:
-    fitting: set[Frame] = set()
+def _count_matching_frames(
+    binary: Binary, functions: Mapping[int, set[Frame]], guids: set[int]
+) -> int:
+    matching: set[Frame] = set()
     with suppress(MalformedFile, LimitExceeded):
         for guid, declared in declarations_of([binary], guids).items():
             for _, declaration in declared:
-                fitting.update(frame for frame, _ in fits_of(binary, declaration, functions[guid]))
-    return len(fitting)
+                matching.update(
+                    frame for frame, _ in match_frames(binary, declaration, functions[guid])
+                )
+    return len(matching)

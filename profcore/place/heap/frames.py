@@ -1,4 +1,4 @@
-"""Frames as places in source files."""
+"""Stack frames that are resolved to source files, and the call sites that they share."""
 
 from __future__ import annotations
 
@@ -12,22 +12,26 @@ if TYPE_CHECKING:
 
 
 class Location(NamedTuple):
+    """A source file on this machine."""
+
     path: Path
     in_workspace: bool
 
 
-Locations = Mapping[str, Location]  # By recorded path.
+SourceFiles = Mapping[str, Location]  # By the path that the compiler recorded.
 
 
 class Function(NamedTuple):
+    """The function that a frame is in."""
+
     binary: Binary
     symbol: str
-    line: int | None  # Of its declaration, if that is in the same file as the place.
+    line: int | None  # Of its declaration, if that is in the same file as the frame's call.
 
 
 @dataclass(eq=False, slots=True)
 class CallSite:
-    """A column of a line. A template or a macro makes many frames of one spot."""
+    """A call in the source text. In a template or a macro, it is part of several functions."""
 
     path: Path
     line: int
@@ -42,28 +46,28 @@ class CallSite:
 
 @dataclass(eq=False, slots=True)
 class ResolvedFrame:
-    """One frame. Frames that are equal share a place, so that stacks compare by identity."""
-
     symbol: str
     location: Location | None = None
-    spot: CallSite | None = None  # None where the line is unknown.
+    site: CallSite | None = None  # None where the file or the line is unknown.
     function: Function | None = None
 
 
-class ResolvedFrames:
-    def __init__(self) -> None:
-        self._places: dict[Hashable, ResolvedFrame] = {}
-        self._spots: dict[tuple[Path, int, int], CallSite] = {}
+class FrameTable:
+    """Interns frames and call sites, so that they can be compared and hashed by identity."""
 
-    def at(
-        self, function: Function, location: Location | None, line: int, column: int, key: Hashable
+    def __init__(self) -> None:
+        self._frames: dict[Hashable, ResolvedFrame] = {}
+        self._sites: dict[tuple[Path, int, int], CallSite] = {}
+
+    def intern(
+        self, function: Function, file: Location | None, line: int, column: int, extra: Hashable
     ) -> ResolvedFrame:
-        """`key` holds whatever else tells two frames apart."""
-        key = function, location, line, column, key
-        if (place := self._places.get(key)) is None:
-            place = self._places[key] = ResolvedFrame(function.symbol, location, None, function)
-            if location and line:
-                new = CallSite(location.path, line, column, location.in_workspace)
-                place.spot = self._spots.setdefault((location.path, line, column), new)
-                place.spot.functions.add(function)
-        return place
+        """`extra` is whatever else tells two frames apart, such as whether they are inlined."""
+        key = function, file, line, column, extra
+        if (frame := self._frames.get(key)) is None:
+            frame = self._frames[key] = ResolvedFrame(function.symbol, file, None, function)
+            if file and line:
+                new = CallSite(file.path, line, column, file.in_workspace)
+                frame.site = self._sites.setdefault((file.path, line, column), new)
+                frame.site.functions.add(function)
+        return frame

@@ -1,14 +1,15 @@
-"""Allocations on the lines of one file, and as stacks."""
+"""Put the active heap profiles on one file's lines, or list them as stacks."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary, ref
 
 from profcore.binary.demangle import display_name
 from profcore.errors import errors_as_problems
@@ -31,9 +32,13 @@ from profcore.symbolize.heap import SymbolizedProfile
 if TYPE_CHECKING:
     from profcore.binary import Binary
 
+# A change of thresholds makes a new placer, which finds the contexts of the last one here. An entry
+# holds what the contexts were made from, and is dropped with the first of those profiles.
+_CONTEXTS: WeakKeyDictionary[HeapProfile, tuple[object, Contexts]] = WeakKeyDictionary()
+
 
 class HeapPlacer:
-    """Implements `report.placer.Placer`."""
+    """Implements `place.base.Placer`."""
 
     def __init__(
         self, pairings: Sequence[Pairing[HeapProfile]], sources: Sources, thresholds: Thresholds
@@ -52,12 +57,12 @@ class HeapPlacer:
         if source.path not in self._files.binaries:
             return Placement()
         contexts = self._contexts
-        spots = sorted(contexts.spots_in(source.path), key=lambda spot: (spot.line, spot.column))
-        withheld = changed_lines(spots, source)
+        sites = sorted(contexts.sites_in(source.path), key=lambda site: (site.line, site.column))
+        withheld = _changed_lines(sites, source)
         lines = [
             LineReport(line, heap=self._classifier.line(list(on_line)))
-            for line, on_line in groupby(spots, key=lambda spot: spot.line)
-            if line not in withheld and (source.path, line) not in contexts.doubtful_lines
+            for line, on_line in groupby(sites, key=lambda site: site.line)
+            if line not in withheld and (source.path, line) not in contexts.ambiguous_lines
         ]
         return Placement(lines, problems=[*contexts.warnings, *contexts.problems_in(source.path)])
 
@@ -77,19 +82,26 @@ class HeapPlacer:
         return list(dict.fromkeys(problems))
 
     @cached_property
-    def _files(self) -> _Files:
-        return _Files({b: None for p in self._pairings for b in p.binaries}, self._sources)
+    def _files(self) -> _SourceFiles:
+        return _SourceFiles({b: None for p in self._pairings for b in p.binaries}, self._sources)
 
     @cached_property
     def _contexts(self) -> Contexts:
-        return _contexts_of(self._pairings, frozenset(self._files.locations.items()))
+        locations = self._files.locations
+        if not self._pairings:
+            return Contexts((), locations)
+        owner = self._pairings[0].profile
+        inputs = [(ref(p.profile), p.binaries, p.path) for p in self._pairings], locations
+        if owner not in _CONTEXTS or _CONTEXTS[owner][0] != inputs:
+            _CONTEXTS[owner] = inputs, Contexts(self._pairings, locations)
+        return _CONTEXTS[owner][1]
 
     @cached_property
     def _classifier(self) -> AllocationClassifier:
         return AllocationClassifier(self._contexts, self._thresholds)
 
 
-class _Files:
+class _SourceFiles:
     """The source files that the binaries name."""
 
     def __init__(self, binaries: Iterable[Binary], sources: Sources) -> None:
@@ -104,14 +116,6 @@ class _Files:
                 if path := sources.locate(recorded):
                     self.locations[recorded] = Location(path, sources.in_workspace(path))
                     self.binaries[path][binary] = None
-
-
-@lru_cache(maxsize=1)
-def _contexts_of(
-    pairings: tuple[Pairing[HeapProfile], ...], locations: frozenset[tuple[str, Location]]
-) -> Contexts:
-    """Kept, so that the placer for new thresholds has only to classify again."""
-    return Contexts(pairings, dict(locations))
 
 
 def _problems_of(pairing: Pairing[HeapProfile]) -> Iterator[Problem]:
@@ -137,36 +141,36 @@ def _problems_of(pairing: Pairing[HeapProfile]) -> Iterator[Problem]:
         yield codes.UNKNOWN_FUNCTIONS.problem(pairing.path, message)
 
 
-def _stack_frame(place: ResolvedFrame) -> StackFrame:
-    name = display_name(place.symbol)
-    if place.location and place.location.in_workspace:
-        return StackFrame(name, place.location.path, place.spot.line if place.spot else None)
+def _stack_frame(frame: ResolvedFrame) -> StackFrame:
+    name = display_name(frame.symbol)
+    if frame.location and frame.location.in_workspace:
+        return StackFrame(name, frame.location.path, frame.site.line if frame.site else None)
     return StackFrame(name)
 
 
-def changed_lines(spots: Iterable[CallSite], source: SourceText) -> set[int]:
-    """The lines of each function that does not fit the text."""
+def _changed_lines(sites: Iterable[CallSite], source: SourceText) -> set[int]:
+    """The lines of the call sites in functions whose text has changed since the build."""
     by_function: dict[Function, list[CallSite]] = defaultdict(list)
-    for spot in spots:
-        for function in spot.functions:
-            by_function[function].append(spot)
+    for site in sites:
+        for function in site.functions:
+            by_function[function].append(site)
     text = Text(source.lines)
     return {
-        spot.line
+        site.line
         for function, own in by_function.items()
-        if not source.matches_source(_anchor(function, own, text))
-        for spot in own
+        if not source.matches_source(_expected_text(function, own, text))
+        for site in own
     }
 
 
-def _anchor(function: Function, spots: Sequence[CallSite], text: Text) -> ExpectedFunction:
+def _expected_text(function: Function, sites: Sequence[CallSite], text: Text) -> ExpectedFunction:
     binary, symbol, line = function
     name = display_name(symbol)
-    marks = [ExpectedToken(spot.line, spot.column, "start") for spot in spots if spot.column]
-    # What the compiler writes for a class makes its calls on a line that need not name it.
+    marks = [ExpectedToken(site.line, site.column, "start") for site in sites if site.column]
+    # An implicit constructor or operator makes its calls on the line of its class.
     may_be_implicit = ("operator" in name or is_constructor(name)) and any(
-        spot.line == line for spot in spots
+        site.line == line for site in sites
     )
     if line is None or may_be_implicit:
-        return ExpectedFunction(binary, name, line or spots[0].line, marks)
+        return ExpectedFunction(binary, name, line or sites[0].line, marks)
     return replace(declaration_anchor(binary, name, line, text), marks=marks)

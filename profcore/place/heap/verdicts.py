@@ -1,4 +1,11 @@
-"""What the contexts through one spot amount to under given thresholds, and which caller decides."""
+"""Classify and add up the allocation contexts through a call site, and explain mixed ones.
+
+A call site is *mixed* if both cold and other contexts pass through it. Going outwards from it, the
+first caller that is not mixed *decides* the verdict. That is where the compiler trims the context
+in `CallStackTrie::buildMIBNodes` (MemoryProfileInfo.cpp).
+
+*Idle* is our own hint for runs too short to make anything cold: long-lived and hardly used.
+"""
 
 from __future__ import annotations
 
@@ -14,11 +21,12 @@ from profcore.place.heap.contexts import Context, Contexts
 from profcore.place.heap.frames import CallSite
 from profcore.report.model import Caller, HeapSite, LineHeap, Role, Verdict
 
-MAX_CALLER_DEPTH = 48  # In search of the caller that decides.
-COLD_CALLER_DEPTH = 8  # Above an allocation that is cold or idle whoever calls it.
+MAX_CALLER_DEPTH = 48  # Levels of callers to follow in search of the one that decides.
+COLD_CALLER_DEPTH = 8  # Levels to list above a cold or idle allocation, even if it is not mixed.
 MAX_CALLERS = 10  # Listed at one level: this many with cold bytes, and as many without.
 
-_Way = tuple[Context, Sequence[CallSite]]  # A context, and its spots further out than some spot.
+# A context, and its callers of the call site being reported, innermost first.
+_CallerChain = tuple[Context, Sequence[CallSite]]
 
 
 class _Totals(NamedTuple):
@@ -29,6 +37,8 @@ class _Totals(NamedTuple):
 
 
 class AllocationClassifier:
+    """Makes the heap figures of lines under one set of thresholds."""
+
     def __init__(self, contexts: Contexts, thresholds: Thresholds) -> None:
         self._contexts = contexts
         self._thresholds = thresholds
@@ -41,37 +51,40 @@ class AllocationClassifier:
             found = self._classes[context] = classify(context.stats, self._thresholds)
         return found
 
-    def line(self, spots: Sequence[CallSite]) -> LineHeap:
-        contexts = set().union(*(self._contexts.through[spot] for spot in spots))
+    def line(self, sites: Sequence[CallSite]) -> LineHeap:
+        """A context counts once for the line, even if it passes through several of its sites."""
+        contexts = set().union(*(self._contexts.through[site] for site in sites))
         verdict, blocks, size, _ = self._totals(contexts)
-        sites = tuple(map(self._site, spots))
-        idle = all(site.idle for site in sites) or None
-        return LineHeap(verdict, blocks, size, idle, sites, self._thresholds)
+        reports = tuple(map(self._site_report, sites))
+        idle = all(report.idle for report in reports) or None
+        return LineHeap(verdict, blocks, size, idle, reports, self._thresholds)
 
-    def _site(self, spot: CallSite) -> HeapSite:
-        contexts = self._contexts.through[spot]
+    def _site_report(self, site: CallSite) -> HeapSite:
+        contexts = self._contexts.through[site]
         totals = self._totals(contexts)
-        every = [context.stats for context in contexts]
-        histograms = [stats.histogram for stats in every]
-        role = self._role(spot, contexts)
+        all_stats = [context.stats for context in contexts]
+        histograms = [stats.histogram for stats in all_stats]
+        role = self._role(site, contexts)
         idle_bytes = self._idle_bytes(contexts)
-        is_wasted = idle_bytes or totals.verdict == "cold"
-        least = COLD_CALLER_DEPTH if is_wasted and role == "allocates" else 0
+        is_underused = idle_bytes or totals.verdict == "cold"
+        min_depth = COLD_CALLER_DEPTH if is_underused and role == "allocates" else 0
         callers: tuple[Caller, ...] = ()
         more = None
-        if least or totals.verdict == "mixed":
-            callers, more = self._callers([(c, _outside(c, spot)) for c in contexts], 0, least)
+        if min_depth or totals.verdict == "mixed":
+            callers, more = self._callers(
+                [(c, _callers_of(c, site)) for c in contexts], 0, min_depth
+            )
         return HeapSite(
-            spot.column,
+            site.column,
             role,
-            display_name(spot.symbol),
+            display_name(site.symbol),
             *totals,
             idle=all(map(self._is_idle, contexts)) or None,
             idle_bytes=idle_bytes,
-            lifetime=sum(stats.total_lifetime for stats in every) / (totals.blocks * 1000),
-            density=sum(s.total_lifetime_access_density for s in every) / (totals.blocks * 100),
-            # Offsets mean something only within the blocks of one allocation.
-            histogram=_sum(histograms) if spot in self._contexts.starting_at else (),
+            lifetime=sum(stats.total_lifetime for stats in all_stats) / (totals.blocks * 1000),
+            density=sum(s.total_lifetime_access_density for s in all_stats) / (totals.blocks * 100),
+            # A caller's contexts may allocate different types, whose offsets do not add up.
+            histogram=_sum_histograms(histograms) if site in self._contexts.starting_at else (),
             callers=callers,
             more_callers=more,
         )
@@ -97,35 +110,36 @@ class AllocationClassifier:
 
     def _is_idle(self, context: Context) -> bool:
         if (found := self._idleness.get(context)) is None:
-            found = self._idleness[context] = self._judge_idleness(context)
+            found = self._idleness[context] = self._compute_idleness(context)
         return found
 
-    def _judge_idleness(self, context: Context) -> bool:
+    def _compute_idleness(self, context: Context) -> bool:
+        """Under one access per byte, and at least half the longest lifetime of a short run."""
         stats, run = context.stats, context.run
-        if not 0 < run.least_duration < self._thresholds.cold_lifetime * 1000:
+        if not 0 < run.min_duration < self._thresholds.cold_lifetime * 1000:
             return False
         lifetime = stats.total_lifetime / stats.alloc_count
-        if run.counts_accesses:
+        if run.has_access_density:
             per_byte = stats.total_access_density / stats.alloc_count / 100
-        else:  # The runtime rounds this rate down, so take the most that it can have been.
+        else:  # Derive it from the rate. The runtime rounds that down, so take its upper bound.
             rate = (stats.total_lifetime_access_density / stats.alloc_count + 1) / 100
             per_byte = rate * lifetime / 1000
         long_lived = lifetime > 0 and lifetime >= run.longest_lifetime / 2
         return long_lived and per_byte < 1 and self.class_of(context) == "notcold"
 
-    def _role(self, spot: CallSite, contexts: Iterable[Context]) -> Role:
-        if spot in self._contexts.starting_at:
+    def _role(self, site: CallSite, contexts: Iterable[Context]) -> Role:
+        if site in self._contexts.starting_at:
             return "allocates"
-        origins = {context.workspace_stack[0] for context in contexts if context.workspace_stack}
-        decides = any(spot in self._deciders_of(origin) for origin in origins)
+        allocation_sites = {c.workspace_stack[0] for c in contexts if c.workspace_stack}
+        decides = any(site in self._deciders_of(allocation) for allocation in allocation_sites)
         return "decides" if decides else "passes"
 
-    def _deciders_of(self, origin: CallSite) -> set[CallSite]:
-        """On each way out from a mixed allocation, the first caller that is not mixed."""
-        if origin in self._deciders:
-            return self._deciders[origin]
-        deciders = self._deciders[origin] = set()
-        contexts = self._contexts.starting_at[origin]
+    def _deciders_of(self, allocation: CallSite) -> set[CallSite]:
+        """On each stack through a mixed allocation site, the first caller that is not mixed."""
+        if allocation in self._deciders:
+            return self._deciders[allocation]
+        deciders = self._deciders[allocation] = set()
+        contexts = self._contexts.starting_at[allocation]
         undecided = [(contexts, 1)] if self._is_mixed(contexts) else []
         while undecided:
             contexts, depth = undecided.pop()
@@ -141,43 +155,47 @@ class AllocationClassifier:
         return deciders
 
     def _callers(
-        self, ways: Iterable[_Way], depth: int, least: int
+        self, chains: Iterable[_CallerChain], depth: int, min_depth: int
     ) -> tuple[tuple[Caller, ...], int | None]:
         """The largest callers at `depth`, and how many others there are.
 
-        Callers are followed for `least` levels, and beyond those while they are mixed.
+        Callers are followed for `min_depth` levels, and beyond those while they are mixed.
         """
         groups = defaultdict(list)
-        for way in ways:
-            if depth < len(way[1]):
-                groups[way[1][depth]].append(way)
-        totals = {spot: self._totals(c for c, _ in group) for spot, group in groups.items()}
-        idle = {spot: self._idle_bytes(c for c, _ in group) for spot, group in groups.items()}
+        for context, sites in chains:
+            if depth < len(sites):
+                groups[sites[depth]].append((context, sites))
+        totals = {site: self._totals(c for c, _ in group) for site, group in groups.items()}
+        idle = {site: self._idle_bytes(c for c, _ in group) for site, group in groups.items()}
 
-        def rank(spot: CallSite) -> tuple[int, int, int, int, int, Path]:
-            _, _, size, cold_size = totals[spot]
-            return -cold_size, -(idle[spot] or 0), -size, spot.line, spot.column, spot.path
+        def rank(site: CallSite) -> tuple[int, int, int, int, int, Path]:
+            _, _, size, cold_size = totals[site]
+            return -cold_size, -(idle[site] or 0), -size, site.line, site.column, site.path
 
         ranked = sorted(groups, key=rank)
-        cold = [spot for spot in ranked if totals[spot].verdict in ("cold", "mixed")]
-        warm = [spot for spot in ranked if totals[spot].verdict not in ("cold", "mixed")]
+        cold = [site for site in ranked if totals[site].verdict in ("cold", "mixed")]
+        warm = [site for site in ranked if totals[site].verdict not in ("cold", "mixed")]
         callers = []
-        for spot in cold[:MAX_CALLERS] + warm[:MAX_CALLERS]:
-            goes_on = depth + 1 < (MAX_CALLER_DEPTH if totals[spot].verdict == "mixed" else least)
-            outer = self._callers(groups[spot], depth + 1, least) if goes_on else ((), None)
-            name, rest = display_name(spot.symbol), (spot.column, *outer, idle[spot])
-            callers.append(Caller(name, spot.path, spot.line, *totals[spot], *rest))
+        for site in cold[:MAX_CALLERS] + warm[:MAX_CALLERS]:
+            limit = MAX_CALLER_DEPTH if totals[site].verdict == "mixed" else min_depth
+            outer = (
+                self._callers(groups[site], depth + 1, min_depth)
+                if depth + 1 < limit
+                else ((), None)
+            )
+            name, rest = display_name(site.symbol), (site.column, *outer, idle[site])
+            callers.append(Caller(name, site.path, site.line, *totals[site], *rest))
         return tuple(callers), len(groups) - len(callers) or None
 
 
-def _outside(context: Context, spot: CallSite) -> Sequence[CallSite]:
-    """The workspace's spots beyond the innermost frame at `spot`."""
-    if spot.in_workspace:
-        return context.workspace_stack[context.workspace_stack.index(spot) + 1 :]
-    spots = [place.spot for place in context.stack]
-    return [outer for outer in spots[spots.index(spot) :] if outer and outer.in_workspace]
+def _callers_of(context: Context, site: CallSite) -> Sequence[CallSite]:
+    """The context's call sites in the workspace that lie beyond its innermost frame at `site`."""
+    if site.in_workspace:
+        return context.workspace_stack[context.workspace_stack.index(site) + 1 :]
+    sites = [frame.site for frame in context.stack]
+    return [outer for outer in sites[sites.index(site) :] if outer and outer.in_workspace]
 
 
-def _sum(histograms: Collection[Sequence[int]]) -> tuple[int, ...]:
-    """Nothing unless every context has one."""
+def _sum_histograms(histograms: Collection[Sequence[int]]) -> tuple[int, ...]:
+    """Empty unless every context has a histogram, since a partial sum would mislead."""
     return tuple(map(sum, zip_longest(*histograms, fillvalue=0))) if all(histograms) else ()

@@ -1,4 +1,4 @@
-"""Why samples are left off a source file."""
+"""The problems that keep samples off a source file."""
 
 from profcore.problems import Code
 

@@ -1,3 +1,5 @@
+import gc
+import weakref
 from pathlib import Path
 
 import pytest
@@ -150,6 +152,18 @@ def test_new_thresholds_decode_nothing_again(layers, monkeypatch):
     assert verdict(cold_lifetime=301) == "notcold"
     assert verdict(cold_lifetime=301, hot_density=0.1) == "notcold"  # Only one of the two is hot.
     assert verdict(cold_lifetime=301, hot_density=-1) == "hot"
+
+
+def test_a_profile_and_its_binary_are_freed_with_their_placer(layers):
+    folder, binary, raw = layers
+    pairing = Pairing(read_heap(raw, binary), (binary_at(binary),), raw)
+    placer = HeapPlacer([pairing], LocalSources(folder), Thresholds())
+    assert heap_lines(placer, folder / "app.cpp")
+    held = [weakref.ref(pairing.profile), weakref.ref(pairing.binaries[0])]
+    del pairing, placer
+    gc.collect()
+    gc.collect()  # The first pass frees the profile, which lets go of the contexts.
+    assert [each() for each in held] == [None, None]
 
 
 def test_pairings_add_up(layers, tmp_path):

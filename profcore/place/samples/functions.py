@@ -1,0 +1,246 @@
+"""Look a sample profile's function names up in the debug information of its binaries.
+
+Names are compared by *key*: a name without the suffixes that optimisation adds or, in a profile
+with MD5 names, the hash of that in decimal.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from profcore.binary.demangle import display_name
+from profcore.errors import errors_as_problems
+from profcore.place.base import Pairing, Sources
+from profcore.problems import Problem
+from profcore.sample.names import UNIQUE_SUFFIX, canonical, is_hashed
+from profcore.sample.profile import SampleProfile
+from profcore.wire.names import guid_of
+
+if TYPE_CHECKING:
+    from profcore.binary import Binary
+    from profcore.binary.dwarf import Declaration, Dwarf
+
+# Symbols that may have internal linkage: C names, and C++ names that are local, static, in an
+# anonymous namespace or of a lambda. A false match only causes a slower look-up.
+_MAYBE_INTERNAL = re.compile(r"^(?!_Z)|^_ZZ|L\d|_GLOBAL__N|\$_")
+_TEMPLATE_ARGUMENTS = re.compile(r"(?<=\w)(?<!operator)<.*")
+
+
+class Subprogram(NamedTuple):
+    """A function's DW_TAG_subprogram in one binary."""
+
+    binary: Binary
+    dwarf: Dwarf
+    declaration: Declaration
+
+
+class SourceFunction(NamedTuple):
+    """A function as the source file has it. All instantiations of a template are one."""
+
+    line: int
+    name: str
+
+
+@dataclass(eq=False, slots=True)
+class Definition:
+    """One function or template instantiation, with its subprogram in each binary that has it."""
+
+    path: Path | None  # None if its source file is not on this machine.
+    subprograms: list[Subprogram] = field(default_factory=list)
+
+    @property
+    def declaration(self) -> Declaration:
+        return self.subprograms[0].declaration
+
+    @property
+    def display_name(self) -> str:
+        return display_name(self.declaration.symbol)
+
+    @property
+    def source_function(self) -> SourceFunction:
+        name = _TEMPLATE_ARGUMENTS.sub("", self.declaration.name or "")
+        return SourceFunction(self.declaration.decl_line, name)
+
+    @property
+    def compile_units(self) -> set[tuple[Binary, str]]:
+        return {(s.binary, unit) for s in self.subprograms for unit in s.declaration.units}
+
+
+DefinitionsByKey = dict[str, list[Definition]]
+
+
+def key_of(name: str) -> str:
+    """The key of a name in a profile."""
+    return canonical(name, keep_unique=True) if "." in name else name
+
+
+def keys_of(symbol: str, profile: SampleProfile) -> list[str]:
+    """The keys under which `profile` may list a binary's symbol.
+
+    As in `FunctionSamples::getCanonicalFnName` (SampleProf.h), `.__uniq.N` is optional only if no
+    name in the profile has it.
+    """
+    keys = [symbol]
+    if "." in symbol:
+        keys = [canonical(symbol, keep_unique=True)]
+        if UNIQUE_SUFFIX in symbol and not profile.has_unique_suffixes:
+            keys.append(canonical(symbol, keep_unique=False))
+    if profile.has_hashed_names:
+        keys += [str(guid_of(key)) for key in keys]
+    return keys
+
+
+def symbols_by_key(binary: Binary, profile: SampleProfile) -> dict[str, str]:
+    return {key: s.name for s in binary.symbols for key in keys_of(s.name, profile)}
+
+
+class FunctionIndex:
+    """The functions in one profile's binaries, by key. Debug information is decoded on demand.
+
+    A damaged binary is recorded in `binary_errors` and skipped, so that the others still serve.
+    """
+
+    def __init__(self, pairing: Pairing[SampleProfile], sources: Sources) -> None:
+        self.pairing = pairing
+        self.profile = pairing.profile
+        self.sources = sources
+        self._errors: dict[Binary, list[Problem]] = {binary: [] for binary in pairing.binaries}
+        self._definitions: dict[tuple[Path | str, int, str], Definition] = {}
+
+    def reading(self, binary: Binary) -> AbstractContextManager[None]:
+        """Wrap each read of `binary` in this."""
+        return errors_as_problems(self._errors[binary], binary.path)
+
+    @property
+    def binary_errors(self) -> list[Problem]:
+        """The first error so far of each damaged binary."""
+        return [errors[0] for errors in self._errors.values() if errors]
+
+    @cached_property
+    def files(self) -> dict[Path, dict[Binary, set[str]]]:
+        """For each source file on this machine, the paths under which each binary records it."""
+        files: dict[Path, dict[Binary, set[str]]] = {}
+        for binary in self.pairing.binaries:
+            with self.reading(binary):
+                for recorded in binary.dwarf.source_files() if binary.dwarf else ():
+                    if path := self.sources.locate(recorded):
+                        files.setdefault(path, {}).setdefault(binary, set()).add(recorded)
+        return files
+
+    def path_of(self, recorded: str | None) -> Path | None:
+        return self._paths_by_recorded.get(recorded or "")
+
+    def defined_in(self, path: Path) -> DefinitionsByKey:
+        return self._read_definitions(self.files.get(path, {}).items())
+
+    @cached_property
+    def all_definitions(self) -> DefinitionsByKey:
+        """This decodes every compile unit, so use it only when `defined_in` cannot answer."""
+        return self._read_definitions((binary, None) for binary in self.pairing.binaries)
+
+    def profile_names(self, key: str) -> Iterator[str]:
+        """The profile's names that have this key."""
+        if key in self.profile.names:
+            yield key
+        yield from self._suffixed_names.get(key, ())
+
+    def candidates(
+        self, name: str, caller: str | None, in_file: DefinitionsByKey
+    ) -> list[Definition]:
+        """The functions that a profile's `name` may mean, when `caller` calls it.
+
+        `in_file` is a result of `defined_in`. It settles names that can have only one definition.
+        """
+        key = key_of(name)
+        found = in_file.get(key, [])
+        if len(found) == 1 and self._is_unique(found[0].declaration.symbol, key):
+            return found
+        found = self.all_definitions.get(key, [])
+        if len(found) > 1 and caller:
+            # A static function is called only from its own compile unit.
+            callers = self.all_definitions.get(key_of(caller), ())
+            units = set().union(*(definition.compile_units for definition in callers))
+            found = [each for each in found if each.compile_units & units] or found
+        return found
+
+    def display_name(self, name: str) -> str:
+        """A profile's name, demangled. An MD5 is looked up in the binaries first."""
+        if is_hashed(name):
+            if symbol := self.symbols.get(name):
+                return display_name(symbol)
+            if definitions := self.all_definitions.get(name):
+                return definitions[0].display_name
+            return f"function with MD5 {name}"
+        return display_name(name)
+
+    @cached_property
+    def symbols(self) -> dict[str, str]:
+        """The binaries' symbol tables, by key."""
+        symbols: dict[str, str] = {}
+        for binary in self.pairing.binaries:
+            with self.reading(binary):
+                symbols |= symbols_by_key(binary, self.profile)
+        return symbols
+
+    def is_in_symbol_list(self, symbol: str) -> bool:
+        """Whether the profile lists `symbol` as a function of the binary that was profiled."""
+        return canonical(symbol, keep_unique=False) in self._symbol_list
+
+    def _is_unique(self, symbol: str, key: str) -> bool:
+        """Whether the linker allows no other function with this key."""
+        if len(self.pairing.binaries) > 1:
+            return False
+        return symbol == "main" or UNIQUE_SUFFIX in key or not _MAYBE_INTERNAL.search(symbol)
+
+    def _read_definitions(
+        self, wanted: Iterable[tuple[Binary, set[str] | None]]
+    ) -> DefinitionsByKey:
+        """`wanted` gives the recorded paths to read in each binary, or None for all."""
+        definitions: DefinitionsByKey = {}
+        for binary, paths in wanted:
+            with self.reading(binary):
+                if dwarf := binary.dwarf:
+                    for found in dwarf.functions() if paths is None else dwarf.functions_in(paths):
+                        definition = self._definition_of(Subprogram(binary, dwarf, found))
+                        for key in keys_of(found.symbol, self.profile):
+                            if definition not in (same_key := definitions.setdefault(key, [])):
+                                same_key.append(definition)
+        return definitions
+
+    def _definition_of(self, subprogram: Subprogram) -> Definition:
+        """Subprograms with the same file, line and name share one `Definition` object."""
+        declaration = subprogram.declaration
+        path = self.path_of(declaration.file)
+        symbol = canonical(declaration.symbol, keep_unique=False)
+        identity = (path or declaration.file, declaration.decl_line, symbol)
+        definition = self._definitions.setdefault(identity, Definition(path))
+        if subprogram not in definition.subprograms:
+            definition.subprograms.append(subprogram)
+        return definition
+
+    @cached_property
+    def _symbol_list(self) -> set[str]:
+        return {canonical(symbol, keep_unique=False) for symbol in self.profile.symbols}
+
+    @cached_property
+    def _suffixed_names(self) -> dict[str, list[str]]:
+        """The profile's names that differ from their keys, by key."""
+        suffixed: dict[str, list[str]] = {}
+        for name in self.profile.names:
+            if "." in name and (key := key_of(name)) != name:
+                suffixed.setdefault(key, []).append(name)
+        return suffixed
+
+    @cached_property
+    def _paths_by_recorded(self) -> dict[str, Path]:
+        return {
+            recorded: path
+            for path, by_binary in self.files.items()
+            for recorded in set().union(*by_binary.values())
+        }
