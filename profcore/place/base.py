@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
+from profcore.errors import FileChanged, ProfileError
 from profcore.problems import Problem
 from profcore.report.model import FunctionReport, LineReport
 from profcore.source.check import ExpectedFunction
@@ -92,6 +94,53 @@ class Stack(NamedTuple):
     frames: tuple[StackFrame, ...]
     weight: int
     cold: bool = False
+
+
+# The text that `Placer.place` is given for a file. Raises ProfileError if it cannot be read.
+SourceOf = Callable[[Path], SourceText]
+
+# Reasons to withhold a figure that all kinds share. Any other reason is the code of its problem.
+SOURCE_CHANGED = "source-changed"  # `SourceText.matches_source` said no.
+SOURCE_NOT_FOUND = "source-not-found"  # `Sources.locate` found no file for the recorded path.
+NO_LINE = "no-line"  # The binary gives the code no line.
+
+
+@dataclass
+class Account:
+    """Where one pairing's counts, samples or bytes went.
+
+    `total` is computed from the profile alone, and each part where its fate is decided. No part is
+    ever computed as the remainder, so a figure that is dropped by mistake breaks the sum.
+    """
+
+    total: int = 0
+    placed: int = 0  # On the lines or functions of the workspace's files.
+    outside: int = 0  # In files or libraries outside the workspace.
+    withheld: Counter[str] = field(default_factory=Counter)  # By reason.
+
+    def source_for(
+        self, path: Path | None, amount: int, sources: Sources, source_of: SourceOf
+    ) -> SourceText | None:
+        """The text on which to place `amount`. If there is none, `amount` is accounted for here."""
+        if path is None:
+            self.withheld[SOURCE_NOT_FOUND] += amount
+        elif not sources.in_workspace(path):
+            self.outside += amount
+        else:
+            try:
+                return source_of(path)
+            except FileChanged:
+                raise
+            except ProfileError as error:
+                self.withheld[error.problem.code] += amount
+        return None
+
+
+class Accounting(Protocol):
+    """A placer that can say where every figure went."""
+
+    def accounts(self, source_of: SourceOf) -> Sequence[Account]:
+        """One for each pairing, in order. It works on the whole program, so it may be slow."""
 
 
 class Placer(Protocol):

@@ -129,6 +129,8 @@ class FunctionSamples:
     sample_heat: Heat | None = None
     # Known only with a symbol list: was the function in the binary that was profiled?
     unsampled: Literal["never-sampled", "new"] | None = None
+    own_samples: int | None = None  # Without any callee, so no sample is in two functions.
+    own_share: float | None = None
 
 
 Verdict = Literal["cold", "notcold", "hot", "mixed"]
