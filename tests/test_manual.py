@@ -12,6 +12,7 @@ import pytest
 from profcore.workspace.flags import BUILD_FLAGS
 from profcore.workspace.settings import KEYS
 from tests.support.release import problem_codes
+from tests.support.samples import profile_of
 from tests.support.tools import REPOSITORY, execute, need
 from tests.support.workspaces import write
 
@@ -69,19 +70,32 @@ PROJECT = {
     "src/main.rs": 'fn main() {\n    for _ in 0..7 {\n        print!("");\n    }\n}\n',
 }
 RECIPES = re.findall(r"```sh\n(.*?)```", (DOCS / "making-profiles.md").read_text("utf-8"), re.S)
-RESULTS = ["7×", "", "7×", "7×", "", ""]
+# For each recipe: a further command, if it prints no figure itself, and a pattern of the figure.
+RESULTS = [
+    ("", r"\b7× "),
+    ("proflens show --counts --function=main app.profdata", r"Block counts: \[7, 1\]"),
+    ("", r"\b7× "),
+    ("", r"\b7× "),
+    ("proflens annotate app.cpp", r"4 KiB"),
+    ("proflens annotate app.cpp", r"\b6 .*block\[i\] = 0"),  # One pass is peeled off the loop.
+]
 
 
 @pytest.mark.parametrize(
-    ("recipe", "result"), list(zip(RECIPES, RESULTS, strict=True)), ids=range(6)
+    ("recipe", "result"), list(zip(RECIPES, RESULTS, strict=True)), ids=range(len(RESULTS))
 )
 def test_the_ways_to_make_a_profile(tmp_path, recipe, result):
+    project = tmp_path / "project"
     for name, text in PROJECT.items():
-        write(tmp_path / "project" / name, text)
+        write(project / name, text)
     for tool in {"cmake", "cargo"} & set(recipe.split()):
         need(tool)
     (tmp_path / "clang++").symlink_to(need("clang++-22"))
     path = os.pathsep.join([str(tmp_path), str(Path(sys.executable).parent), os.environ["PATH"]])
-    output = execute(["sh", "-ec", recipe], tmp_path / "project", {"PATH": path}).stdout
-    assert result in output
+    output = execute(["sh", "-ec", recipe], project, {"PATH": path}).stdout
+    if (project / "app-sampled").exists():  # In place of `perf record -b`, which needs hardware.
+        profile_of(project / "app-sampled", project / "app.afdo")
+    command, figure = result
+    output += execute(["sh", "-ec", command], project, {"PATH": path}).stdout
+    assert re.search(figure, output), output
     assert "Problems" not in output
