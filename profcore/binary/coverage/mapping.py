@@ -44,6 +44,12 @@ class CoverageMapping:
     def source_files(self) -> Collection[str]:
         return self._units_by_file.keys()
 
+    def compiled_files(self) -> list[str]:
+        """The main file of each translation unit, in link order. A path can stand twice."""
+        units = [unit for unit in self._units.values() if unit.sources]
+        numbered = [(n, unit.sources[0]) for unit in units for n in (unit.number, *unit.repeats)]
+        return [file for _, file in sorted(numbered)]
+
     def functions_in(self, files: Iterable[str]) -> list[MappedFunction]:
         """Every record with a region in one of the files, be it only that of a macro."""
         wanted = [(unit, file) for file in files for unit in self._units_by_file.get(file, ())]

@@ -21,7 +21,8 @@ class Unit(NamedTuple):
     number: int
     key: int  # How function records refer to the list.
     files: tuple[str, ...]
-    sources: tuple[str, ...]  # Without the folder.
+    sources: tuple[str, ...]  # Without the folder. The first is the file that was compiled.
+    repeats: tuple[int, ...] = ()  # The numbers of later units that have the same list.
 
 
 def read_units(section: bytes, order: ByteOrder) -> dict[int, Unit]:
@@ -39,7 +40,9 @@ def read_units(section: bytes, order: ByteOrder) -> dict[int, Unit]:
         stored = cursor.take(header[1], "a list of source files")
         cursor.align()
         key = md5_64(stored)
-        if key not in units:
+        if key in units:
+            units[key] = units[key]._replace(repeats=(*units[key].repeats, number))
+        else:
             opens_with_folder = OPENS_WITH_FOLDER[version]
             files = _read_files(Cursor(stored), opens_with_folder, path_bytes)
             units[key] = Unit(number, key, files, files[1:] if opens_with_folder else files)

@@ -1,0 +1,122 @@
+"""One file's execution counts as columns, for work on whole programs. Importing it loads numpy."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from profcore.problems import Problem
+from profcore.report.model import (
+    Condition,
+    FileReport,
+    FunctionCounts,
+    FunctionReport,
+    LineCounts,
+    LineReport,
+    SourceState,
+)
+from profcore.wire.cutoffs import Heat
+
+Column = NDArray[np.int64]
+
+ABSENT = -1  # In a column, where a report has None.
+
+
+@dataclass(frozen=True, eq=False)
+class FileCounts:
+    """What a brief report holds, with no object for each line. Every column is in line order."""
+
+    path: Path
+    source: SourceState | None
+    exact: bool  # If not, counters only say whether code ran, and every count is 0 or 1.
+    lines: Column
+    counts: Column
+    # A row for each condition, from left to right. A side that is not counted is ABSENT.
+    condition_lines: Column
+    true: Column
+    false: Column
+    # A row for each function as written.
+    names: Sequence[str]
+    function_lines: Column
+    calls: Column
+    max_counts: Column
+    heats: Sequence[Heat | None]
+    problems: tuple[Problem, ...] = ()
+
+    @classmethod
+    def of(cls, report: FileReport) -> FileCounts:
+        lines = [(line.line, line.counts) for line in report.lines if line.counts]
+        conditions = [(line, each) for line, counts in lines for each in counts.conditions]
+        functions = [(f.name, f.line, f.counts) for f in report.functions if f.counts]
+        exact = all(counts.ran is None for _, counts in lines)
+        return cls(
+            report.path,
+            report.source,
+            exact,
+            _column(line for line, _ in lines),
+            _column(counts.count if exact else counts.ran for _, counts in lines),
+            _column(line for line, _ in conditions),
+            _column(each.true for _, each in conditions),
+            _column(each.false for _, each in conditions),
+            [name for name, _, _ in functions],
+            _column(line for _, line, _ in functions),
+            _column(counts.calls if exact else counts.ran for _, _, counts in functions),
+            _column(counts.max_count for _, _, counts in functions),
+            [counts.heat for _, _, counts in functions],
+            report.problems,
+        )
+
+    def only(self, lines: Collection[int] | Column, functions: Column | None = None) -> FileCounts:
+        """With just these lines, and the functions in these rows, or else all of them."""
+        wanted = lines if isinstance(lines, np.ndarray) else list(lines)
+        kept, conditions = np.isin(self.lines, wanted), np.isin(self.condition_lines, wanted)
+        rows = np.arange(len(self.names)) if functions is None else functions
+        return replace(
+            self,
+            lines=self.lines[kept],
+            counts=self.counts[kept],
+            condition_lines=self.condition_lines[conditions],
+            true=self.true[conditions],
+            false=self.false[conditions],
+            names=[self.names[row] for row in rows.tolist()],
+            function_lines=self.function_lines[rows],
+            calls=self.calls[rows],
+            max_counts=self.max_counts[rows],
+            heats=[self.heats[row] for row in rows.tolist()],
+        )
+
+    def report(self) -> FileReport:
+        """The brief report. Its conditions have no text."""
+        conditions: dict[int, tuple[Condition, ...]] = {}
+        sides = map(self._values, (self.true, self.false))
+        for line, true, false in zip(self.condition_lines.tolist(), *sides, strict=True):
+            conditions[line] = (*conditions.get(line, ()), Condition("", true, false))
+        lines = [
+            LineReport(line, LineCounts(*self._count_or_ran(count), (), conditions.get(line, ())))
+            for line, count in zip(self.lines.tolist(), self.counts.tolist(), strict=True)
+        ]
+        columns = self.function_lines.tolist(), self.calls.tolist(), self._values(self.max_counts)
+        functions = [
+            FunctionReport(name, line, FunctionCounts(*self._count_or_ran(calls), heat, largest))
+            for name, heat, line, calls, largest in zip(
+                self.names, self.heats, *columns, strict=True
+            )
+        ]
+        return FileReport(self.path, self.source, tuple(lines), tuple(functions), self.problems)
+
+    def _values(self, column: Column) -> list[int | None]:
+        convert = int if self.exact else bool
+        return [None if value == ABSENT else convert(value) for value in column.tolist()]
+
+    def _count_or_ran(self, value: int) -> tuple[int | None, bool | None]:
+        if value == ABSENT:
+            return None, None
+        return (value, None) if self.exact else (None, value > 0)
+
+
+def _column(values: Iterable[int | None]) -> Column:
+    return np.array([ABSENT if value is None else value for value in values], np.int64)
