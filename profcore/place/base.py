@@ -94,6 +94,7 @@ class Stack(NamedTuple):
     frames: tuple[StackFrame, ...]
     weight: int
     cold: bool = False
+    samples: int | None = None  # From perf, where `weight` may be the sum of their periods.
 
 
 # The text that `Placer.place` is given for a file. Raises ProfileError if it cannot be read.

@@ -110,6 +110,15 @@ class SampleCopy:
 
 
 @dataclass(frozen=True, slots=True)
+class SampledCall:
+    """A caller or a callee, with the samples whose stacks hold that call."""
+
+    name: str
+    samples: int
+    share: float
+
+
+@dataclass(frozen=True, slots=True)
 class LineSamples:
     samples: int | None = None  # None on a line that has only inlined callees.
     inclusive_samples: int | None = None
@@ -120,6 +129,13 @@ class LineSamples:
     sample_copies: tuple[SampleCopy, ...] = ()  # The largest, if any has callers.
     samples_approximate: Literal[True] | None = None  # Placed through pseudo probes.
     block_samples: int | None = None  # Of all its blocks, where that is more than `samples`.
+    # Only from a perf recording, whose shares are weighted by the samples' periods.
+    sample_event: str | None = None
+    total_samples: int | None = None  # With all callees. Known only where there are stacks.
+    total_share: float | None = None
+    total_at_least: Literal[True] | None = None  # Many stacks lack callers, so it may be too low.
+    sample_callers: tuple[SampledCall, ...] = ()  # The largest.
+    sample_callees: tuple[SampledCall, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,6 +147,13 @@ class FunctionSamples:
     unsampled: Literal["never-sampled", "new"] | None = None
     own_samples: int | None = None  # Without any callee, so no sample is in two functions.
     own_share: float | None = None
+    # Only from a perf recording, and as on a line.
+    sample_event: str | None = None
+    total_samples: int | None = None
+    total_share: float | None = None
+    total_at_least: Literal[True] | None = None
+    sample_callers: tuple[SampledCall, ...] = ()
+    sample_callees: tuple[SampledCall, ...] = ()
 
 
 Verdict = Literal["cold", "notcold", "hot", "mixed"]
