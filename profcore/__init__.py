@@ -56,10 +56,10 @@ __all__ = [
 if TYPE_CHECKING:
     from profcore.heap.options import HeapOptions
     from profcore.instr.trim import InstrOptions
-    from profcore.profiles.inputs import WeightedInput
-    from profcore.profiles.merge import merge
-    from profcore.profiles.read import Profile, read
-    from profcore.profiles.write import write
+    from profcore.merging.inputs import WeightedInput
+    from profcore.merging.run import merge
+    from profcore.kinds.read import Profile, read
+    from profcore.merging.write import write
     from profcore.report.model import FileReport
     from profcore.sample.options import SampleOptions
     from profcore.workspace import Snapshot, Status, Workspace
@@ -67,10 +67,10 @@ else:
     _HOMES = {
         "heap.options": ("HeapOptions",),
         "instr.trim": ("InstrOptions",),
-        "profiles.inputs": ("WeightedInput",),
-        "profiles.merge": ("merge",),
-        "profiles.read": ("Profile", "read"),
-        "profiles.write": ("write",),
+        "merging.inputs": ("WeightedInput",),
+        "merging.run": ("merge",),
+        "kinds.read": ("Profile", "read"),
+        "merging.write": ("write",),
         "report.model": ("FileReport",),
         "sample.options": ("SampleOptions",),
         "workspace": ("Snapshot", "Status", "Workspace"),

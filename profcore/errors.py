@@ -86,6 +86,18 @@ class CannotWrite(ProfileError):
     code = Code("cannot-write", "Choose another output, or another format.")
 
 
+class _SystemFailures:
+    """How often this process has run out of memory or met an I/O error.
+
+    Such an error may be caught and leave only a gap in some result, which the cache must not keep.
+    """
+
+    count = 0
+
+
+system_failures = _SystemFailures()
+
+
 @contextmanager
 def with_error_path(path: Path) -> Iterator[None]:
     """Name `path` in any of our errors that names no file yet."""
@@ -95,6 +107,7 @@ def with_error_path(path: Path) -> Iterator[None]:
         error.path = error.path or path
         raise
     except MemoryError:  # A small file can unpack to the very edge of every limit.
+        system_failures.count += 1
         remedy = "If the file is sound, free some memory."
         raise LimitExceeded(
             "reading it needs more memory than there is", path, None, remedy
@@ -103,7 +116,11 @@ def with_error_path(path: Path) -> Iterator[None]:
 
 @contextmanager
 def errors_as_problems(problems: list[Problem], path: Path) -> Iterator[None]:
-    """Turn an error into a problem, which names `path` unless the error names another file."""
+    """Turn an error into a problem, so that one damaged file does not hide what the others say.
+
+    The problem names `path` unless the error names another file. FileChanged passes through,
+    since the caller should start again with a new snapshot.
+    """
     try:
         with with_error_path(path):
             yield

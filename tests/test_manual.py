@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from profcore.workspace.flags import BUILD_FLAGS
+from profcore.workspace.codes import BUILD_FLAGS
 from profcore.workspace.settings import KEYS
 from tests.support.release import problem_codes
 from tests.support.samples import profile_of

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from profcore.binary import elf, macho, pe
-from profcore.binary.debug_files import find_debug_file
+from profcore.binary.debug_files import DebugFiles
+from profcore.store import Store
 from profcore.binary.image import Image, Linkage, Segment, Symbol
 from profcore.errors import with_error_path
 from profcore.wire.files import InputFile
@@ -24,17 +25,19 @@ if TYPE_CHECKING:
 _CLANG = re.compile(r"(?<!Apple )clang version (\d{1,3})\.")
 
 
-def open_binary(file: InputFile) -> Binary | None:
+def open_binary(file: InputFile, store: Store | None = None) -> Binary | None:
     """None unless the file is linked. Only headers are read; damaged ones raise our errors."""
-    images = _read_images(file)
-    return Binary(images) if images else None
+    store = store or Store()
+    if not (images := _read_images(file, store, linked_only=True)):
+        return None
+    return Binary(images, store, DebugFiles(partial(_read_images, store=store, linked_only=False)))
 
 
-def _read_images(file: InputFile) -> list[Image]:
+def _read_images(file: InputFile, store: Store, *, linked_only: bool) -> list[Image]:
     head = file.head(64)
     with with_error_path(file.path):
-        if elf.is_program(head):
-            return [elf.Elf(file, head)]
+        if head.startswith(elf.MAGIC):
+            return [elf.open_elf(file, store)] if elf.is_program(head) or not linked_only else []
         if (offset := pe.header_offset(file, head)) is not None:
             return [pe.Pe(file, offset)]
         return macho.read_slices(file, head)
@@ -43,7 +46,15 @@ def _read_images(file: InputFile) -> list[Image]:
 class Binary:
     """Sections go by their ELF names. A universal file answers as its first slice does."""
 
-    def __init__(self, images: Sequence[Image], debug_images: Sequence[Image] = ()) -> None:
+    def __init__(
+        self,
+        images: Sequence[Image],
+        store: Store,
+        debug_files: DebugFiles,
+        debug_images: Sequence[Image] = (),
+    ) -> None:
+        self.store = store  # Where to keep what is worked out from this binary.
+        self.debug_files = debug_files
         self._images = images
         self._debug_images = debug_images
         self._image = image = images[0]
@@ -59,7 +70,7 @@ class Binary:
         self.code_segments: Sequence[Segment] = image.code_segments
 
     def __repr__(self) -> str:
-        return f"Binary({str(self.path)!r})"
+        return f"Binary({self.file!r}, {self.architecture!r})"  # It is part of keys on disk.
 
     @property
     def path(self) -> Path:
@@ -70,11 +81,11 @@ class Binary:
         """One binary for each architecture. A thin file is its own only slice."""
         if len(self._images) == 1:
             return (self,)
-        return tuple(Binary([image], self._debug_images) for image in self._images)
+        return tuple(Binary([image], self.store, self.debug_files, self._debug_images) for image in self._images)
 
     def with_debug_file(self, other: Binary) -> Binary:
         """This binary, with the debug information of `other`, which has the same build id."""
-        return Binary(self._images, other._images)
+        return Binary(self._images, self.store, self.debug_files, other._images)
 
     def has_section(self, name: str) -> bool:
         """Whether the file holds bytes for it."""
@@ -101,6 +112,30 @@ class Binary:
     @property
     def has_counters(self) -> bool:
         return "__llvm_prf_cnts" in self._image.sections
+
+    @property
+    def writes_build_id(self) -> bool:
+        """Whether its profile runtime is sure to record a build id that it has."""
+        return self.format == "elf"
+
+    @property
+    def pads_counters(self) -> bool:
+        """Whether its counters' section also holds the runtime's marks of their start and end."""
+        return self.format == "pe"
+
+    @cached_property
+    def may_relocate_counters(self) -> bool:
+        """Whether it may be built for `%c`, to count straight into its profile through a map.
+
+        The compiler then defines the bias, which is otherwise an alias of the runtime's default:
+        see `mmapForContinuousMode` in InstrProfilingFile.c. Without symbols we cannot tell.
+        Apple's runtime needs no bias, and shows in its profiles when it maps them.
+        """
+        if self.format == "mach-o":
+            return False
+        with with_error_path(self.path):
+            bias = self._image.address_of("__llvm_profile_counter_bias")
+            return not bias or bias != self._image.address_of("__llvm_profile_counter_bias_default")
 
     @cached_property
     def uses_memprof(self) -> bool:
@@ -145,7 +180,7 @@ class Binary:
             return None
         from profcore.binary.dwarf import Dwarf
 
-        return Dwarf(self._debug_image, self._image)
+        return Dwarf(self._debug_image, self._image, self.debug_files)
 
     @cached_property
     def probes(self) -> Probes | None:
@@ -163,7 +198,7 @@ class Binary:
             if image.build_id == self.build_id and image.has(".debug_info"):
                 return image
         with with_error_path(self.path):
-            return find_debug_file(self._image, _read_images)
+            return self.debug_files.find(self._image)
 
     @cached_property
     def _symbol_image(self) -> Image:

@@ -10,24 +10,47 @@ from pathlib import Path
 from profcore.binary.image import Image
 from profcore.errors import MalformedFile, UnreadableFile
 from profcore.wire.cursor import Cursor
-from profcore.wire.files import InputFile
+from profcore.wire.files import AbsentFile, FileState, InputFile
 from profcore.wire.names import decode_name
 
 SYSTEM_FOLDER = Path("/usr/lib/debug")
 
 
-def find_debug_file(image: Image, read: Callable[[InputFile], list[Image]]) -> Image | None:
-    """Only a file with the binary's build id, or else with the checksum that it records."""
-    link, checksum = _debuglink(image)
-    for path in _candidates(image, link):
+class DebugFiles:
+    """Opens a binary's separate debug files, .dwo files and the like, on demand.
+
+    Whatever is decoded from them depends on them, and also on the files that were not there. So
+    each path that is tried goes into `states`, which the cache checks before it answers.
+    """
+
+    def __init__(self, read: Callable[[InputFile], list[Image]]) -> None:
+        self._read = read
+        self.states: set[FileState] = set()
+
+    def images_at(self, path: str | Path) -> list[Image]:
+        """Empty if the file is absent or damaged."""
+        # A read from a device or a pipe could wait for ever.
+        if not os.path.isfile(path):
+            self.states.add(AbsentFile.at(os.fspath(path)))
+            return []
         try:
-            # InputFile refuses devices and pipes, on which a read could wait for ever.
-            for candidate in read(InputFile.at(path)):
+            self.states.add(file := InputFile.at(path))
+            return self._read(file)
+        except (MalformedFile, UnreadableFile):
+            return []
+
+    def find(self, image: Image) -> Image | None:
+        """Its debug file, which has its build id, or else the checksum that it records.
+
+        The places are those of `LLVMSymbolizer::lookUpDebuglinkObject`, `lookUpBuildIDObject` and
+        `lookUpDsymFile` in Symbolize.cpp.
+        """
+        link, checksum = _debuglink(image)
+        for path in _candidates(image, link):
+            for candidate in self.images_at(path):
                 if candidate.has(".debug_info") and _belongs(candidate, image, checksum):
                     return candidate
-        except (MalformedFile, UnreadableFile):
-            continue
-    return None
+        return None
 
 
 def _debuglink(image: Image) -> tuple[str | None, int | None]:

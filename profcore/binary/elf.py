@@ -1,8 +1,15 @@
-"""ELF: 32-bit and 64-bit, in either byte order."""
+"""ELF: 32-bit and 64-bit, in either byte order.
+
+pyelftools decodes the headers, section table, notes and dynamic tags, once for each build: the
+result goes to the cache, so later commands do not import it. Symbols are unpacked here, since it
+takes 60 times as long over them.
+"""
 
 from __future__ import annotations
 
+import re
 import struct
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -19,44 +26,33 @@ from profcore.errors import MalformedFile, with_error_path
 from profcore.wire.compression import inflate, unzstd
 from profcore.wire.cursor import Cursor
 from profcore.wire.files import InputFile
+from profcore.wire.names import encode_name
+from profcore.store import Key, Store
 
 MAGIC = b"\x7fELF"
 
 ET_EXEC, ET_DYN = 2, 3
-PT_LOAD, PT_INTERP, PT_NOTE, PF_X = 1, 3, 4, 1
-DT_NEEDED, DT_SONAME, DT_FLAGS_1, DF_1_PIE = 1, 14, 0x6FFFFFFB, 0x8000000
-SHT_NOTE, SHT_NOBITS = 7, 8
+PF_X, DF_1_PIE = 1, 0x8000000
 SHF_EXECINSTR, SHF_COMPRESSED = 0x4, 0x800
 SHN_XINDEX = 0xFFFF
 STT_FUNC = 2
-NT_GNU_BUILD_ID = 3
 MAX_NOTES = 16  # Linkers put the build id among the first few.
+MAX_DYNAMIC_TAGS = 1 << 14
 
-ARCHITECTURES = {3: "i386", 40: "arm", 62: "x86_64", 183: "aarch64"}
+ARCHITECTURES = {"EM_386": "i386", "EM_ARM": "arm", "EM_X86_64": "x86_64", "EM_AARCH64": "aarch64"}
 DECOMPRESSORS = {1: inflate, 2: unzstd}
 
 
 class Layout(NamedTuple):
-    pointer_size: int
-    header: str  # Type, machine, table offsets, entry sizes and counts, the names' section.
-    section: str  # Name, type, flags, address, offset, size, link.
-    segment: str
-    segment_order: tuple[int, ...]  # Where type, flags, offset, address and size are.
+    """What is unpacked after the headers have been read, as `struct` formats."""
+
     symbol: str
     symbol_order: tuple[int, ...]  # Where name, info, section, value and size are.
-    compression: str  # Algorithm and size.
+    compression: str  # Elf_Chdr's algorithm and size.
 
 
-LAYOUTS = {
-    1: Layout(
-        4, "16xHH8xII6xHHHHH", "7I12x", "III8xII4x", (0, 4, 1, 2, 3), "IIIBxH", (0, 3, 4, 1, 2),
-        "II4x",
-    ),
-    2: Layout(
-        8, "16xHH12xQQ6xHHHHH", "IIQQQQI20x", "IIQQ16xQ8x", (0, 1, 2, 3, 4), "IBxHQQ",
-        (0, 1, 2, 3, 4), "I4xQ8x",
-    ),
-}  # fmt: skip
+# By the size of a pointer.
+LAYOUTS = {4: Layout("IIIBxH", (0, 3, 4, 1, 2), "II4x"), 8: Layout("IBxHQQ", (0, 1, 2, 3, 4), "I4xQ8x")}
 
 
 def is_program(head: bytes) -> bool:
@@ -65,29 +61,40 @@ def is_program(head: bytes) -> bool:
     return head.startswith(MAGIC) and kind in (ET_EXEC, ET_DYN)
 
 
+def open_elf(file: InputFile, store: Store) -> Elf:
+    return store.get(Key("ELF headers", (file,), on_disk=True), lambda: Elf(file))
+
+
 class Elf(Image):
+    """Holds only plain data, and nothing of pyelftools."""
+
     format = "elf"
 
-    def __init__(self, file: InputFile, head: bytes) -> None:
+    def __init__(self, file: InputFile) -> None:
+        # ELFFile would import the library's DWARF reader too, which takes four times as long.
+        from elftools.elf.structs import ELFStructs
+
         super().__init__(file)
-        if len(head) < 6 or head[:4] != MAGIC or head[4] not in LAYOUTS or head[5] not in (1, 2):
+        head = file.head(64)
+        if len(head) < 6 or head[:4] != MAGIC or not {head[4], head[5]} <= {1, 2}:
             raise MalformedFile("not an ELF file of a known word size and byte order")
-        self._layout = LAYOUTS[head[4]]
-        self.pointer_size = self._layout.pointer_size
+        self.pointer_size = 4 * head[4]
         self.byte_order = "little" if head[5] == 1 else "big"
-        kind, machine, segments_at, sections_at, _, segment_count, _, section_count, names_index = (
-            Cursor(head).unpack(self._struct(self._layout.header), "the ELF header")
-        )
-        self.architecture = ARCHITECTURES.get(machine, f"machine {machine}")
-        self.position_independent = kind == ET_DYN
-        self.role = "program" if kind in (ET_EXEC, ET_DYN) else "object"
-        self.is_library = kind == ET_DYN
-        notes = self._read_segments(segments_at, segment_count)
-        if sections_at:
-            notes = self._read_sections(sections_at, section_count, names_index)
-        self.is_library = self.is_library and not self._is_marked_pie()
+        self._layout = LAYOUTS[self.pointer_size]
+        structs: Any = ELFStructs(self.byte_order == "little", 8 * self.pointer_size)
+        structs.create_basic_structs()
+        header = _parse(structs.Elf_Ehdr, Cursor(head), "the ELF header")
+        structs.create_advanced_structs(header.e_type, header.e_machine)
+
+        self.architecture = ARCHITECTURES.get(header.e_machine, f"machine {header.e_machine}")
+        self.position_independent = self.is_library = header.e_type == "ET_DYN"
+        self.role = "program" if is_program(head) else "object"
+        notes = self._read_segments(structs, header)
+        if header.e_shoff:
+            notes = self._read_sections(structs, header)
+        self._read_dynamic_tags(structs)
         for offset, size in notes[:MAX_NOTES]:
-            self.build_id = self.build_id or self._build_id_in(file.read(offset, size, "a note"))
+            self.build_id = self.build_id or _build_id(structs, file.read(offset, size, "a note"))
 
     def read(self, name: str) -> bytes:
         data = super().read(name)
@@ -101,7 +108,7 @@ class Elf(Image):
             return DECOMPRESSORS[algorithm](data[cursor.offset :], size, what)
 
     def symbols(self) -> Iterator[Symbol]:
-        table = self.read(".symtab" if self.has(".symtab") else ".dynsym")
+        table = self._symbol_table()
         names = StringTable(self.symbol_strings())
         entry = self._struct(self._layout.symbol)
         name, info, section, value, size = self._layout.symbol_order
@@ -112,72 +119,91 @@ class Elf(Image):
     def symbol_strings(self) -> bytes:
         return self.read(".strtab" if self.has(".symtab") else ".dynstr")
 
+    def address_of(self, name: str) -> int | None:
+        """Searching the tables' bytes is far quicker than unpacking every symbol."""
+        table, entry = self._symbol_table(), self._struct(self._layout.symbol)
+        for string in re.finditer(re.escape(encode_name(name) + b"\0"), self.symbol_strings()):
+            # A symbol opens with the offset of its name.
+            wanted, at = string.start().to_bytes(4, self.byte_order), -1
+            while 0 <= (at := table.find(wanted, at + 1)) <= len(table) - entry.size:
+                if at % entry.size == 0:
+                    return int(entry.unpack_from(table, at)[self._layout.symbol_order[3]])
+        return None
+
     def linkage(self) -> Linkage:
         names = StringTable(self.read(".dynstr"))
-        own, needed = ([names[at] for at in self._dynamic(tag)] for tag in (DT_SONAME, DT_NEEDED))
-        return Linkage(own[0] if own else None, tuple(needed))
+        own = names[self._soname_at] if self._soname_at is not None else None
+        return Linkage(own, tuple(names[at] for at in self._needed_at))
 
-    def _read_segments(self, offset: int, count: int) -> list[tuple[int, int]]:
-        """Return where the notes are."""
-        notes = []
-        for row in self._table(self._layout.segment, offset, count, "the segment table"):
-            kind, flags, start, address, size = (row[i] for i in self._layout.segment_order)
-            if kind == PT_LOAD and flags & PF_X:
-                self.code_segments.append(Segment(address, size, start))
-            elif kind == PT_INTERP:
+    def _symbol_table(self) -> bytes:
+        return self.read(".symtab" if self.has(".symtab") else ".dynsym")
+
+    def _read_segments(self, structs: Any, header: Any) -> list[tuple[int, int]]:
+        """Return the offset and size of each note."""
+        rows = self._table(structs.Elf_Phdr, header.e_phoff, header.e_phnum, "the segment table")
+        for row in rows:
+            if row.p_type == "PT_LOAD" and row.p_flags & PF_X:
+                self.code_segments.append(Segment(row.p_vaddr, row.p_memsz, row.p_offset))
+            elif row.p_type == "PT_INTERP":
                 self.is_library = False
-            elif kind == PT_NOTE:
-                notes.append((start, size))
-        return notes
+        return [(row.p_offset, row.p_memsz) for row in rows if row.p_type == "PT_NOTE"]
 
-    def _read_sections(self, offset: int, count: int, names_index: int) -> list[tuple[int, int]]:
-        """Return where the notes are."""
-        layout, what = self._layout.section, "the section table"
+    def _read_sections(self, structs: Any, header: Any) -> list[tuple[int, int]]:
+        """Return the offset and size of each note."""
+        count, names_index, what = header.e_shnum, header.e_shstrndx, "the section table"
         if count == 0 or names_index == SHN_XINDEX:  # Too large for the header: see section 0.
-            *_, real_count, real_index = self._table(layout, offset, 1, what)[0]
-            count = count or real_count
-            names_index = real_index if names_index == SHN_XINDEX else names_index
-        rows = self._table(layout, offset, count, what)
+            (first,) = self._table(structs.Elf_Shdr, header.e_shoff, 1, what)
+            count = count or first.sh_size
+            names_index = first.sh_link if names_index == SHN_XINDEX else names_index
+        rows = self._table(structs.Elf_Shdr, header.e_shoff, count, what)
         if names_index >= count:
             raise MalformedFile(f"the section names are in section {names_index} of {count}")
-        *_, start, size, _ = rows[names_index]
-        names = StringTable(self.file.read(start, size, "the section names"))
-        for name_at, kind, flags, address, start, size, _ in rows[1:]:
-            name, stored_at = names[name_at], None if kind == SHT_NOBITS else start
+        row = rows[names_index]
+        names = StringTable(self.file.read(row.sh_offset, row.sh_size, "the section names"))
+        for row in rows[1:]:
+            offset = None if row.sh_type == "SHT_NOBITS" else row.sh_offset
+            section = Section(row.sh_addr, row.sh_size, offset, row.sh_flags & SHF_COMPRESSED > 0)
             # Split DWARF repeats a name for each shared type, and puts the compile unit's last.
-            self.sections[name] = Section(address, size, stored_at, flags & SHF_COMPRESSED > 0)
-            if flags & SHF_EXECINSTR:
-                self.code_sections.append(self.sections[name])
+            self.sections[names[row.sh_name]] = section
+            if row.sh_flags & SHF_EXECINSTR:
+                self.code_sections.append(section)
         self.check_extents()
         if ".text" in self.sections and self.sections[".text"].offset is None:
             self.role = "debug"
-        return [(row[4], row[5]) for row in rows if row[1] == SHT_NOTE]
+        return [(row.sh_offset, row.sh_size) for row in rows if row.sh_type == "SHT_NOTE"]
 
-    def _is_marked_pie(self) -> bool:
-        """All that tells a static PIE, which has no interpreter, from a library."""
-        return any(value & DF_1_PIE for value in self._dynamic(DT_FLAGS_1))
+    def _read_dynamic_tags(self, structs: Any) -> None:
+        cursor, values = Cursor(self.read(".dynamic")), defaultdict(list)
+        for _ in range(min(cursor.left // structs.Elf_Dyn.sizeof(), MAX_DYNAMIC_TAGS)):
+            entry = _parse(structs.Elf_Dyn, cursor, "a dynamic tag")
+            values[entry.d_tag].append(entry.d_val)
+        self._soname_at: int | None = next(iter(values["DT_SONAME"]), None)
+        self._needed_at: list[int] = values["DT_NEEDED"]
+        # Only this flag tells a static PIE, which has no interpreter, from a library.
+        if any(flags & DF_1_PIE for flags in values["DT_FLAGS_1"]):
+            self.is_library = False
 
-    def _dynamic(self, wanted: int) -> list[int]:
-        entry = self._struct("QQ" if self.pointer_size == 8 else "II")
-        return [
-            value for tag, value in whole_entries(entry, self.read(".dynamic")) if tag == wanted
-        ]
-
-    def _build_id_in(self, notes: bytes) -> bytes | None:
-        cursor = Cursor(notes, order=self.byte_order)
-        while cursor.left >= 12:
-            name_size, size, kind = cursor.unpack(self._struct("III"), "a note")
-            name = cursor.take(name_size, "a note's name")
-            cursor.align(4)
-            content = cursor.take(size, "a note")
-            cursor.align(4)
-            if kind == NT_GNU_BUILD_ID and name == b"GNU\0":
-                return content
-        return None
-
-    def _table(self, layout: str, offset: int, count: int, what: str) -> list[tuple[Any, ...]]:
-        entry = self._struct(layout)
-        return list(entry.iter_unpack(self.file.read(offset, count * entry.size, what)))
+    def _table(self, entry: Any, offset: int, count: int, what: str) -> list[Any]:
+        cursor = Cursor(self.file.read(offset, count * entry.sizeof(), what))
+        return [_parse(entry, cursor, what) for _ in range(count)]
 
     def _struct(self, layout: str) -> struct.Struct:
         return struct.Struct(("<" if self.byte_order == "little" else ">") + layout)
+
+
+def _build_id(structs: Any, notes: bytes) -> bytes | None:
+    cursor = Cursor(notes)
+    while cursor.left >= structs.Elf_Nhdr.sizeof():
+        note = _parse(structs.Elf_Nhdr, cursor, "a note")
+        name = cursor.take(note.n_namesz, "a note's name")
+        cursor.align(4)
+        content = cursor.take(note.n_descsz, "a note")
+        cursor.align(4)
+        if note.n_type == "NT_GNU_BUILD_ID" and name == b"GNU\0":
+            return content
+    return None
+
+
+def _parse(structure: Any, cursor: Cursor, what: str) -> Any:
+    """One of pyelftools' structures. The cursor checks the bounds, so the errors are ours."""
+    return structure.parse(cursor.take(structure.sizeof(), what))

@@ -71,6 +71,10 @@ class Image(ABC):
     def symbol_strings(self) -> bytes:
         """The table in which the symbols' names end with a zero byte."""
 
+    def address_of(self, name: str) -> int | None:
+        """The address of a symbol of any type. Read only from ELF."""
+        return None
+
     def linkage(self) -> Linkage:
         return Linkage()
 

@@ -20,7 +20,7 @@ from profcore.instr.raw.layout import Layout
 from profcore.instr.raw.parts import RawPart
 from profcore.instr.raw.profile import RawProfile
 from profcore.instr.raw.runs import CounterSum, read_runs
-from profcore.instr.raw.twins import SameLayoutReader
+from profcore.instr.raw.same_layout import SameLayoutReader
 from profcore.instr.table import Table, TableProfile
 from profcore.instr.traces import MAX_TRACES, TraceSample
 from profcore.instr.values import check_operation_sizes, kinds_of_sites
@@ -43,10 +43,6 @@ MIN_PENDING_ROWS = 10_000
 NAMES_IN_A_WARNING = 5
 
 
-class SumSpoiled(Exception):
-    """Runs were added whose names, left unchecked, turn out to be damaged."""
-
-
 @dataclass(eq=False, repr=False)
 class MergedProfile(TableProfile):
     """One record for each name and hash, sorted by GUID and hash, with values by falling count."""
@@ -64,20 +60,16 @@ class MergedProfile(TableProfile):
 
 
 class Merger:
-    """`max_traces` bounds the temporal traces that are held, and so those that can be written.
+    """`max_traces` bounds the temporal traces that are held, and so those that can be written."""
 
-    Without `checks_names`, raw runs' names are left to the merger that absorbs this one.
-    """
-
-    def __init__(self, max_traces: int = MAX_TRACES, *, checks_names: bool = True) -> None:
+    def __init__(self, max_traces: int = MAX_TRACES) -> None:
         self._max_traces = max_traces
-        self._checks_names = checks_names
         self._origins: dict[Origin, Path | None] = {}
         self._binary_ids: set[bytes] = set()
         self._vtable_names: dict[int, str] = {}
         self._traces = TraceSample()
         self._sums: dict[Hashable, dict[Layout, CounterSum]] = {}  # By outline.
-        self._twins: dict[int, SameLayoutReader] = {}  # By the size of their files.
+        self._readers: dict[int, SameLayoutReader] = {}  # By the size of their files.
         self._most_layouts = self._most_records = 0  # In any one input.
         self._tables: list[Table] = []  # A sum, and then what is still to be added to it.
 
@@ -93,11 +85,11 @@ class Merger:
         self._binary_ids.update(profile.binary_ids)
         self._compact()
 
-    def add_twin(self, file: InputFile, weight: int) -> bool:
-        """Add a raw file, and say so, if it is a twin of one that was added."""
-        if not (twins := self._twins.get(file.size)) or not (run := twins.read(file)):
+    def add_if_same_layout(self, file: InputFile, weight: int) -> bool:
+        """Add a raw file, and say so, if it has the same layout as one that was added."""
+        if not (reader := self._readers.get(file.size)) or not (run := reader.read(file)):
             return False
-        self._add_run(CounterSum(run, twins.layout), weight)
+        self._add_run(CounterSum(run, reader.layout), weight)
         return True
 
     def absorb(self, other: Merger) -> None:
@@ -129,7 +121,7 @@ class Merger:
         return profile, _mismatches(disputed) + _overflows(table)
 
     def _add_runs(self, parts: Sequence[RawPart], weight: int, path: Path | None) -> None:
-        runs = read_runs(parts, self._sums, names=self._checks_names)
+        runs = read_runs(parts, self._sums)
         self._admit({run.layout.origin: path for run in runs})
         self._most_layouts = max(self._most_layouts, len(runs))
         self._most_records = max(self._most_records, sum(len(run.layout) for run in runs))
@@ -149,11 +141,11 @@ class Merger:
         if layout in known:
             known[layout].add(total)
         else:
-            layout.check(names=self._checks_names)
+            layout.check()
             known[layout] = total
             self._vtable_names |= layout.vtable_names
             if layout.part.fills_file:
-                self._twins[layout.part.file.size] = SameLayoutReader(layout)
+                self._readers[layout.part.file.size] = SameLayoutReader(layout)
 
     def _add_table(self, profile: InstrProfile, weight: int, path: Path | None) -> None:
         table = profile.table()
@@ -191,12 +183,9 @@ class Merger:
         layouts = max(MAX_OPEN_LAYOUTS, ROOM_FOR_INPUTS * self._most_layouts)
         records = max(MAX_OPEN_RECORDS, ROOM_FOR_INPUTS * self._most_records)
         if len(sums) > layouts or sum(len(total.layout) for total in sums) > records:
-            self._sums, self._twins = {}, {}
-            try:
-                while sums:
-                    self._add_rows(sums.pop().table())
-            except ProfileError as error:  # It is no fault of the file that came last.
-                raise SumSpoiled from error
+            self._sums, self._readers = {}, {}
+            while sums:
+                self._add_rows(sums.pop().table())
         pending = sum(map(len, self._tables[1:]))
         if len(self._tables) > MAX_OPEN_LAYOUTS or (
             pending > MIN_PENDING_ROWS and pending >= len(self._tables[0])

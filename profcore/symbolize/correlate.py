@@ -3,36 +3,37 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from weakref import WeakKeyDictionary
 
 from profcore.binary import Binary
 from profcore.errors import BinaryNeeded
 from profcore.instr.raw.formats import RawFormat
 from profcore.instr.raw.parts import Correlation, RawPart
+from profcore.store import Key
 from profcore.wire.names import encode_name, md5_64, write_name_chunk
-
-# Every run of a binary needs the same records, and finding them can take all of its debug info.
-_found: WeakKeyDictionary[Binary, dict[RawFormat, Correlation]] = WeakKeyDictionary()
 
 
 def correlate(part: RawPart, binary: Binary) -> RawPart:
     """`part` with its records. Raises BinaryNeeded if `binary` cannot supply them."""
     other_id = binary.build_id and part.binary_ids and binary.build_id not in part.binary_ids
     size = binary.section_size("__llvm_prf_cnts")
-    # A PE section also has the runtime's marks at both ends.
-    other_size = size is None or (binary.format != "pe" and size != len(part.sections["counters"]))
-    if other_id or other_size:
+    same_size = size is not None and (binary.pads_counters or size == len(part.sections["counters"]))
+    if other_id or not same_size:
         raise _unfit(part, f"{binary.path} did not write it")
-    found = _found.setdefault(binary, {})
-    if part.format not in found:
-        # The run does not tell: a front-end one lacks the flag for debug info.
-        read = _from_sections if binary.has_section("__llvm_covdata") else _from_debug_info
-        records, names = read(binary, part.format)
-        if not records:
-            raise _unfit(part, f"{binary.path} was stripped of their descriptions")
-        counters, bitmap = map(binary.section_address, ("__llvm_prf_cnts", "__llvm_prf_bits"))
-        found[part.format] = Correlation(records, names, counters or 0, bitmap or 0)
-    return replace(part, correlation=found[part.format])
+    # Every run of a binary needs the same records, and finding them can take all its debug info.
+    key = Key("correlation", (binary,), part.format)
+    found = binary.store.get(key, lambda: _correlation(part, binary), size=4 * (size or 0))
+    return replace(part, correlation=found)
+
+
+def _correlation(part: RawPart, binary: Binary) -> Correlation:
+    """Mirrors `InstrProfCorrelator::correlateProfileData` in InstrProfCorrelator.cpp."""
+    # The binary tells which kind it is. A front-end run lacks the flag for debug info.
+    read = _from_sections if binary.has_section("__llvm_covdata") else _from_debug_info
+    records, names = read(binary, part.format)
+    if not records:
+        raise _unfit(part, f"{binary.path} was stripped of their descriptions")
+    counters, bitmap = map(binary.section_address, ("__llvm_prf_cnts", "__llvm_prf_bits"))
+    return Correlation(records, names, counters or 0, bitmap or 0)
 
 
 def _from_sections(binary: Binary, _: RawFormat) -> tuple[bytes, bytes]:

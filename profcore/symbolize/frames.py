@@ -1,4 +1,7 @@
-"""The frames at a binary's addresses. Forks can take a share of a long list."""
+"""MemProf's frames at a binary's addresses. Forks share the work on a long list.
+
+Mirrors `RawMemProfReader::symbolizeAndFilterStackFrames` in MemProfReader.cpp.
+"""
 
 from __future__ import annotations
 
@@ -7,18 +10,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
 
 from profcore.binary.dwarf import Frame as SourceFrame
 from profcore.heap.model import Frame, Stack, function_guid
 from profcore.symbolize import flags
-from profcore.wire.forking import map_on_forks
+from profcore.processes import map_reduce, shards_for_forks
+from profcore.store import Key
 
 if TYPE_CHECKING:
     from profcore.binary import Binary
 
-MIN_SHARE = 200  # Addresses.
-_MAX_SHARE = 3000  # Only between shares does a fork notice that its parent was killed.
+MIN_ADDRESSES_PER_FORK = 200
+_BYTES_PER_BYTE_OF_CODE = 4  # About the most memory that the frames of its calls take.
 _CHECKED_CALLS_PER_FILE = 3
 _RUNTIME_FILES = ("memprof_malloc_linux.cpp", "memprof_interceptors.cpp", "memprof_new_delete.cpp")
 
@@ -35,9 +38,10 @@ class Findings:
     frames: dict[int, Frames | None] = field(default_factory=dict)
     omits_frame_pointers: bool = False
 
-    def add(self, other: Findings) -> None:
+    def add(self, other: Findings) -> Findings:
         self.frames |= other.frames
         self.omits_frame_pointers |= other.omits_frame_pointers
+        return self
 
     def __getstate__(self) -> tuple[_PlainFrames, bool]:
         """Plain tuples pickle several times as fast."""
@@ -56,27 +60,18 @@ class Findings:
         }
 
 
-# Each run of a merge is symbolized on its own, and most of its addresses are not new.
-_known: WeakKeyDictionary[Binary, Findings] = WeakKeyDictionary()
+def known_frames(binary: Binary) -> Findings:
+    """What has been looked up so far. The runs of one build share most of their addresses."""
+    size = _BYTES_PER_BYTE_OF_CODE * sum(segment.size for segment in binary.code_segments)
+    return binary.store.get(Key("heap frames", (binary,)), Findings, size)
 
 
-def look_up(binary: Binary, addresses: Iterable[int], processes: int = 1) -> Findings:
-    """All that is known of the binary, which now includes these sorted link-time addresses."""
-    known = _known.setdefault(binary, Findings())
-    new = [address for address in addresses if address not in known.frames]
-    for findings in map_on_forks(partial(_find, binary), _shares(new, processes), processes):
-        known.add(findings)
-    return known
-
-
-def _shares(addresses: list[int], processes: int) -> list[list[int]]:
-    """Ever smaller, so that all end together. Few, since a unit on a border is decoded twice."""
-    shares = []
-    while addresses:
-        size = min(max(MIN_SHARE, len(addresses) // (2 * processes)), _MAX_SHARE)
-        shares.append(addresses[:size])
-        addresses = addresses[size:]
-    return shares
+def look_up(known: Findings, binary: Binary, addresses: Iterable[int], processes: int) -> None:
+    """Add these sorted link-time addresses to `known`."""
+    if new := [address for address in addresses if address not in known.frames]:
+        _frames_at(binary, new[0])  # This reads the debug sections, for the forks to inherit.
+        shards = shards_for_forks(new, min(processes, len(new) // MIN_ADDRESSES_PER_FORK))
+        known.add(map_reduce(partial(_find, binary), shards, Findings.add))
 
 
 def _find(binary: Binary, addresses: Iterable[int]) -> Findings:

@@ -26,7 +26,7 @@ from profcore.heap.model import (
 )
 from profcore.heap.stats import ALL_FIELDS, Stats, add, with_estimated_density
 from profcore.symbolize import flags
-from profcore.symbolize.frames import look_up
+from profcore.symbolize.frames import known_frames, look_up
 from profcore.symbolize.modules import (
     Module,
     absent_libraries,
@@ -89,6 +89,7 @@ class SymbolizedProfile(HeapProfile):
         self.raws = tuple(raw for raw, _ in runs)
         self.lineages = frozenset(raw.lineage for raw in self.raws if raw.lineage)
         self.binaries = tuple(dict.fromkeys(m.binary for _, modules in runs for m in modules))
+        self._known = {binary: known_frames(binary) for binary in self.binaries}
 
     @cached_property
     def chains(self) -> Mapping[Chain, Stats]:
@@ -157,7 +158,7 @@ class SymbolizedProfile(HeapProfile):
         return self._problems_so_far()
 
     def _problems_so_far(self) -> list[Problem]:
-        bare = (binary for binary in self.binaries if look_up(binary, ()).omits_frame_pointers)
+        bare = (binary for binary, known in self._known.items() if known.omits_frame_pointers)
         return [*self._build_problems, *map(flags.frame_pointer_problem, bare)]
 
     @cached_property
@@ -198,7 +199,8 @@ class SymbolizedProfile(HeapProfile):
         """By address in the process, without those that have no frames."""
         binary, bias, made = module.binary, module.bias, self._calls[module.binary]
         linked = [address - bias for address in addresses]
-        known = look_up(binary, linked, self._processes).frames
+        look_up(self._known[binary], binary, linked, self._processes)
+        known = self._known[binary].frames
         for address in linked:
             if address not in made and (found := known[address]):
                 made[address] = Call(binary, address, *found)

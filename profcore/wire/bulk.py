@@ -10,16 +10,13 @@ _LARGEST_REUSED_BUFFER = 31 << 20
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Decoded records hold no cycles, and searching them for some doubles the time."""
+    """Pause the garbage collector. Decoded records hold no cycles, and looking doubles the time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
         if was_enabled:
-            # Age every object at once, which spares them two searches.
-            gc.freeze()
-            gc.unfreeze()
             gc.enable()
 
 

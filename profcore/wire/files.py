@@ -7,16 +7,24 @@ and on Windows an open one blocks the linker.
 from __future__ import annotations
 
 import os
+import errno
 import stat
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, repeat
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from profcore.errors import FileChanged, TruncatedFile, UnreadableFile, with_error_path
+from profcore.errors import ProfileError, system_failures, FileChanged, TruncatedFile, UnreadableFile, with_error_path
 
-_PIECE = 1 << 18  # It stays in the processor's cache while it is compared.
+StrPath = str | os.PathLike[str]
+
+# Copying a tree gives its files new times in any order, so a smaller difference proves nothing.
+COPY_SLACK_NS = 2_000_000_000
+
+# These say something about the system at that moment, and nothing about the file.
+_SYSTEM_ERRORS = (errno.EIO, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ESTALE, errno.ETIMEDOUT)
 _CHANGED = "changed while it was being read"
 
 
@@ -30,7 +38,7 @@ class InputFile(NamedTuple):
     node: int = 0  # The inode, where the file system has them.
 
     @classmethod
-    def at(cls, path: str | os.PathLike[str]) -> InputFile:
+    def at(cls, path: StrPath) -> InputFile:
         path = path if isinstance(path, Path) else Path(path)
         try:
             status = os.stat(path)
@@ -66,13 +74,8 @@ class InputFile(NamedTuple):
         size = self.size - offset if size is None else size
         return self.read_all([range(offset, offset + size)], what)[0]
 
-    def read_all(
-        self, spans: Sequence[range], what: str = "data", likely: Sequence[bytes] = ()
-    ) -> list[bytes]:
-        """Several stretches, for the price of opening the file once.
-
-        `likely` guesses at the first few. Confirming a guess is cheaper than keeping a copy.
-        """
+    def read_all(self, spans: Sequence[range], what: str = "data") -> list[bytes]:
+        """Several stretches, for the price of opening the file once."""
         for span in spans:
             if not 0 <= span.start <= span.stop <= self.size:
                 raise TruncatedFile(
@@ -82,10 +85,7 @@ class InputFile(NamedTuple):
                 )
         try:
             with open(self.path, "rb", buffering=0) as stream:
-                found = [
-                    _read_span(stream, span, guess) if span else b""
-                    for span, guess in zip(spans, chain(likely, repeat(b"")), strict=False)
-                ]
+                found = [_read_span(stream, span) if span else b"" for span in spans]
         except OSError as error:
             raise _unreadable(self.path, error) from None
         if not self.is_current() or sum(map(len, found)) < sum(map(len, spans)):
@@ -96,14 +96,49 @@ class InputFile(NamedTuple):
         return self.read(0, min(size, self.size))
 
 
-def _read_span(stream: BinaryIO, span: range, guess: bytes) -> bytes:
+class AbsentFile(NamedTuple):
+    """A file, or a whole folder, that was looked for and was not there."""
+
+    path: str
+    is_folder: bool
+
+    @classmethod
+    def at(cls, path: str) -> AbsentFile:
+        """Where the folder is missing too, it stands for all that is looked for in it."""
+        folder = os.path.dirname(path) or os.curdir
+        return cls(path, False) if os.path.isdir(folder) else cls(folder, True)
+
+    def is_current(self) -> bool:
+        return not (os.path.isdir if self.is_folder else os.path.isfile)(self.path)
+
+
+class MappedSpans(NamedTuple):
+    """Parts of a file that a running program may change through a memory map.
+
+    That gives the file neither a new size nor a new time, so only a checksum tells.
+    """
+
+    file: InputFile
+    spans: tuple[range, ...]
+    checksum: int
+
+    @classmethod
+    def of(cls, file: InputFile, spans: Sequence[range]) -> MappedSpans:
+        return cls(file, tuple(spans), zlib.crc32(b"".join(file.read_all(spans))))
+
+    def is_current(self) -> bool:
+        try:
+            return self == self.of(self.file, self.spans)
+        except ProfileError:
+            return False
+
+
+# What an answer was made from, and how to tell later that it is still the same.
+FileState = InputFile | AbsentFile | MappedSpans
+
+
+def _read_span(stream: BinaryIO, span: range) -> bytes:
     stream.seek(span.start)
-    if len(guess) == len(span):
-        at = 0
-        while (piece := stream.read(min(_PIECE, len(span) - at))) and guess.startswith(piece, at):
-            if (at := at + len(piece)) == len(span):
-                return guess
-        stream.seek(span.start)
     data = stream.read(len(span))
     while len(data) < len(span) and (more := stream.read(len(span) - len(data))):
         data += more  # One call gives at most 2 GB.
@@ -111,4 +146,5 @@ def _read_span(stream: BinaryIO, span: range, guess: bytes) -> bytes:
 
 
 def _unreadable(path: Path, error: Exception) -> UnreadableFile:
+    system_failures.count += isinstance(error, OSError) and error.errno in _SYSTEM_ERRORS
     return UnreadableFile(f"cannot be read: {getattr(error, 'strerror', None) or error}", path)

@@ -1,21 +1,31 @@
 """Text as people save it."""
 
-import codecs
 import re
+from pathlib import Path
+
+import webencodings
 
 from profcore.errors import MalformedFile
+from profcore.wire.files import InputFile
 
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
 def decode_text(data: bytes, *, partial: bool = False) -> str:
-    """UTF-8, or UTF-16 where a byte order mark says so. `partial` data may stop mid-character."""
-    if not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-8-sig", "surrogateescape")
+    """UTF-8, or UTF-16 where a byte order mark says so. `partial` data may stop mid-character.
+
+    Bytes that are not UTF-8 become lone surrogates, so that columns in bytes stay right.
+    """
     try:
-        return data.decode("utf-16", "ignore" if partial else "strict")
+        text: str = webencodings.decode(data, "utf-8", "replace" if partial else "surrogateescape")[0]
     except UnicodeDecodeError as error:
-        raise MalformedFile(f"not valid UTF-16 at byte {error.start:,}") from None
+        raise MalformedFile(f"not valid UTF-16 at byte {error.start + 2:,}") from None
+    return text
+
+
+def read_source(path: Path) -> str:
+    with InputFile.at(path).open() as stream:
+        return decode_text(stream.read())
 
 
 def split_lines(text: str) -> list[str]:

@@ -1,7 +1,18 @@
 """What can be wrong with a workspace."""
 
 from profcore.problems import Code
-from profcore.workspace.flags import BUILD_FLAGS
+
+# How to build a program so that it gives each kind of profile.
+BUILD_FLAGS = (
+    ("Counts (clang)", "-fprofile-instr-generate -fcoverage-mapping"),
+    ("Counts (rustc)", "-Cinstrument-coverage"),
+    (
+        "Heap (clang)",
+        "-fmemory-profile -g -fdebug-info-for-profiling -fno-omit-frame-pointer "
+        "-mno-omit-leaf-frame-pointer -fno-optimize-sibling-calls -Wl,--build-id",
+    ),
+    ("Samples (clang, for perf and llvm-profgen)", "-O2 -g -fdebug-info-for-profiling"),
+)
 
 BAD_SETTING = Code("bad-setting", "Correct it. Until then its default applies.")
 NO_PROFILE = Code(
@@ -10,18 +21,9 @@ NO_PROFILE = Code(
     + " ".join(f"{title}: {flags}." for title, flags in BUILD_FLAGS),
 )
 OLDER_BUILD = Code("older-build", "Run the current build for counts that are certain.")
-POOL_PREDATES_BUILD = Code(
-    "pool-predates-build", "Delete it and run again. With %p in place of %m, builds stay apart."
-)
-COPY_LEFT_OUT = Code("copy-left-out", "Delete it, or name it in the `exclude` setting.")
 LAST_GOOD_VIEW = Code(
     "last-good-view", "Wait for the file to be written, or delete it to drop its numbers."
 )
 SET_NOT_USED = Code(
     "set-not-used", "Choose among the sets that the status lists. To see two together, merge them."
 )
-AMBIGUOUS_PATH = Code("ambiguous-path", "Say which folder is meant in the `path-map` setting.")
-SOURCES_NOT_FOUND = Code(
-    "sources-not-found", "Open the folder that holds the sources, or set `path-map`."
-)
-SOURCE_CHANGED = Code("source-changed", "Rebuild and run again, or restore the file.")

@@ -1,25 +1,25 @@
-"""Which of the candidate files are profiles or binaries. Only their first bytes are read."""
+"""Find a workspace's profiles and binaries. Only the first bytes of each candidate are read."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from profcore.binary import Binary, open_binary
-from profcore.errors import EmptyFile, UnknownFormat, UnreadableFile
+from profcore.errors import EmptyFile, ProfileError, UnknownFormat, UnreadableFile
+from profcore.kinds.formats import ProfileInfo, format_of, sniff
 from profcore.problems import Problem
-from profcore.profiles.candidates import PROFILE_NAME
-from profcore.profiles.sniff import ProfileInfo, sniff
+from profcore.store import Key, Store
+from profcore.wire import globs
 from profcore.wire.files import InputFile
+from profcore.wire.folders import PROFILE_NAME, Tree
 from profcore.workspace.codes import BAD_SETTING
-from profcore.workspace.globs import expand
-from profcore.workspace.memo import Memo
 from profcore.workspace.settings import Settings
-from profcore.workspace.tree import Tree
 
-# Half a text profile reads as well as a whole one, so it must rest before it is believed.
+# Half a text profile parses as well as a whole one, so we wait until it has stopped growing.
 _TEXT_REST_NS = 1_000_000_000
 
 
@@ -29,71 +29,100 @@ class Found(NamedTuple):
     named: bool  # By the `profiles` or `binaries` setting.
 
 
+class Inputs(NamedTuple):
+    """All that a snapshot is made from."""
+
+    settings: Settings  # Its problems include those of the search.
+    chosen: tuple[str, ...]  # The ids of the sets that the user picked.
+    found: tuple[Found, ...]
+    candidates: Collection[Path]  # Also those that are neither profiles nor binaries.
+    tree: Tree
+
+    @property
+    def state(self) -> tuple[object, ...]:
+        """Equal, in any process, for equal inputs."""
+        files = [(each.file, each.named, type(each.content).__name__) for each in self.found]
+        return self.tree.roots, self.settings, self.chosen, files
+
+
 class Discovery:
-    def __init__(self) -> None:
-        self._memo = Memo()
-        self._found: dict[Path, Found] = {}
+    def __init__(self, roots: tuple[Path, ...]) -> None:
+        self._tree = Tree(roots, None)
+        self._exclude: tuple[str, ...] = ()
+        self._found: dict[Path, Found] | None = None
 
     def find(
-        self, tree: Tree, settings: Settings, patient: bool
-    ) -> tuple[tuple[Found, ...], tuple[Problem, ...]]:
-        """A `patient` search leaves a text profile as it was while it may still be growing."""
-        problems: list[Problem] = []
-        profiles = dict(_configured("profiles", settings.profiles, tree, problems))
-        binaries = dict(_configured("binaries", settings.binaries, tree, problems))
-        found: dict[Path, Found] = {}
-        self._memo.turn()
-        for path in {*map(Path, tree.poll()), *profiles, *binaries}:
+        self, settings: Settings, chosen: tuple[str, ...], store: Store, rescan: bool
+    ) -> Inputs:
+        roots = self._tree.roots
+        if rescan or settings.exclude != self._exclude:
+            self._tree = Tree(roots, globs.matcher(settings.exclude))
+            self._exclude = settings.exclude
+        problems = list(settings.problems)
+        profiles = self._named("profiles", settings.profiles, problems)
+        binaries = self._named("binaries", settings.binaries, problems)
+        problems += (UnreadableFile("not a folder", r).problem for r in roots if not r.is_dir())
+
+        candidates = {*map(Path, self._tree.poll()), *profiles, *binaries}
+        # The first search and a rescan have no later poll to count on, so they do not wait.
+        waits, before = self._found is not None and not rescan, self._found or {}
+        self._found = {}
+        for path in sorted(candidates, key=str):
             try:
                 file = InputFile.at(path)
-            except UnreadableFile:  # Gone, or a pipe.
+            except UnreadableFile:  # It is gone, or is a pipe.
                 continue
-            expected = (
-                "binary"
-                if binaries.get(path)
-                else "profile"
-                if profiles.get(path) or PROFILE_NAME.fullmatch(path.name)
-                else None
-            )
-            content = self._memo.call(_identify, file, expected)
-            before = self._found.get(path)
-            if patient and _may_be_growing(file, content):
-                if before:
-                    found[path] = before
+            is_profile = profiles.get(path) or PROFILE_NAME.fullmatch(path.name)
+            expected = "binary" if binaries.get(path) else "profile" if is_profile else None
+            content = _content_of(file, expected, store)
+            if waits and _may_be_growing(file, content):
+                if path in before:
+                    self._found[path] = before[path]
             elif content is not None:
                 named = path in (binaries if isinstance(content, Binary) else profiles)
-                found[path] = Found(file, content, named)
-            elif before and not file.size:  # A linker is writing it again.
-                found[path] = Found(file, EmptyFile("the file is empty", path).problem, False)
-        self._found = found
-        return tuple(found[path] for path in sorted(found, key=str)), tuple(problems)
+                self._found[path] = Found(file, content, named)
+            elif path in before and not file.size:  # A linker is writing it again.
+                self._found[path] = Found(file, EmptyFile("the file is empty", path).problem, False)
+        settings = replace(settings, problems=tuple(problems))
+        return Inputs(settings, chosen, tuple(self._found.values()), candidates, self._tree)
+
+    def _named(
+        self, setting: str, patterns: tuple[str, ...], problems: list[Problem]
+    ) -> dict[Path, bool]:
+        """The files that a setting names, each with whether it must be a profile or a binary."""
+        named, excluded = {}, self._tree.excluded
+        for pattern in patterns:
+            matches = globs.expand(pattern)
+            if setting == "binaries" and len(matches) > 1:  # `build/*` matches object files too.
+                matches = dict.fromkeys(matches, False)
+            if not matches and len(self._tree.roots) == 1:
+                problems.append(BAD_SETTING.problem(None, f"`{setting}`: nothing matches {pattern}"))
+            named |= {p: must for p, must in matches.items() if not (excluded and excluded(str(p)))}
+        return named
 
 
-def _configured(
-    key: str, patterns: tuple[str, ...], tree: Tree, problems: list[Problem]
-) -> Iterator[tuple[Path, bool]]:
-    for pattern in patterns:
-        matches = list(expand(pattern))
-        if key == "binaries" and len(matches) > 1:  # `build/*` matches object files too.
-            matches = [(path, False) for path, _ in matches]
-        if not matches and len(tree.roots) == 1:
-            problems.append(BAD_SETTING.problem(None, f"`{key}`: nothing matches {pattern}"))
-        yield from (m for m in matches if not (tree.excluded and tree.excluded(str(m[0]))))
+def _content_of(
+    file: InputFile, expected: str | None, store: Store
+) -> ProfileInfo | Binary | Problem | None:
+    def is_current(stored: tuple[InputFile, ProfileInfo | Binary | None]) -> bool:
+        then, content = stored
+        debug_files = content.debug_files.states if isinstance(content, Binary) else ()
+        return then == file and all(state.is_current() for state in debug_files)
 
+    def identify() -> tuple[InputFile, ProfileInfo | Binary | None]:
+        return file, open_binary(file, store) or sniff(file)
 
-def _identify(file: InputFile, expected: str | None) -> ProfileInfo | Binary | None:
-    """A file that nothing is expected of may be anything else, or empty, without a word."""
     try:
-        if content := open_binary(file) or sniff(file):
-            return content
-    except (EmptyFile, UnreadableFile):
-        if expected:
-            raise
-    if expected:
-        raise UnknownFormat(f"not a {expected} in any format that we know", file.path)
-    return None
+        _, content = store.get(Key("file type", (file.path,)), identify, is_current=is_current)
+    except ProfileError as error:
+        # A file that we expect nothing of may be empty or private, and that is no problem.
+        is_harmless = not expected and isinstance(error, EmptyFile | UnreadableFile)
+        return None if is_harmless else error.problem
+    if expected and not content:
+        return UnknownFormat(f"not a {expected} in any format that we know", file.path).problem
+    return content
 
 
 def _may_be_growing(file: InputFile, content: object) -> bool:
-    is_text = isinstance(content, ProfileInfo) and content.format in ("text", "yaml")
+    is_text = isinstance(content, ProfileInfo) and format_of(content).is_text
     return is_text and 0 <= time.time_ns() - file.mtime_ns < _TEXT_REST_NS

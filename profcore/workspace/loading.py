@@ -1,107 +1,133 @@
-"""Open what discovery found. A file that has turned bad keeps its last good content."""
+"""Open the discovered files, match profiles to binaries, and pick the sets to show."""
 
 from __future__ import annotations
 
-from collections import defaultdict
+import gc
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from profcore.binary import Binary
+from profcore.errors import errors_as_problems
+from profcore.kinds import KINDS
+from profcore.kinds.formats import KindName
 from profcore.problems import Problem
-from profcore.profiles.binaries import BinaryFinder, Places
-from profcore.profiles.read import read_known
-from profcore.profiles.sniff import Kind, ProfileInfo
-from profcore.wire.files import InputFile
-from profcore.workspace.codes import LAST_GOOD_VIEW
-from profcore.workspace.copies import without_copies
-from profcore.workspace.discovery import Found
-from profcore.workspace.memo import Memo
+from profcore.source.paths import PathMapping
+from profcore.store import Store
+from profcore.wire.files import FileState
+from profcore.workspace.active import ActiveProfiles
+from profcore.workspace.codes import NO_PROFILE, OLDER_BUILD, SET_NOT_USED
+from profcore.workspace.discovery import Inputs
+from profcore.workspace.last_good import LastGood
+from profcore.workspace.opening import OpenFiles
+from profcore.workspace.sets import ProfileSet, activate, sets_of
+from profcore.workspace.status import BinaryStatus, ProfileStatus, SetStatus, Status
 
 
-class OpenProfile(NamedTuple):
-    file: InputFile
-    info: ProfileInfo
-    named: bool
-    contents: dict[Kind, Any]  # Raw counts are a list of parts, and a raw heap file is one run.
-
-
-@dataclass
 class Loaded:
-    profiles: list[OpenProfile] = field(default_factory=list)
-    binaries: tuple[Binary, ...] = ()  # One for each build: the named first, then the newest.
-    named_binaries: tuple[Binary, ...] = ()
-    held: set[Path] = field(default_factory=set)
-    problems: list[Problem] = field(default_factory=list)
+    """A snapshot's contents. Only headers and sums are read here: the rest is decoded on demand."""
+
+    def __init__(self, inputs: Inputs, store: Store, last_good: LastGood) -> None:
+        self._inputs = inputs
+        self._files = files = OpenFiles(inputs.found, store, last_good)
+        self.held = files.held
+        self.active: dict[KindName, ActiveProfiles] = {}
+        self._problems = [*inputs.settings.problems, *files.problems]
+
+        sets: list[ProfileSet] = []
+        for kind in KINDS.values():
+            sets += (of_kind := sets_of(kind, files, inputs.tree.roots))
+            shown, problems = activate(of_kind, inputs.chosen)
+            self._problems += problems
+            if sums := {each: profiles for each in shown if (profiles := self._add_up(each))}:
+                self.active[kind.name] = active = ActiveProfiles(kind, sums, inputs, store)
+                self._problems += active.problems
+        self._problems += files.builds.problems
+        for missing in sorted(set(inputs.chosen) - {each.id for each in sets}):
+            self._problems.append(SET_NOT_USED.problem(None, f"there is no set {missing}"))
+        if not self.active:
+            self._problems.append(_nothing_to_show(files))
+        self.status = self._status(sets)
+        self._free_the_rest(store, last_good)
+
+    def other_inputs(self) -> set[FileState]:
+        """What has been read so far beyond the discovered files, such as debug files."""
+        builds = self._files.builds
+        return builds.watched.union(*(binary.debug_files.states for binary in builds.all))
+
+    def _add_up(self, each: ProfileSet) -> list[Any]:
+        profiles: list[Any] = []
+        with errors_as_problems(self._problems, each.newest.path):
+            profiles = each.add_up()
+        self._problems += _other_builds(each) if profiles else ()
+        return profiles
+
+    def _free_the_rest(self, store: Store, last_good: LastGood) -> None:
+        files = self._files
+        in_use = {*files.builds.all, *files.binaries, *self._inputs.candidates}
+        in_use.update(each.file for each in (*self._inputs.found, *files.profiles))
+        last_good.keep_only([active.placed_from for active in self.active.values()])
+        if any(isinstance(gone, Binary) for gone in store.keep_only(in_use)):
+            gc.collect()  # A binary and its decoders refer to each other, and can be huge.
+
+    def _status(self, sets: Sequence[ProfileSet]) -> Status:
+        shown = {each for active in self.active.values() for each in active.sums}
+        paired = {binary for each in sets for binary in each.binaries}
+        given = [PathMapping(*entry, inferred=False) for entry in self._inputs.settings.path_map]
+        inferred = {each for active in self.active.values() for each in active.paths.inferred}
+        return Status(
+            "ready",
+            tuple(
+                ProfileStatus(p.file.path, p.info.kinds, p.info.format, p.info.version)
+                for p in self._files.profiles
+            ),
+            tuple(
+                BinaryStatus(b.path, b.format, b.build_id.hex() if b.build_id else None)
+                for b in sorted(self._files.builds.all, key=lambda binary: binary.path)
+                if b in paired or b.has_counters or b.has_section(".debug_info")
+            ),
+            tuple(_set_status(each, each in shown) for each in sets),
+            (*given, *sorted(inferred)),
+            tuple(dict.fromkeys(self._problems)),
+        )
 
 
-def load(found: Sequence[Found], memo: Memo) -> Loaded:
-    distinct, problems = without_copies(found, memo)
-    loaded = Loaded(problems=problems)
-    binaries: list[Binary] = []
-    named: set[Path] = set()
-    for entry in distinct:
-        path = entry.file.path
-        opened = _open(entry, memo)
-        if isinstance(opened, Problem):
-            loaded.problems.append(opened)
-            if (last_good := memo.recall(("last good", path))) is None:
-                continue
-            message = "the numbers shown are from before this file changed"
-            loaded.problems.append(LAST_GOOD_VIEW.problem(path, message))
-            loaded.held.add(path)
-            opened = last_good
-        memo.keep(("last good", path), opened)
-        if isinstance(opened, OpenProfile):
-            loaded.profiles.append(opened)
-        elif isinstance(opened, Binary):
-            binaries += opened.slices
-            named.update([path] * entry.named)
+def _other_builds(each: ProfileSet) -> Iterator[Problem]:
+    """Warn of a set that was not measured on exactly the binaries that it is shown with."""
+    if each.older_build:
+        message = (
+            f"measured on an older build of {each.binaries[0].path.name}, "
+            "and matched to this one by name and hash"
+        )
+        yield OLDER_BUILD.problem(each.newest.path, message)
+    elif not each.raw and each.absent_builds:
+        message = (
+            f"also holds runs of {each.absent_builds:,} older or absent binaries, "
+            "which are added where names and hashes match"
+        )
+        remedy = "Merge only the runs of the current builds, or add the binaries."
+        yield OLDER_BUILD.problem(each.newest.path, message, remedy=remedy)
 
-    binaries.sort(key=lambda b: (b.path not in named, -b.file.mtime_ns, b.path))
-    loaded.binaries = tuple(_one_per_build(binaries, memo))
-    named_builds = {b.build_id or b.path for b in binaries if b.path in named}
-    loaded.named_binaries = tuple(
-        b for b in loaded.binaries if (b.build_id or b.path) in named_builds
+
+def _set_status(each: ProfileSet, active: bool) -> SetStatus:
+    binaries = tuple(dict.fromkeys(binary.path for binary in each.binaries))
+    return SetStatus(
+        each.id,
+        each.kind.name,
+        binaries[0] if binaries else None,
+        binaries,
+        tuple(file.path for file in each.files),
+        active,
+        each.raw,
+        each.older_build,
     )
-    return loaded
 
 
-def _open(entry: Found, memo: Memo) -> OpenProfile | Binary | Problem:
-    if not isinstance(entry.content, ProfileInfo):
-        return entry.content
-    contents = memo.call(_read, entry.file, entry.content)
-    if isinstance(contents, Problem):
-        return contents
-    return OpenProfile(entry.file, entry.content, entry.named, contents)
-
-
-def _read(file: InputFile, info: ProfileInfo) -> dict[Kind, Any]:
-    if info.format != "raw":
-        profile = read_known(file, info, BinaryFinder(Places()))
-        return {kind: getattr(profile, kind) for kind in info.kinds}
-    if info.kinds == ("heap",):
-        from profcore.heap.raw import read as read_heap
-
-        return {"heap": read_heap(file)}
-    from profcore.instr.raw import scan
-
-    return {"instr": scan(file)}
-
-
-def _one_per_build(binaries: Sequence[Binary], memo: Memo) -> Iterator[Binary]:
-    """Copies, stripped copies and debug files of one build make one binary."""
-    builds: dict[object, list[Binary]] = defaultdict(list)
-    for binary in binaries:
-        builds[binary.build_id or binary].append(binary)
-    for copies in builds.values():
-        best = max(copies, key=lambda b: (not b.is_debug_file, b.has_coverage, _has_dwarf(b)))
-        if not _has_dwarf(best) and (debug := next(filter(_has_dwarf, copies), None)):
-            joined = memo.call(Binary.with_debug_file, best, debug)
-            best = best if isinstance(joined, Problem) else joined
-        yield best
-
-
-def _has_dwarf(binary: Binary) -> bool:
-    return binary.has_section(".debug_info")
+def _nothing_to_show(files: OpenFiles) -> Problem:
+    if files.profiles:
+        return NO_PROFILE.problem(None, "none of the profiles can be shown")
+    programs = (b for b in files.builds.all if "CMakeFiles" not in b.path.parts)
+    if ready := next((binary for binary in programs if binary.has_counters), None):
+        return NO_PROFILE.problem(
+            None, f"no usable profile was found; {ready.path} is instrumented, so run it"
+        )
+    return NO_PROFILE.problem(None, "no usable profile was found")

@@ -1,35 +1,43 @@
-"""Sets of profiles, and which of them are shown, so that nothing is counted twice."""
+"""Group profiles into sets, and choose the sets to show so that nothing is counted twice."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from profcore.binary import Binary
+from profcore.errors import ProfileError
+from profcore.kinds.base import Kind
+from profcore.kinds.formats import format_of
+from profcore.kinds.raw import Binaries, Builds, RunGroup
 from profcore.problems import Problem
-from profcore.profiles.sniff import Kind
+from profcore.source.inference import file_name, is_toolchain
+from profcore.store import Key
 from profcore.wire.files import InputFile
 from profcore.workspace.codes import SET_NOT_USED
+from profcore.workspace.opening import OpenFiles, OpenProfile
 
 
 @dataclass(frozen=True, eq=False)
 class ProfileSet:
-    """The raw runs of one build, or one other file, with the binaries that they describe."""
+    """The raw runs of one build, or one merged file, with the binaries that they describe."""
 
     id: str
-    kind: Kind
+    kind: Kind[Any]
     files: tuple[InputFile, ...]
-    binaries: tuple[Binary, ...]
-    # The sums to place, and the problems met in adding them up. Only active sets are asked.
-    load: Callable[[], list[Any]]
+    binaries: Binaries
     build_ids: frozenset[bytes]  # As the profiles record them.
+    add_up: Callable[[], list[Any]]  # The profiles to place. Called only if the set is shown.
     raw: bool
-    named: bool
+    named: bool  # By the `profiles` setting.
     older_build: bool
 
-    @property
+    @cached_property
     def newest(self) -> InputFile:
         return max(self.files, key=lambda file: file.mtime_ns)
 
@@ -45,40 +53,131 @@ class ProfileSet:
 
     @property
     def programs(self) -> set[Binary]:
-        """Runs of different programs are different runs, whatever libraries they share."""
         return {binary for binary in self.binaries if not binary.is_library}
+
+    @cached_property
+    def source_names(self) -> set[str]:
+        """The names of its binaries' source files, other than the toolchain's."""
+        paths: set[str] = set()
+        for binary in self.binaries:
+            with suppress(ProfileError):  # This is reported if the set is shown.
+                paths.update(recorded_paths(self.kind, binary))
+        return {file_name(path) for path in paths if not is_toolchain(path)}
+
+
+def recorded_paths(kind: Kind[Any], binary: Binary) -> Collection[str]:
+    key = Key("source paths", (binary,), kind.name)
+    return binary.store.get(key, partial(kind.source_paths, binary))
+
+
+# Making sets.
+
+
+def sets_of(kind: Kind[Any], files: OpenFiles, roots: Sequence[Path]) -> list[ProfileSet]:
+    sets, runs = [], defaultdict(list)
+    for profile in files.profiles:
+        if kind.name not in profile.contents:
+            continue
+        if (format := format_of(profile.info, kind.name)).is_raw:
+            # Runs that a setting names stay apart from the other runs of their build.
+            runs[profile.named, format].append(profile.contents[kind.name])
+        else:
+            sets.append(_set_of_file(kind, profile, files.builds, roots))
+    for named, format in sorted(runs, reverse=True):
+        groups = format.raw.group(runs[named, format], files.builds)
+        sets += (_set_of_runs(kind, group, named, roots) for group in groups)
+    return _with_distinct_ids(sets)
+
+
+def _set_of_file(
+    kind: Kind[Any], opened: OpenProfile, builds: Builds, roots: Sequence[Path]
+) -> ProfileSet:
+    profile = opened.contents[kind.name]
+    ids = frozenset(kind.build_ids(profile))
+
+    def match(candidates: Binaries) -> Binaries:
+        key = Key("matching binaries", (opened.file, *candidates), kind.name)
+        return candidates and builds.attempt(key, partial(kind.match, profile, candidates), ())
+
+    if not (binaries := match(builds.named) or match(builds.all)):
+        builds.report_unpaired([opened.file], ids)
+    return ProfileSet(
+        f"{kind.name}:{_shortened(opened.file.path, roots)}",
+        kind,
+        (opened.file,),
+        binaries,
+        ids,
+        lambda: [profile],
+        raw=False,
+        named=opened.named,
+        older_build=bool(ids) and any(b.build_id and b.build_id not in ids for b in binaries),
+    )
+
+
+def _set_of_runs(
+    kind: Kind[Any], group: RunGroup[Any], named: bool, roots: Sequence[Path]
+) -> ProfileSet:
+    place = _shortened((group.binaries or group.files)[0].path, roots)
+    return ProfileSet(
+        f"{kind.name}:{'older-runs' if group.older_build else 'runs'}:{place}",
+        kind,
+        tuple(dict.fromkeys(group.files)),
+        group.binaries,
+        group.build_ids,
+        group.add_up,
+        raw=True,
+        named=named,
+        older_build=group.older_build,
+    )
+
+
+def _shortened(path: Path, roots: Sequence[Path]) -> str:
+    inside = len(roots) == 1 and path.is_relative_to(roots[0])
+    return (path.relative_to(roots[0]) if inside else path).as_posix()
+
+
+def _with_distinct_ids(sets: Iterable[ProfileSet]) -> list[ProfileSet]:
+    by_id: dict[str, ProfileSet] = {}
+    for each in sets:
+        name, number = each.id, 1
+        while name in by_id:
+            number += 1
+            name = f"{each.id}#{number}"
+        by_id[name] = replace(each, id=name)
+    return list(by_id.values())
+
+
+# Choosing among them.
 
 
 def activate(
-    sets: Sequence[ProfileSet],
-    chosen: Collection[str],
-    source_names: Callable[[ProfileSet], set[str]],
+    sets: Sequence[ProfileSet], chosen: Collection[str]
 ) -> tuple[list[ProfileSet], list[Problem]]:
     """Pick among the sets of one kind: the user's choice, else the named ones, else all."""
     picked = [s for s in sets if s.id in chosen]
     eligible = picked or [s for s in sets if s.named] or sets
     active: list[ProfileSet] = []
-    rivals: dict[ProfileSet, ProfileSet] = {}
+    hidden_by: dict[ProfileSet, ProfileSet] = {}
     for candidate in sorted((s for s in eligible if s.binaries), key=_precedence):
-        if rival := next((s for s in active if _may_overlap(s, candidate, source_names)), None):
-            rivals[candidate] = rival
+        if rival := next((s for s in active if _may_overlap(s, candidate)), None):
+            hidden_by[candidate] = rival
         else:
             active.append(candidate)
 
     problems = []
     shown = {binary for s in active for binary in s.binaries}
-    for loser, rival in rivals.items():
-        if picked or _will_be_missed(loser, shown):
+    for hidden, rival in hidden_by.items():
+        if picked or _is_worth_a_warning(hidden, shown):
             message = f"not shown, because it may hold the same runs as {rival.id}"
-            problems.append(SET_NOT_USED.problem(loser.newest.path, message))
+            problems.append(SET_NOT_USED.problem(hidden.newest.path, message))
     return active, problems
 
 
-def _will_be_missed(loser: ProfileSet, shown: set[Binary]) -> bool:
-    """That newer runs of the same programs win needs no word."""
-    if loser.older_build:
-        return loser.raw and len(loser.programs) > 1  # We cannot tell whose runs they are.
-    return loser.named or bool(loser.build_ids and set(loser.binaries) - shown)
+def _is_worth_a_warning(hidden: ProfileSet, shown: set[Binary]) -> bool:
+    """We do not warn when newer runs of the same programs replace a set."""
+    if hidden.older_build:
+        return hidden.raw and len(hidden.programs) > 1  # We cannot tell whose runs they are.
+    return hidden.named or bool(hidden.build_ids and set(hidden.binaries) - shown)
 
 
 def _precedence(candidate: ProfileSet) -> tuple[bool, bool, int, Path]:
@@ -86,17 +185,17 @@ def _precedence(candidate: ProfileSet) -> tuple[bool, bool, int, Path]:
     return not candidate.is_current_run, candidate.older_build, -newest.mtime_ns, newest.path
 
 
-def _may_overlap(
-    one: ProfileSet, other: ProfileSet, source_names: Callable[[ProfileSet], set[str]]
-) -> bool:
+def _may_overlap(one: ProfileSet, other: ProfileSet) -> bool:
+    """Whether some run may be in both sets."""
     if one.is_current_run and other.is_current_run:
         return False
     share_a_binary = not set(one.binaries).isdisjoint(other.binaries)
     if one.raw == other.raw:
+        # Runs of different programs are different runs, whatever libraries they share.
         if one.programs and other.programs:
             return not one.programs.isdisjoint(other.programs)
         return share_a_binary
     if one.build_ids and other.build_ids:
         return share_a_binary or not one.build_ids.isdisjoint(other.build_ids)
     # A merge of these runs that names no build may have been matched to another build of them.
-    return share_a_binary or not source_names(one).isdisjoint(source_names(other))
+    return share_a_binary or not one.source_names.isdisjoint(other.source_names)

@@ -13,7 +13,7 @@ from profcore.errors import ProfileError
 from profcore.heap.classify import Thresholds
 from profcore.problems import Problem
 from profcore.workspace.codes import BAD_SETTING
-from profcore.workspace.sources import read_source
+from profcore.wire.text import read_source
 
 FILE_NAME = "proflens.toml"
 

@@ -8,54 +8,50 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from profcore.errors import FileChanged, ProfileError, UnreadableFile
+from profcore.kinds.formats import KindName
 from profcore.place.base import Stack
 from profcore.problems import Problem
-from profcore.profiles.sniff import Kind
 from profcore.report.model import FileReport
-from profcore.wire.files import InputFile
+from profcore.source.history import SourceHistory
+from profcore.store import Key, Store, digest
+from profcore.wire.files import FileState, InputFile
 from profcore.wire.names import encode_name
-from profcore.workspace.baseline import Purpose, place_on_baseline
-from profcore.workspace.cache import Cache, digest
-from profcore.workspace.history import History
-from profcore.workspace.kinds import figures
-from profcore.workspace.measured import Layer, Measured
-from profcore.workspace.settings import Settings
-from profcore.workspace.sources import read_source
+from profcore.wire.text import read_source
+from profcore.workspace.annotations import FileAnnotations, KindAnnotations
+from profcore.workspace.discovery import Inputs
+from profcore.workspace.last_good import LastGood
 from profcore.workspace.status import SetSummary, Status
 
 if TYPE_CHECKING:
-    from profcore.workspace.assembly import Assembly
-    from profcore.workspace.view import KindView
+    from profcore.workspace.active import ActiveProfiles, Purpose
+    from profcore.workspace.loading import Loaded
+
+Answer = TypeVar("Answer")
 
 # A report repeats the workspace's problems, since each may mean that a run is missing from it.
 _MAX_REPEATED_PROBLEMS = 10  # Of each code.
 
 
 class Snapshot:
-    """Answers come from the cache while `fingerprint` is the same, and only otherwise is it loaded.
+    """It loads the profiles only for an answer that an earlier process has not left on disk.
 
     A method raises FileChanged once a file that it needs has changed: refresh, and ask the new one.
     """
 
-    def __init__(
-        self, fingerprint: str, settings: Settings, cache: Cache, assemble: Callable[[], Assembly]
-    ) -> None:
-        self._fingerprint = fingerprint
-        self._settings = settings
-        self._cache = cache
-        self._assemble = assemble
+    def __init__(self, inputs: Inputs, store: Store, last_good: LastGood) -> None:
+        self._inputs = inputs
+        self._store = store
+        self._last_good = last_good
+        self._tree_stamp = inputs.tree.stamp
+        self._fingerprint = digest(inputs.state, self._tree_stamp)
+        self._inputs_of_stored_answers: set[FileState] = set()
 
     @cached_property
     def status(self) -> Status:
-        key = digest("status", self._fingerprint)
-        status: Status | None = self._cache.get(key)
-        if status is None:
-            status = self._assembly.status
-            self._remember(key, status)
-        return status
+        return self._stored(Key("status"), lambda: self._loaded.status)
 
     def report(self, path: str | os.PathLike[str], *, brief: bool = False) -> FileReport:
         """The numbers of a source file, as it is on disk.
@@ -64,90 +60,113 @@ class Snapshot:
         """
         path = Path(path)
         text = read_source(path)
-        return self._measure(path, None, "brief" if brief else "whole").on(text)
+        return self._annotate(path, None, "brief" if brief else "whole").on(text)
 
-    def measure(self, path: Path, text: str | None = None) -> Measured:
-        """`text` stands in for a file that cannot be read."""
-        key = None
-        with suppress(UnreadableFile):
-            key = digest("measured", self._fingerprint, InputFile.at(path))
-        measured: Measured | None = self._cache.get(key) if key else None
-        if measured is None:
-            measured = self._measure(path, text, "open")
-            if key:
-                self._remember(key, measured)
-        return measured
+    def measure(self, path: Path, text: str | None = None) -> FileAnnotations:
+        """The numbers of a file that is open in an editor. `text` is used if it cannot be read."""
+        try:
+            key = Key("annotations", (InputFile.at(path),))
+        except UnreadableFile:
+            return self._annotate(path, text, "open")
+        return self._stored(key, lambda: self._annotate(path, text, "open"))
 
     def files(self) -> list[Path]:
         """The workspace's source files that may have numbers."""
-        views = self._assembly.views.values()
-        return sorted({f for v in views for f in v.placer.files() if v.locator.in_workspace(f)})
+        files = {path for active in self._active for path in active.placer.files()}
+        return sorted(filter(self._inputs.tree.holds, files))
 
-    def stacks(self, kind: Kind) -> Iterator[Stack]:
-        if view := self._assembly.views.get(kind):
-            yield from view.placer.stacks()
+    def stacks(self, kind: KindName) -> Iterator[Stack]:
+        if active := self._loaded.active.get(kind):
+            yield from active.placer.stacks()
 
     def summaries(self) -> list[SetSummary]:
-        thresholds = self._settings.thresholds
+        thresholds = self._inputs.settings.thresholds
         return [
-            SetSummary(each.id, kind, tuple(figures(kind, profile, thresholds).items()))
-            for kind, view in self._assembly.views.items()
-            for each, sums in view.profiles.items()
-            for profile in sums
+            SetSummary(each.id, each.kind.name, (*each.kind.summary(profile, thresholds).items(),))
+            for active in self._active
+            for each, profiles in active.sums.items()
+            for profile in profiles
         ]
 
-    def paths_still_hold(self) -> bool:
-        """Whether every recorded path would be found where it was."""
-        return "_assembly" in vars(self) and self._assembly.paths_still_hold()
+    def is_current(self, inputs: Inputs) -> bool:
+        """Whether a new snapshot of `inputs` would give the same answers."""
+        is_loaded = "_loaded" in vars(self)
+        others = self._inputs_of_stored_answers.union(self._loaded.other_inputs() if is_loaded else ())
+        if inputs.state != self._inputs.state or not all(state.is_current() for state in others):
+            return False
+        # A source file that came or went can change where recorded paths lead.
+        if inputs.tree.stamp != self._tree_stamp:
+            if not (is_loaded and all(active.paths_still_hold() for active in self._active)):
+                return False
+            self._tree_stamp = inputs.tree.stamp
+        return True
 
     @cached_property
-    def _assembly(self) -> Assembly:
-        return self._assemble()
+    def _loaded(self) -> Loaded:
+        from profcore.workspace.loading import Loaded  # Stored answers need none of its imports.
 
-    def _remember(self, key: str, value: object) -> None:
-        if not self._assembly.held:  # Another process has no last good view to show.
-            self._cache.put(key, value)
+        return Loaded(self._inputs, self._store, self._last_good)
 
-    def _measure(self, path: Path, stand_in: str | None, purpose: Purpose) -> Measured:
+    @property
+    def _active(self) -> Iterable[ActiveProfiles]:
+        return self._loaded.active.values()
+
+    def _stored(self, key: Key, compute: Callable[[], Answer]) -> Answer:
+        """An answer is stored with the inputs that were found on the way, such as debug files."""
+        key = key._replace(detail=self._fingerprint)
+        answer: Answer
+        if stored := self._store.load(key):
+            other_inputs, answer = stored
+            if all(state.is_current() for state in other_inputs):
+                self._inputs_of_stored_answers |= other_inputs
+                return answer
+        answer = compute()
+        if not self._loaded.held:  # Another process would have no last good view to show.
+            self._store.save(key, (self._loaded.other_inputs(), answer))
+        return answer
+
+    def _annotate(self, path: Path, stand_in: str | None, purpose: Purpose) -> FileAnnotations:
         real = self._spelled_as_recorded(Path(os.path.realpath(path)))
         try:
             file = InputFile.at(real)
-            history = History(file, file.read(), self._cache)
+            history = SourceHistory(file, file.read(), self._store.disk)
         except UnreadableFile as error:
             if stand_in is None:
-                return Measured(path, real, problems=(error.problem,))
-            history = History(InputFile(real, 0, 0, 0), encode_name(stand_in), self._cache)
+                return FileAnnotations(path, real, problems=(error.problem,))
+            history = SourceHistory(InputFile(real, 0, 0, 0), encode_name(stand_in), self._store.disk)
         results = [
-            self._layer(view, real, history, purpose)
-            for kind, view in self._assembly.views.items()
-            if purpose != "brief" or kind == "instr"
+            self._annotate_kind(active, real, history, purpose)
+            for active in self._active
+            if purpose != "brief" or active.kind.in_brief_report
         ]
-        history.save()
+        if not self._store.has_failed:
+            history.save()
 
         problems = [result for result in results if isinstance(result, Problem)]
         problems += _worth_repeating(self.status.problems, real)
-        layers = tuple(result for result in results if isinstance(result, Layer))
-        return Measured(Path(os.path.abspath(path)), real, layers, tuple(problems))
+        kinds = tuple(result for result in results if isinstance(result, KindAnnotations))
+        return FileAnnotations(Path(os.path.abspath(path)), real, kinds, tuple(problems))
 
-    def _layer(
-        self, view: KindView, path: Path, history: History, purpose: Purpose
-    ) -> Layer | Problem | None:
+    def _annotate_kind(
+        self, active: ActiveProfiles, path: Path, history: SourceHistory, purpose: Purpose
+    ) -> KindAnnotations | Problem | None:
         try:
-            layer = place_on_baseline(view, path, history, purpose)
+            annotations = active.annotate(path, history, purpose)
         except FileChanged as error:
-            if error.path not in self._assembly.held:
+            if error.path not in self._loaded.held:
                 raise
-            return view.placing.layers.get(path, error.problem)
+            last = self._last_good.annotations(active.kind.name, path, active.placed_from)
+            return last or error.problem
         except ProfileError as error:
             return error.problem
-        if layer and purpose != "brief":
-            view.placing.remember(path, layer)
-        return layer
+        if annotations and purpose != "brief":
+            self._last_good.remember(path, active.placed_from, annotations)
+        return annotations
 
     def _spelled_as_recorded(self, path: Path) -> Path:
         """On a disk that ignores case, the editor's spelling need not be the compiler's."""
-        for view in self._assembly.views.values():
-            for known in view.locator.spellings(path):
+        for active in self._active:
+            for known in active.paths.spellings(path):
                 with suppress(OSError):
                     if known == path or known.samefile(path):
                         return known

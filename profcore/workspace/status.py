@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from profcore.problems import Problem
-from profcore.profiles.sniff import Kind
+from profcore.kinds.formats import KindName
+from profcore.source.paths import PathMapping
 from profcore.report.serialize import ALWAYS, to_json
 
 
@@ -31,20 +32,13 @@ class SetStatus:
     """Profiles that are shown together: the raw runs of one build, or one other file."""
 
     id: str
-    kind: Kind
+    kind: KindName
     binary: Path | None
     binaries: tuple[Path, ...]
     profiles: tuple[Path, ...]
     active: bool
     raw: bool
     older_build: bool
-
-
-@dataclass(frozen=True, slots=True, order=True)
-class PathMapping:
-    recorded: str
-    folder: Path
-    inferred: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,5 +57,5 @@ class Status:
 @dataclass(frozen=True, slots=True)
 class SetSummary:
     id: str
-    kind: Kind
+    kind: KindName
     figures: tuple[tuple[str, int], ...]

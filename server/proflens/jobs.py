@@ -5,7 +5,7 @@ Each job yields between files, which is where the worker gives way to an opened 
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -15,29 +15,23 @@ from typing import Any, TypeVar
 from profcore.errors import CannotWrite, FileChanged, ProfileError
 from profcore.place.base import StackFrame
 from profcore.problems import Code, Problem
-from profcore.profiles.inputs import WeightedInput, files_of
-from profcore.profiles.sniff import Kind, identify
+from profcore.merging.inputs import WeightedInput, files_of
+from profcore.kinds.formats import KindName, identify
 from profcore.report.model import FileReport, LineReport
 from profcore.wire.atomic import write_atomically
 from profcore.wire.files import InputFile
-from profcore.wire.forking import map_on_forks
 from profcore.wire.text import split_lines
 from profcore.workspace import Snapshot, Status
 from profcore.workspace.overview import Entry, Overview, Top
-from profcore.workspace.sources import read_source
+from profcore.wire.text import read_source
 from proflens.present import candidates
 from proflens.present.lcov import lcov
-from proflens.present.stacks import STACK_KINDS, Flame, Folded
+from proflens.present.stacks import Flame, Folded
 
 Result = TypeVar("Result")
 Job = Generator[None, None, Result]
 
 _STACKS_PER_STEP = 2000
-_FILES_PER_PROCESS = 8
-
-
-class NothingToExport(ProfileError):
-    code = Code("nothing-to-export", "`proflens status` says what was found, and what is missing.")
 
 
 @dataclass(frozen=True)
@@ -47,12 +41,6 @@ class Ranking:
     texts: dict[Path, str]  # The sources whose lines `top` counts in.
     status: Status
     problems: tuple[Problem, ...]  # The status's, and those of every file.
-
-
-@dataclass(frozen=True)
-class Export:
-    data: bytes
-    problems: tuple[Problem, ...]
 
 
 def finish(job: Job[Result]) -> Result:
@@ -68,7 +56,7 @@ def finish(job: Job[Result]) -> Result:
 def rank(snapshot: Snapshot, limit: int) -> Job[Ranking]:
     overview, loops, texts = Overview(limit), Overview(limit), {}
     problems = dict.fromkeys(snapshot.status.problems)
-    for report, text in _reports(snapshot, snapshot.files(), problems):
+    for report, text in reports(snapshot, snapshot.files(), problems):
         source = split_lines(text)
         overview.add(candidates.statements(report, source))
         loops.add(candidates.loops(report, source))
@@ -87,12 +75,12 @@ def rank(snapshot: Snapshot, limit: int) -> Job[Ranking]:
 
 
 def flame(
-    snapshot: Snapshot, kind: Kind, buffers: Mapping[Path, str]
+    snapshot: Snapshot, kind: KindName, buffers: Mapping[Path, str]
 ) -> Job[dict[str, Any] | None]:
     """Its lines follow the edits of the files that are open."""
     root = Flame(StackFrame("all"))
-    yield from _add_stacks(snapshot, kind, root)
-    moves = {path: snapshot.measure(path, text).moves(text) for path, text in buffers.items()}
+    yield from add_stacks(snapshot, kind, root)
+    moves = {path: snapshot.measure(path, text).moves(kind, text) for path, text in buffers.items()}
     return root.to_json(kind, root.value, moves) if root.value else None
 
 
@@ -106,55 +94,10 @@ def kinds_in(snapshot: Snapshot, inputs: Sequence[Path]) -> set[str]:
     return kinds
 
 
-def export(snapshot: Snapshot, form: str, kind: Kind | None, cores: int = 1) -> Job[Export]:
-    """With several `cores`, it does not yield until all files are done."""
-    problems = dict.fromkeys(snapshot.status.problems)
-    if form == "lcov":
-        parts: list[str] = []
-        wanted = "line counts"
-        files, place = snapshot.files(), partial(_lcov_record, snapshot)
-        processes = min(cores, len(files) // _FILES_PER_PROCESS)
-        for record, found in map_on_forks(place, files, processes):
-            parts.append(record)
-            problems.update(dict.fromkeys(found))
-            yield
-    else:
-        parts, wanted = [], f"{kind or 'sample or heap'} stacks"
-        for each in [kind] if kind else STACK_KINDS:
-            folded = Folded()
-            yield from _add_stacks(snapshot, each, folded)
-            if parts := list(folded.lines()):
-                break
-    if not any(parts):
-        raise NothingToExport(f"the active profiles have no {wanted}")
-    return Export("".join(parts).encode("utf-8", "surrogateescape"), tuple(problems))
-
-
-def _lcov_record(snapshot: Snapshot, path: Path) -> tuple[str, list[Problem]]:
-    problems: dict[Problem, None] = {}
-    record = "".join(lcov(report for report, _ in _reports(snapshot, [path], problems, brief=True)))
-    return record, list(problems)
-
-
-def export_to(snapshot: Snapshot, form: str, kind: Kind | None, output: Path) -> Job[int]:
-    """Return how many problems there were."""
-    exported = yield from export(snapshot, form, kind)
-    write_export(snapshot, exported, output)
-    return len(exported.problems)
-
-
-def write_export(snapshot: Snapshot, exported: Export, output: Path) -> None:
-    status = snapshot.status
-    for path in [each.path for each in status.profiles] + [each.path for each in status.binaries]:
-        with suppress(OSError):
-            if output.samefile(path):
-                raise CannotWrite("is one of the inputs", output)
-    write_atomically(output, [exported.data])
-
-
-def _reports(
-    snapshot: Snapshot, paths: Sequence[Path], problems: dict[Problem, None], brief: bool = False
+def reports(
+    snapshot: Snapshot, paths: Iterable[Path], problems: dict[Problem, None], brief: bool = False
 ) -> Iterator[tuple[FileReport, str]]:
+    """Each file's report and text. What goes wrong is added to `problems`."""
     for path in paths:
         try:
             text = read_source(path)
@@ -168,7 +111,7 @@ def _reports(
             yield report, text
 
 
-def _add_stacks(snapshot: Snapshot, kind: Kind, total: Flame | Folded) -> Job[None]:
+def add_stacks(snapshot: Snapshot, kind: KindName, total: Flame | Folded) -> Job[None]:
     for number, stack in enumerate(snapshot.stacks(kind), 1):
         total.add(stack)
         if number % _STACKS_PER_STEP == 0:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import profcore
 from profcore.binary import open_binary
-from profcore.profiles.sniff import sniff
+from profcore.kinds.formats import sniff
 from profcore.wire.files import InputFile
 from proflens.cli import annotate, export, merge, show, top
 from tests.support.binaries import ask_everything

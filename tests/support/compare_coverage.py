@@ -25,8 +25,8 @@ from profcore.errors import ProfileError
 from profcore.place.base import Pairing
 from profcore.place.counts.codes import INCONSISTENT_COUNTERS
 from profcore.place.counts.placer import CountsPlacer
-from profcore.profiles.read import read
-from profcore.profiles.sniff import sniff
+from profcore.kinds.read import read
+from profcore.kinds.formats import sniff
 from profcore.report.model import FileReport
 from profcore.source.check import mismatch
 from profcore.wire.files import InputFile

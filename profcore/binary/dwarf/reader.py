@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from profcore.binary import codes
+from profcore.binary.debug_files import DebugFiles
 from profcore.binary.dwarf import constants as dw
 from profcore.binary.dwarf.checksums import Checksums
 from profcore.binary.dwarf.functions import Functions
@@ -27,13 +28,13 @@ _MOV_RSP_TO_RBP = b"\x48\x89\xe5"
 class Dwarf:
     """Any method may raise a ProfileError, since any may be the first to read a damaged part."""
 
-    def __init__(self, debug: Image, program: Image) -> None:
+    def __init__(self, debug: Image, program: Image, debug_files: DebugFiles) -> None:
         """`debug` holds the debug sections of `program`. They are often one file."""
         self._program = program
         self._sections = Sections(debug)
         self._decoding = self._sections.decoding
         self._code = debug.code_span()
-        self._split = SplitUnits([program.file.path, debug.file.path], self._code)
+        self._split = SplitUnits([program.file.path, debug.file.path], self._code, debug_files)
         self._checksums = Checksums(self._sections, self._code)
         self._full_units: dict[Unit, Unit | None] = {}
         self._functions: dict[Unit, Functions] = {}

@@ -11,7 +11,7 @@ from pathlib import Path
 from profcore.binary.dwarf import constants as dw
 from profcore.binary.dwarf.sections import Sections
 from profcore.binary.dwarf.units import INFO, Unit, UnitTable
-from profcore.binary.elf import Elf
+from profcore.binary.debug_files import DebugFiles
 from profcore.binary.paths import join
 from profcore.errors import MalformedFile, UnreadableFile, with_error_path
 from profcore.wire.cursor import Cursor
@@ -29,12 +29,13 @@ MAX_MOVED_DEPTH = 12
 class SplitUnits:
     """Finds a skeleton's other half. Only a unit with the skeleton's id will do."""
 
-    def __init__(self, binaries: Sequence[Path], code: range) -> None:
+    def __init__(self, binaries: Sequence[Path], code: range, debug_files: DebugFiles) -> None:
         paths = (
             Path(find(path)) for path in binaries for find in (os.path.abspath, os.path.realpath)
         )
         self._binaries = list(dict.fromkeys(paths))
         self._code = code
+        self._debug_files = debug_files
         self._files: dict[str, dict[int | None, Unit]] = {}
 
     def unit_for(self, skeleton: Unit) -> Unit | None:
@@ -49,10 +50,14 @@ class SplitUnits:
             if shares := index.get(skeleton.dwo_id):
                 yield _by_id(UnitTable(package, self._code, shares))
         for path in self._places(recorded_dwo(skeleton) or ""):
-            if path not in self._files and os.path.isfile(path):
-                sections = _open(path)
+            if path not in self._files:
+                sections = self._open(path)
                 self._files[path] = _by_id(UnitTable(sections, self._code)) if sections else {}
-            yield self._files.get(path, {})
+            yield self._files[path]
+
+    def _open(self, path: str) -> Sections | None:
+        images = self._debug_files.images_at(path)
+        return Sections(images[0], ".dwo") if images else None
 
     def _places(self, recorded: str) -> Iterator[str]:
         """Where it was written, then its tails under each folder that holds the binary."""
@@ -71,7 +76,7 @@ class SplitUnits:
     def _packages(self) -> list[tuple[Sections, dict[int | None, dict[str, range]]]]:
         packages = []
         for binary in self._binaries:
-            if sections := _open(f"{binary}.dwp"):
+            if sections := self._open(f"{binary}.dwp"):
                 with sections.decoding:
                     packages.append((sections, _read_index(sections)))
         return packages
@@ -81,16 +86,6 @@ def recorded_dwo(unit: Unit) -> str | None:
     """None unless the unit is a skeleton."""
     name = unit.string(unit.root, dw.AT_DWO_NAME)
     return join(unit.folder, name) if name else None
-
-
-def _open(path: str) -> Sections | None:
-    """InputFile refuses devices and pipes, on which a read could wait for ever."""
-    try:
-        file = InputFile.at(path)
-        with with_error_path(file.path):
-            return Sections(Elf(file, file.head(64)), ".dwo")
-    except (MalformedFile, UnreadableFile):
-        return None
 
 
 def _by_id(table: UnitTable) -> dict[int | None, Unit]:

@@ -42,14 +42,11 @@ class Sections(NamedTuple):
     counters: bytes = b""
 
     @classmethod
-    def of(cls, part: RawPart, like: Layout | None = None) -> Sections:
+    def of(cls, part: RawPart) -> Sections:
         if part.needs_binary:
             raise part.binary_needed()
         spans = [part.sections[name] for name in cls._fields[1:]]
-        return cls(
-            part,
-            *part.file.read_all(spans, likely=like.description[1:4] if like is not None else ()),
-        )
+        return cls(part, *part.file.read_all(spans))
 
 
 class _Named(NamedTuple):
@@ -75,18 +72,16 @@ class Layout:
         self._width = 1 if Flags.SINGLE_BYTE in run.part.flags else 8
 
     def __getstate__(self) -> dict[str, object]:
-        """Only names take longer to decode again than to send. Most often neither is needed."""
+        """Leave out what is decoded, but for names, which are quicker to send than to decode."""
         kept = ("description", "part", "_width", "_named")
         return {name: value for name, value in vars(self).items() if name in kept}
 
     def __len__(self) -> int:
         return len(self._columns.hashes)
 
-    def check(self, *, names: bool = True) -> None:
+    def check(self) -> None:
         with with_error_path(self.part.file.path):
-            if names:
-                _ = self._named
-            _ = self.vtable_names, self.site_kinds, self._places
+            _ = self._named, self.vtable_names, self.site_kinds, self._places
 
     @cached_property
     def vtable_names(self) -> dict[int, str]:

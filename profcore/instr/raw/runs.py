@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from profcore.instr.raw.targets import read_values
 from profcore.instr.table import Table, TableProfile
 from profcore.instr.traces import TraceSample
 from profcore.instr.values import Values
-from profcore.wire.forking import share_with_forks
+from profcore.processes import map_reduce, shards_for_forks
 
 # Values are added in batches, since adding them means sorting them with their sum so far.
 VALUE_BATCH = 8
@@ -46,14 +46,14 @@ class CounterSum:
 
     @classmethod
     def read(
-        cls, part: RawPart, known: Collection[Layout] = (), *, names: bool = True
+        cls, part: RawPart, known: Collection[Layout] = ()
     ) -> CounterSum:
         """One run. Its layout is one of `known`, if any fits."""
         with with_error_path(part.file.path):
-            run = Sections.of(part, next(iter(known), None))
+            run = Sections.of(part)
             if (layout := next((each for each in known if each.fits(run)), None)) is None:
                 layout = Layout(run)
-                layout.check(names=names)
+                layout.check()
             return cls(run, layout)
 
     def copy(self) -> CounterSum:
@@ -100,14 +100,14 @@ class CounterSum:
 
 
 def read_runs(
-    parts: Iterable[RawPart], known: Mapping[Hashable, Collection[Layout]], *, names: bool = True
+    parts: Iterable[RawPart], known: Mapping[Hashable, Collection[Layout]]
 ) -> list[CounterSum]:
     """`known` has layouts by outline. A new one is decoded once, however many parts have it."""
     layouts: dict[Hashable, dict[Layout, None]] = {}
     runs = []
     for part in parts:
         alike = layouts.get(part.outline) or dict.fromkeys(known.get(part.outline, ()))
-        runs.append(CounterSum.read(part, alike, names=names))
+        runs.append(CounterSum.read(part, alike))
         alike[runs[-1].layout] = None
         layouts[part.outline] = alike
     return runs
@@ -141,27 +141,24 @@ def add_runs(parts: Sequence[RawPart], onto: RunSum | None = None, processes: in
     """Add runs that have one `layout`. There must be at least one, counting `onto`."""
     if onto is None and not parts:
         raise ValueError("there are no runs to add")
-    total = CounterSum.read(parts[0], names=False) if onto is None else onto.counter_sum.copy()
+    total = CounterSum.read(parts[0]) if onto is None else onto.counter_sum.copy()
     layout = total.layout
 
-    def add_up(share: Iterator[RawPart]) -> CounterSum | None:
-        subtotal = None
-        for part in share:
-            run = CounterSum.read(part, [layout], names=False)
-            if run.layout is not layout:
-                cause = f"its records differ from those of {layout.part.file.path}"
-                raise MalformedFile(cause, part.file.path)
-            if subtotal is None:
-                subtotal = run
-            else:
-                subtotal.add(run)
-        return subtotal
+    def add_up(shard: Iterable[RawPart]) -> CounterSum:
+        return reduce(_added, map(read, shard))
 
-    def check_and_add_up(share: Iterator[RawPart]) -> CounterSum | None:
-        layout.check()
-        return add_up(share)
+    def read(part: RawPart) -> CounterSum:
+        run = CounterSum.read(part, [layout])
+        if run.layout is not layout:
+            cause = f"its records differ from those of {layout.part.file.path}"
+            raise MalformedFile(cause, part.file.path)
+        return run
 
-    others = parts[1:] if onto is None else parts
-    for subtotal in filter(None, share_with_forks(check_and_add_up, others, processes, add_up)):
-        total.add(subtotal)
+    if others := parts[1:] if onto is None else parts:
+        total.add(map_reduce(add_up, shards_for_forks(others, processes), _added))
     return RunSum(total)
+
+
+def _added(total: CounterSum, other: CounterSum) -> CounterSum:
+    total.add(other)
+    return total

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from profcore.workspace.sources import read_source
+from profcore.wire.text import read_source
 from proflens.cli.workspace_flags import WorkspaceParser, print_json, print_lines, terminal_for
 from proflens.present.listing import listing
 

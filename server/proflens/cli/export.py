@@ -5,12 +5,12 @@ from __future__ import annotations
 import sys
 from pathlib import Path
 
-from profcore.wire.forking import usable_cores
+from profcore.processes import usable_cores
 from profcore.workspace import Snapshot
 from proflens.cli.messages import tell
 from proflens.cli.workspace_flags import WorkspaceParser
-from proflens.jobs import NothingToExport, export, finish, write_export
-from proflens.present.stacks import STACK_KINDS
+from proflens.exporters import FORMATS, NothingToExport, export, kind_choices, write_export
+from proflens.jobs import finish
 
 
 def run(argv: list[str]) -> int:
@@ -22,13 +22,13 @@ def run(argv: list[str]) -> int:
             "--format folded --kind heap | flamegraph.pl > heap.svg",
         ],
     )
-    parser.usage = "%(prog)s --format {lcov,folded} [options]"
-    parser.add_argument("--format", choices=("lcov", "folded"), required=True)
+    parser.usage = f"%(prog)s --format {{{','.join(FORMATS)}}} [options]"
+    parser.add_argument("--format", choices=FORMATS, required=True)
     text = "whose stacks to fold (default: samples if there are any, else allocated bytes)"
-    parser.add_argument("--kind", choices=STACK_KINDS, help=text)
+    parser.add_argument("--kind", choices=kind_choices("folded"), help=text)
     parser.add_argument("-o", "--output", default="-", metavar="FILE", help="(default: -)")
     arguments = parser.parse_args(argv)
-    if arguments.kind and arguments.format != "folded":
+    if arguments.kind and not kind_choices(arguments.format):
         parser.error("--kind goes with --format folded")
 
     def write(snapshot: Snapshot) -> None:

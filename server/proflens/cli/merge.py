@@ -11,10 +11,10 @@ from typing import Any
 
 import profcore
 from profcore.errors import MalformedFile, UnreadableFile
-from profcore.profiles.codes import WrongOption
-from profcore.profiles.inputs import WeightedInput, files_of, lines_of, listed_inputs
-from profcore.profiles.job import merge_files
-from profcore.profiles.options import MergeOptions
+from profcore.kinds.codes import WrongOption
+from profcore.merging.inputs import WeightedInput, files_of, lines_of, listed_inputs
+from profcore.merging.run import merge_files
+from profcore.kinds.options import MergeOptions
 from proflens.cli.llvm_flags import options_from
 from proflens.cli.merge_flags import MERGE
 from proflens.cli.messages import tell

@@ -9,7 +9,7 @@ import sys
 from typing import cast
 
 from proflens.worker import WORKER_MODULE
-from proflens.worker.pipes import Child
+from profcore.processes import Child
 
 EXAMPLE = """\
 example (Neovim):

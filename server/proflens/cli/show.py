@@ -10,21 +10,17 @@ from pathlib import Path
 from typing import Any
 
 from profcore.errors import IncompatibleProfiles, with_error_path
-from profcore.profiles.read import Profile, read
-from profcore.profiles.sniff import KIND_NAMES, Kind
+from profcore.kinds.read import Profile, read
+from profcore.kinds.formats import KindName
+from profcore.kinds import KINDS
 from profcore.wire.atomic import write_atomically
 from profcore.wire.bulk import collector_paused
 from profcore.wire.names import encode_name
 from proflens.cli.llvm_flags import options_from
 from proflens.cli.messages import tell
 from proflens.cli.show_flags import SHOW
+from proflens.present.kinds import KIND_WORDS
 from proflens.present.plain import printable
-
-_SHOW_FORMATS: dict[Kind, tuple[str, ...]] = {
-    "instr": ("text",),
-    "heap": ("text", "yaml"),
-    "sample": ("text", "json"),
-}
 
 
 def run(argv: list[str]) -> int:
@@ -50,17 +46,17 @@ def run(argv: list[str]) -> int:
     return 0
 
 
-def _show(profile: Profile, kind: Kind, given: dict[str, Any]) -> Iterator[str]:
+def _show(profile: Profile, kind: KindName, given: dict[str, Any]) -> Iterator[str]:
     if kind not in profile.info.kinds:
         raise IncompatibleProfiles(
-            f"holds {KIND_NAMES[profile.info.kinds[0]]}, not {KIND_NAMES[kind]}",
+            f"holds {KINDS[profile.info.kinds[0]].noun}, not {KINDS[kind].noun}",
             remedy="Leave out --instr, --memory and --sample: the file's bytes tell its kind.",
         )
-    if (format := given.get("show_format", "text")) not in _SHOW_FORMATS[kind]:
-        SHOW.refuse(f"--show-format: {KIND_NAMES[kind]} cannot be shown as {format}")
+    if (format := given.get("show_format", "text")) not in KIND_WORDS[kind].show_formats:
+        SHOW.refuse(f"--show-format: {KINDS[kind].noun} cannot be shown as {format}")
     # Each kind's module has `show`, and a `ShowOptions` whose fields are named like the flags.
     module = import_module(f"proflens.present.show.{kind}")
-    yield from module.show(getattr(profile, kind), options_from(module.ShowOptions, given))
+    yield from module.show(profile.part(kind), options_from(module.ShowOptions, given))
 
 
 def _harmless(text: str) -> str:

@@ -9,17 +9,16 @@ from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcInvalidParams
 
 from profcore.errors import ProfileError
-from profcore.profiles.inputs import WeightedInput
+from profcore.merging.inputs import WeightedInput
 from profcore.report.serialize import to_json
 from profcore.workspace.codes import NO_PROFILE
-from proflens import jobs
+from proflens import exporters
 from proflens.lsp.progress import progress_bar
 from proflens.lsp.rpc import Json, one_of, optional, required, strings
 from proflens.lsp.session import Session
 from proflens.present.choices import all_runs, current_runs
 from proflens.present.numbers import counted
 from proflens.present.plain import printable, relative
-from proflens.present.stacks import STACK_KINDS
 from proflens.worker.merging import MergeOrder, merge_apart
 
 MERGE_ALL_RUNS = "proflens.server.mergeAllRuns"
@@ -110,12 +109,12 @@ async def _merge(
 
 
 async def export(session: Session, argument: object, _: Token) -> Json:
-    form = one_of(argument, "format", ("lcov", "folded"))
-    given = optional(argument, "kind", str)
-    kind = one_of(argument, "kind", STACK_KINDS) if given and form == "folded" else None
+    form = one_of(argument, "format", exporters.FORMATS)
+    given, choices = optional(argument, "kind", str), exporters.kind_choices(form)
+    kind = one_of(argument, "kind", choices) if given and choices else None
     output = session.resolve(required(argument, "output", str))
     await session.ready()
-    problems = await session.worker.call(jobs.export_to, form, kind, output)
+    problems = await session.worker.call(exporters.export_to, form, kind, output)
     message = f"Wrote {_shown(session, output)}{_with_problems(problems)}"
     return {"output": str(output), "message": message}
 

@@ -12,7 +12,7 @@ from profcore.errors import ProfileError, UnreadableFile
 from profcore.report.model import FileReport
 from profcore.wire.files import InputFile
 from profcore.wire.text import split_lines
-from profcore.workspace import Measured, Snapshot
+from profcore.workspace import FileAnnotations, Snapshot
 from profcore.workspace.codes import LAST_GOOD_VIEW
 from proflens.worker.handle import Worker
 
@@ -35,7 +35,7 @@ class Document:
         self.path = path
         self.buffer = buffer
         self._worker = worker
-        self._measured = Measured(path, path)
+        self._measured = FileAnnotations(path, path)
         self._report: tuple[Buffer, FileReport] | None = None
         self._measure()
 

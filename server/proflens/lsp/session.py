@@ -16,7 +16,7 @@ from pygls.lsp.server import LanguageServer
 
 from profcore.report.model import FileReport
 from profcore.workspace import Status
-from profcore.workspace.sources import read_source
+from profcore.wire.text import read_source
 from proflens.lsp.diagnostics import Diagnostics
 from proflens.lsp.documents import Buffer, Document
 from proflens.lsp.settings import EditorSettings

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from proflens.lsp.settings import SECTION, EditorSettings, read_settings
 from proflens.lsp.uris import path_of
 from proflens.worker.messages import Setup
-from proflens.worker.pipes import Child
+from profcore.processes import Child
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer

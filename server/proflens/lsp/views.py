@@ -10,16 +10,16 @@ from profcore.errors import ProfileError
 from profcore.report.model import FileReport
 from profcore.report.serialize import to_json
 from profcore.workspace import Snapshot
-from profcore.workspace.edits import follow
-from profcore.workspace.sources import read_source
-from proflens import jobs
+from profcore.source.edits import follow
+from profcore.wire.text import read_source
+from proflens import exporters, jobs
 from proflens.lsp.rpc import Json, document_uri, one_of, optional, strings
 from proflens.lsp.session import Session
 from proflens.present import choices as offers
 from proflens.present import sets, trees
 from proflens.present.heat import HOT, allocates_cold, heat_levels
 from proflens.present.ranks import ranks
-from proflens.present.stacks import STACK_KINDS
+from proflens.present.kinds import STACK_KINDS
 
 _ROWS_PER_VIEW = 100
 _NO_STACKS = "A flame graph needs a sample profile or a heap profile, and neither is active."
@@ -94,7 +94,7 @@ async def flame_graph(session: Session, params: object) -> Json:
     kinds = [kind for kind in STACK_KINDS if kind in active]
     for kind in sorted(kinds, key=lambda kind: kind != wanted):
         if root := await session.worker.call(jobs.flame, kind, session.buffers()):
-            return {"kind": kind, "kinds": kinds, "title": STACK_KINDS[kind], "root": root}
+            return {"kind": kind, "kinds": kinds, "title": STACK_KINDS[kind].title, "root": root}
     return {"kinds": [], "message": _NO_STACKS}
 
 
@@ -105,7 +105,9 @@ async def summary(session: Session, _: object) -> Json:
 
 
 async def choices(session: Session, _: object) -> Json:
-    return offers.choices(await session.ready(), session.roots)
+    current = await session.ready()
+    exports = exporters.offers({each.kind for each in current.sets if each.active})
+    return {**offers.choices(current, session.roots), "exports": exports}
 
 
 async def merge_plan(session: Session, params: object) -> Json:

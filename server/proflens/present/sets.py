@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from profcore.workspace.status import ProfileStatus, SetStatus, SetSummary, Status
+from proflens.present.kinds import KIND_WORDS
 from proflens.present.markdown import inline
 from proflens.present.numbers import counted
 from proflens.present.plain import dotted, printable, relative
 from proflens.present.words import Name
 
-KIND_WORDS = {"instr": "counts", "heap": "heap", "sample": "samples"}
 _MOST_LISTED = 10
 
 
@@ -37,11 +37,11 @@ def set_remarks(each: SetStatus, roots: Sequence[Path]) -> str:
 
 
 def set_description(each: SetStatus, roots: Sequence[Path]) -> str:
-    return dotted((KIND_WORDS[each.kind], set_remarks(each, roots)))
+    return dotted((KIND_WORDS[each.kind].word, set_remarks(each, roots)))
 
 
 def profile_description(profile: ProfileStatus) -> str:
-    kinds = " and ".join(KIND_WORDS[kind] for kind in profile.kinds)
+    kinds = " and ".join(KIND_WORDS[kind].word for kind in profile.kinds)
     return dotted((kinds, profile.format + (f" v{profile.version}" if profile.version else "")))
 
 
@@ -52,8 +52,8 @@ def status_bar(status: Status, roots: Sequence[Path]) -> dict[str, Any]:
     elif len(active) == 1:
         text = set_label(active[0], [path.parent for path in _named_in_label(active[0])])
     else:
-        text = dotted(dict.fromkeys(KIND_WORDS[each.kind] for each in active)) or "No profile"
-    lines = [f"{KIND_WORDS[each.kind]}: {set_label(each, roots)}" for each in active]
+        text = dotted(dict.fromkeys(KIND_WORDS[each.kind].word for each in active)) or "No profile"
+    lines = [f"{KIND_WORDS[each.kind].word}: {set_label(each, roots)}" for each in active]
     lines = _capped(lines) + _capped([printable(str(problem)) for problem in status.problems])
     return {
         "state": status.state,
@@ -77,7 +77,7 @@ def summary_page(status: Status, summaries: Sequence[SetSummary], roots: Sequenc
     page = ["# Profile summary"]
     for summary in summaries:
         if each := sets.get(summary.id):
-            title = (f"{KIND_WORDS[summary.kind].capitalize()}: ", Name(set_label(each, roots)))
+            title = (f"{KIND_WORDS[summary.kind].word.capitalize()}: ", Name(set_label(each, roots)))
             figures = [f"| {label} | {figure:,} |" for label, figure in summary.figures]
             page += [f"## {inline(title)}", inline((set_remarks(each, roots),))]
             page.append("\n".join(["| figure | value |", "|---|--:|", *figures]))

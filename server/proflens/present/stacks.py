@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from profcore.place.base import Stack, StackFrame
-from profcore.profiles.sniff import Kind
+from profcore.kinds.formats import KindName
+from proflens.present.kinds import STACK_KINDS
 from proflens.present.names import brief
 from proflens.present.numbers import counted, percent, size
 from proflens.present.plain import dotted, printable
-
-STACK_KINDS: dict[Kind, str] = {"sample": "Samples", "heap": "Allocated bytes"}
 
 # A frame thinner than this share is under a pixel even when zoomed in tenfold.
 _THINNEST = 1 / 20_000
@@ -46,7 +45,7 @@ class Flame:
         self.cold += stack.weight * stack.cold
 
     def to_json(
-        self, kind: str, total: int, moves: Mapping[Path, Mapping[int, int]]
+        self, kind: KindName, total: int, moves: Mapping[Path, Mapping[int, int]]
     ) -> dict[str, Any]:
         """`moves` has where the lines of edited files went."""
         name, path, line = self.frame
@@ -59,13 +58,13 @@ class Flame:
             "label": printable(brief(name)),
             "value": self.value,
             "detail": self._detail(kind, total),
-            **({"cold": self.cold / self.value} if kind == "heap" else {}),
+            **({"cold": self.cold / self.value} if STACK_KINDS[kind].has_cold else {}),
             **({"path": str(path), "line": line} if path and line else {}),
             "children": [child.to_json(kind, total, moves) for child in shown],
         }
 
-    def _detail(self, kind: str, total: int) -> str:
-        amount = size(self.value) if kind == "heap" else counted(self.value, "sample")
+    def _detail(self, kind: KindName, total: int) -> str:
+        amount = STACK_KINDS[kind].amount(self.value)
         cold = "all" if self.cold == self.value else size(self.cold)
         return dotted((amount, percent(self.value / total), f"{cold} cold" if self.cold else None))
 

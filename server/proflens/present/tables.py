@@ -9,7 +9,8 @@ from profcore.workspace.status import Status
 from proflens.present.names import clipped
 from proflens.present.plain import printable
 from proflens.present.ranks import Rank
-from proflens.present.sets import KIND_WORDS, profile_description, set_label, set_remarks
+from proflens.present.kinds import KIND_WORDS
+from proflens.present.sets import profile_description, set_label, set_remarks
 from proflens.present.terminal import Cell, Terminal
 from proflens.present.trees import finding
 
@@ -30,7 +31,7 @@ def status_tables(status: Status, terminal: Terminal) -> Iterator[str]:
     sets = [
         [
             ("active", "good") if each.active else ("unused", "faint"),
-            (KIND_WORDS[each.kind], ""),
+            (KIND_WORDS[each.kind].word, ""),
             (f"{set_label(each, roots)} {set_remarks(each, roots)}".rstrip(), ""),
             (f"--set {printable(shlex.quote(each.id))}", "faint"),
         ]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from profcore.problems import Problem
-from profcore.workspace.flags import BUILD_FLAGS
+from profcore.workspace.codes import BUILD_FLAGS
 from profcore.workspace.status import ProfileStatus, SetStatus, Status
 from proflens.present.names import clipped
 from proflens.present.plain import dotted, explained, printable, relative

@@ -14,8 +14,9 @@ from typing import Any, TypeVar, overload
 from profcore.workspace.status import Status
 from proflens.worker import WORKER_MODULE
 from proflens.worker.failures import WorkerStopped
+from proflens.worker.listening import listen
 from proflens.worker.messages import Call, Cancel, Loaded, Poll, Reply, Setup
-from proflens.worker.pipes import Child
+from profcore.processes import Child
 
 Result = TypeVar("Result")
 
@@ -97,7 +98,7 @@ class Worker:
 
     def _adopt(self, child: Child) -> None:
         self._child, self._born = child, time.monotonic()
-        child.listen(self._receive, self._ended)
+        listen(child, self._receive, self._ended)
 
     def _start(self) -> None:
         self.stop()

@@ -12,10 +12,11 @@ from pathlib import Path
 
 from profcore.errors import ProfileError
 from profcore.problems import Problem
-from profcore.profiles.inputs import WeightedInput
+from profcore.merging.inputs import WeightedInput
 from profcore.wire.atomic import draft_path
 from proflens.worker.failures import WorkerStopped, as_profile_error
-from proflens.worker.pipes import Child, Parent
+from proflens.worker.listening import listen
+from profcore.processes import Child, Parent
 
 _PROGRESS_SECONDS = 0.1
 
@@ -54,7 +55,7 @@ async def merge_apart(order: MergeOrder, progress: Callable[[int, int], None]) -
     child = Child(__name__)
     try:
         child.send(order)
-        child.listen(receive, ended)
+        listen(child, receive, ended)
         return await outcome
     finally:
         child.kill()
@@ -62,9 +63,10 @@ async def merge_apart(order: MergeOrder, progress: Callable[[int, int], None]) -
 
 
 def main() -> None:
-    from profcore.profiles.job import MergeOptions, merge_files
+    from profcore.kinds.options import MergeOptions
+    from profcore.merging.run import merge_files
 
-    parent = Parent()
+    parent = Parent.on_standard_streams()
     order: MergeOrder = parent.receive()
     parent.tidy = lambda: _remove_draft(order.output, os.getpid())
     due = 0.0

@@ -12,7 +12,7 @@ from profcore.errors import FileChanged
 from profcore.workspace import Status, Workspace
 from proflens.worker.failures import as_profile_error
 from proflens.worker.messages import Call, Cancel, Loaded, Poll, Reply, Setup
-from proflens.worker.pipes import Parent
+from profcore.processes import Parent
 
 _POLL_SECONDS = 0.7
 _REST_PER_POLL = 4  # Watching a huge tree may take a fifth of a core, and no more.
@@ -113,4 +113,4 @@ class Loop:
 
 
 def main() -> None:
-    Loop(Parent()).run()
+    Loop(Parent.on_standard_streams()).run()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pytest
 
 import profcore
-from profcore.profiles import cluster as merging
+from profcore.merging import cluster as merging
 from tests.support.merging import call, mixed_inputs, write_counts, write_many_counts
 from tests.support.tools import REPOSITORY
 

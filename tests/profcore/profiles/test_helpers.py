@@ -8,7 +8,7 @@ import pytest
 
 import profcore
 from profcore.profiles import helpers, shares
-from profcore.profiles.plan import plan_merge
+from profcore.merging.plan import plan_merge
 from tests.support.merging import FRONT_END, IR, TEMPORAL, mixed_inputs, shared_runs, write_counts
 
 

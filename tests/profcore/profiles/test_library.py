@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 import profcore
-from profcore.profiles.binaries import QUICK_SEARCH_STEPS
-from profcore.profiles.sniff import ProfileInfo
+from profcore.binary.locate import QUICK_SEARCH_STEPS
+from profcore.kinds.formats import ProfileInfo
 from tests.support.damage import damaged
 from tests.support.merging import blocks_in, counts_in, shared_heap_runs, shared_runs, write_counts
 

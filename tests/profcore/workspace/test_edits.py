@@ -5,7 +5,7 @@ import time
 import pytest
 
 from profcore.workspace import Workspace
-from profcore.workspace.edits import follow
+from profcore.source.edits import follow
 from tests.support.builds import run_counted
 from tests.support.tools import run
 from tests.support.workspaces import (

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from profcore.workspace.globs import matcher
+from profcore.wire.globs import matcher
 from tests.support.workspaces import (
     LOOP_BODY,
     annotate,

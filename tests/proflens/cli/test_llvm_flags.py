@@ -4,7 +4,7 @@ from dataclasses import fields
 import pytest
 
 from profcore import HeapOptions, InstrOptions, SampleOptions
-from profcore.profiles.options import MergeOptions
+from profcore.kinds.options import MergeOptions
 from proflens.cli.merge_flags import MERGE
 from proflens.cli.show_flags import SHOW
 from proflens.present.show import heap, instr, sample

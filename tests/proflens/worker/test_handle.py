@@ -9,7 +9,7 @@ from proflens.worker import WORKER_MODULE
 from proflens.worker.failures import InternalError, WorkerStopped
 from proflens.worker.handle import Worker
 from proflens.worker.messages import Setup
-from proflens.worker.pipes import Child
+from profcore.processes import Child
 from tests.support import worker_jobs as jobs
 from tests.support.editor import until
 

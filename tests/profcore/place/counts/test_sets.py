@@ -5,7 +5,7 @@ from itertools import permutations
 import pytest
 
 from profcore.place.counts.matching import matching_binaries
-from profcore.profiles.read import read
+from profcore.kinds.read import read
 from tests.support.builds import run_counted
 from tests.support.counting import build, build_and_run, merged, opened, pairing, placed, write
 

@@ -1,0 +1,64 @@
+"""Counts: instrumentation profiles, from the front end or from IR."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
+
+from profcore.kinds.base import Encoded, Kind, Merger
+
+if TYPE_CHECKING:
+    from profcore.binary import Binary
+    from profcore.heap.classify import Thresholds
+    from profcore.instr.model import InstrProfile
+    from profcore.kinds.options import WriteOptions
+    from profcore.kinds.read import Profile
+    from profcore.place.base import Pairing, Placer, Sources
+
+
+class Counts(Kind["InstrProfile"]):
+    name = "instr"
+    noun = "counts"
+    container = "profdata"
+    # llvm-profdata writes an indexed file for --binary and --extbinary alike.
+    written_formats = ("indexed", "text", "binary", "extbinary")
+    in_brief_report = True
+
+    def build_ids(self, profile: InstrProfile) -> Collection[bytes]:
+        return profile.binary_ids
+
+    def match(self, profile: InstrProfile, binaries: Sequence[Binary]) -> tuple[Binary, ...]:
+        from profcore.place.counts.matching import matching_binaries
+
+        return matching_binaries(profile, binaries)
+
+    def source_paths(self, binary: Binary) -> Collection[str]:
+        if binary.has_coverage:
+            return binary.coverage.source_files()
+        return super().source_paths(binary)
+
+    def placer(
+        self, pairings: Sequence[Pairing[InstrProfile]], sources: Sources, thresholds: Thresholds
+    ) -> Placer:
+        from profcore.place.counts.placer import CountsPlacer
+
+        return CountsPlacer(pairings, sources)
+
+    def summary(self, profile: InstrProfile, thresholds: Thresholds) -> dict[str, int]:
+        summary = profile.summary()
+        return {
+            "Functions": summary.functions,
+            "Counters": summary.counters,
+            "Total count": summary.total,
+            "Largest count": summary.max_count,
+        }
+
+    def merger(self, options: WriteOptions) -> Merger[InstrProfile]:
+        from profcore.instr import merge
+
+        return merge.Merger(options.instr.max_traces)
+
+    def encode(self, profile: Profile, options: WriteOptions) -> Encoded:
+        from profcore.kinds.profdata import encode
+
+        return encode(profile, options)

@@ -1,0 +1,239 @@
+"""Raw counts (.profraw): find the binary that wrote each run, and add up the runs of a build."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING
+
+from profcore.binary import Binary
+from profcore.binary.locate import BinaryFinder
+from profcore.errors import ProfileError
+from profcore.instr.model import InstrProfile
+from profcore.instr.raw.parts import RawPart, find_parts, scan
+from profcore.kinds.instr import Counts
+from profcore.kinds.pools import pools_from_before
+from profcore.kinds.raw import Binaries, Builds, RawFormat, RunGroup
+from profcore.problems import Problem
+from profcore.processes import usable_cores
+from profcore.store import Key
+from profcore.wire.cursor import Cursor
+from profcore.wire.files import COPY_SLACK_NS, InputFile, MappedSpans
+from profcore.wire.names import md5_64, read_name_chunks
+
+if TYPE_CHECKING:
+    from profcore.instr.merge import Merger
+    from profcore.instr.raw import RunSum
+
+# A fork takes as much memory again, so it must save a wait that would be felt: a quarter second.
+MIN_BYTES_PER_PROCESS = 256 << 20
+
+# Runs of one build add up as arrays. They differ in size only if they have value profiles.
+_SAME_LAYOUT_SECONDS_PER_MB = 0.0005
+_VALUES_SECONDS_PER_MB = 0.003
+_FILES_SAMPLED = 8
+_PAGE = 4096
+
+
+class RawCounts(RawFormat[list[RawPart], InstrProfile]):
+    """A file has a part for each instrumented module: the program, and its shared libraries."""
+
+    def read(self, file: InputFile, finder: BinaryFinder, cores: int) -> InstrProfile:
+        from profcore.instr.raw.profile import read
+
+        return read(file, partial(_with_records_from, finder))
+
+    def scan(self, file: InputFile) -> list[RawPart]:
+        return scan(file)
+
+    def group(
+        self, runs: Sequence[list[RawPart]], builds: Builds
+    ) -> Iterator[RunGroup[InstrProfile]]:
+        instrumented = tuple(binary for binary in builds.all if binary.has_counters)
+        current: dict[Binaries, list[RawPart]] = defaultdict(list)
+        for parts in _by_layout(part for run in runs for part in run):
+            first = parts[0]
+            if by_id := next(filter(None, map(builds.by_id.get, first.binary_ids)), None):
+                current[(by_id,)] += parts
+                continue
+            key = Key("exact binaries", (first.file, *instrumented), first)
+            exact = builds.attempt(key, partial(_exact_binaries, first, instrumented), ())
+            older: list[RawPart] = []
+            for part in parts:
+                (current[exact] if _ran_after_linking(part, exact) else older).append(part)
+            if older:
+                key = key._replace(name="closest binaries")
+                closest = builds.attempt(key, partial(_closest_binaries, first, instrumented), ())
+                yield _group(older, exact or closest, builds, older_build=True)
+        for binaries, parts in current.items():
+            builds.problems += pools_from_before(binaries[0], (part.file for part in parts))
+            yield _group(parts, binaries, builds, older_build=False)
+
+    def add_quickly(self, merger: Merger, file: InputFile, weight: int) -> bool:
+        return merger.add_if_same_layout(file, weight)
+
+    def quick_seconds_per_mb(self, files: Sequence[tuple[str, int]]) -> float | None:
+        sample = files[:: 1 + len(files) // _FILES_SAMPLED]
+        if 2 * len({_outline(path) for path, _ in sample}) > len(sample):
+            return None
+        has_values = len({size for _, size in files}) > 1
+        return _VALUES_SECONDS_PER_MB if has_values else _SAME_LAYOUT_SECONDS_PER_MB
+
+
+FORMAT = RawCounts()
+
+
+def _group(
+    parts: list[RawPart], binaries: Binaries, builds: Builds, *, older_build: bool
+) -> RunGroup[InstrProfile]:
+    files, build_ids = [part.file for part in parts], frozenset(parts[0].binary_ids)
+    if not binaries:
+        builds.report_unpaired(files, build_ids)
+
+    def add_up() -> list[InstrProfile]:
+        sums = (_sum_of(same, binaries[0], builds) for same in _by_layout(parts))
+        return [total for total in sums if total is not None]
+
+    return RunGroup(files, binaries, build_ids, add_up, older_build and bool(binaries))
+
+
+def _by_layout(parts: Iterable[RawPart]) -> Iterable[list[RawPart]]:
+    layouts = defaultdict(list)
+    for part in parts:
+        layouts[part.layout].append(part)
+    return layouts.values()
+
+
+def _outline(path: str) -> object:
+    try:
+        return next(find_parts(InputFile.at(path))).outline
+    except ProfileError:  # Merging the file will report this.
+        return None
+
+
+# Runs that name no build in the workspace.
+
+
+def _exact_binaries(part: RawPart, binaries: Binaries) -> Binaries:
+    """The binaries with exactly this run's records, among those that no build id rules out."""
+    return tuple(
+        binary
+        for binary in binaries
+        if not (part.binary_ids and binary.writes_build_id)
+        and (records := binary.section("__llvm_prf_data"))
+        and part.written_by(records)
+    )
+
+
+def _ran_after_linking(part: RawPart, binaries: Binaries) -> bool:
+    """Without a build id, only time tells this build from an earlier one with equal records."""
+    return any(part.file.mtime_ns + COPY_SLACK_NS >= binary.file.mtime_ns for binary in binaries)
+
+
+def _closest_binaries(part: RawPart, binaries: Binaries) -> Binaries:
+    """The binaries most like the one that wrote this run, which has been rebuilt or deleted.
+
+    Test programs share most of their functions, so it is not enough to match some.
+    """
+    from profcore.instr.raw import add_runs
+
+    if part.needs_binary:
+        return ()
+    profile = add_runs([part])
+    in_run = set(profile.guids())
+    likeness = {}
+    for binary in binaries:
+        in_binary = _guids(binary)
+        likeness[binary] = len(in_run & in_binary), -len(in_binary - in_run)
+    best = max(likeness.values(), default=(0, 0))
+    return Counts().match(profile, [b for b in binaries if likeness[b] == best and best[0]])
+
+
+def _guids(binary: Binary) -> set[int]:
+    with suppress(ProfileError):  # One damaged binary must not leave the others without runs.
+        chunks = read_name_chunks(Cursor(binary.section("__llvm_prf_names") or b""))
+        return {md5_64(name) for chunk in chunks for name in chunk}
+    return set()
+
+
+# Adding up.
+
+
+@dataclass
+class _RunningSum:
+    """It is kept from one snapshot to the next, so that one more run costs only its own time."""
+
+    total: RunSum | None = None
+    added: set[tuple[RawPart, MappedSpans | None]] = field(default_factory=set)
+
+
+def _sum_of(parts: list[RawPart], binary: Binary, builds: Builds) -> RunSum | None:
+    """`parts` have one layout. One that cannot be read is left out, with a problem."""
+    # Checksums come first: counters that change while we read them then cause another load.
+    states = {part: _mapped_counters(part, binary) for part in parts}
+    builds.watched.update(filter(None, states.values()))
+    running = builds.store.get(
+        Key("sum of runs", (binary,), parts[0].layout),
+        _RunningSum,
+        size=4 * _size_of(parts[0]),
+        is_current=lambda running: running.added <= states.items(),
+    )
+
+    def add(batch: list[RawPart]) -> Iterator[Problem]:
+        """A batch with a bad run in it is halved, until that run is alone."""
+        from profcore.instr.raw import add_runs
+
+        processes = min(usable_cores(), sum(map(_size_of, batch)) // MIN_BYTES_PER_PROCESS)
+        try:
+            whole = [_with_records(part, binary) for part in batch]
+            running.total = add_runs(whole, running.total, processes)
+            running.added.update((part, states[part]) for part in batch)
+        except ProfileError as error:
+            if len(batch) == 1:
+                yield error.problem
+            else:
+                yield from add(batch[: len(batch) // 2])
+                yield from add(batch[len(batch) // 2 :])
+
+    if new := [part for part, state in states.items() if (part, state) not in running.added]:
+        builds.problems += add(new)
+    return running.total
+
+
+def _size_of(part: RawPart) -> int:
+    return part.sections["values"].stop - part.sections["records"].start
+
+
+def _mapped_counters(part: RawPart, binary: Binary) -> MappedSpans | None:
+    """Under `%c`, a running program counts straight into its file through a memory map.
+
+    Apple's runtime pads the counters to a page for that. The others need a build that relocates
+    them: see `mmapForContinuousMode` in InstrProfilingFile.c.
+    """
+    counters = part.sections["counters"]
+    with suppress(ProfileError):  # Adding the run will report this.
+        if counters.start % _PAGE == 0 or binary.may_relocate_counters:
+            return MappedSpans.of(part.file, [counters, part.sections["bitmap"]])
+    return None
+
+
+# Runs that hold only counters, and left their records in the binary (-profile-correlate).
+
+
+def _with_records(part: RawPart, binary: Binary) -> RawPart:
+    if not part.needs_binary:
+        return part
+    from profcore.symbolize.correlate import correlate
+
+    return correlate(part, binary)
+
+
+def _with_records_from(finder: BinaryFinder, part: RawPart) -> RawPart:
+    for binary in finder.modules(part.binary_ids):
+        # With no build id to go by, we take the user's word.
+        if binary.build_id in part.binary_ids or not (binary.build_id and part.binary_ids):
+            return _with_records(part, binary)
+    raise part.binary_needed()

@@ -1,0 +1,64 @@
+"""Samples: profiles for AutoFDO, counted by line offset within each function."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from profcore.kinds.base import Encoded, Kind, Merger
+from profcore.kinds.codes import UNUSED_OPTION
+
+if TYPE_CHECKING:
+    from profcore.binary import Binary
+    from profcore.heap.classify import Thresholds
+    from profcore.kinds.options import WriteOptions
+    from profcore.kinds.read import Profile
+    from profcore.place.base import Pairing, Placer, Sources
+    from profcore.sample.profile import SampleProfile
+
+
+class Samples(Kind["SampleProfile"]):
+    name = "sample"
+    noun = "samples"
+    container = "afdo"
+    written_formats = ("extbinary", "binary", "text")
+
+    def match(self, profile: SampleProfile, binaries: Sequence[Binary]) -> tuple[Binary, ...]:
+        from profcore.place.samples.matching import matching_binaries
+
+        return matching_binaries(profile, binaries)
+
+    def placer(
+        self, pairings: Sequence[Pairing[SampleProfile]], sources: Sources, thresholds: Thresholds
+    ) -> Placer:
+        from profcore.place.samples.placer import SamplesPlacer
+
+        return SamplesPlacer(pairings, sources)
+
+    def summary(self, profile: SampleProfile, thresholds: Thresholds) -> dict[str, int]:
+        summary = profile.summary
+        return {
+            "Functions": summary.functions,
+            "Total samples": summary.total,
+            "Largest count": summary.max_count,
+        }
+
+    def merger(self, options: WriteOptions) -> Merger[SampleProfile]:
+        from profcore.sample import merge
+
+        return merge.Merger()
+
+    def check_options(self, options: WriteOptions) -> None:
+        """Samples allow every option."""
+
+    def encode(self, profile: Profile, options: WriteOptions) -> Encoded:
+        from profcore.sample import formats
+        from profcore.sample.options import SampleOptions
+
+        assert profile.sample is not None
+        format, chosen = options.format or "extbinary", options.sample or SampleOptions()
+        chunks, problems = formats.write(profile.sample, format, chosen)
+        if format != "extbinary" and (chosen.use_md5 or chosen.compress):
+            message = "--use-md5 and --compress-all-sections have no effect without --extbinary"
+            problems.insert(0, UNUSED_OPTION.problem(None, message))
+        return chunks, problems

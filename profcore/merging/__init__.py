@@ -1,0 +1,1 @@
+"""From input files to one output file, as `llvm-profdata merge` does."""

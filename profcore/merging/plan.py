@@ -1,0 +1,87 @@
+"""Decide which files a merge takes, from their first bytes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from profcore.errors import EmptyFile, IncompatibleProfiles, ProfileError, UnknownFormat
+from profcore.problems import Problem, listed
+from profcore.kinds import KINDS
+from profcore.kinds.formats import KindName, ProfileInfo, identify
+from profcore.merging import codes
+from profcore.merging.duplicates import repeats, without_earlier_merges
+from profcore.merging.inputs import MergeInput, WeightedInput, files_of
+from profcore.wire.folders import PROFILE_NAME
+from profcore.wire.files import InputFile
+
+_DRAFT_SUFFIX = ".draft"  # What a killed merge leaves.
+
+
+class Plan(NamedTuple):
+    inputs: list[MergeInput]
+    failures: list[ProfileError]
+    problems: list[Problem]
+
+
+def plan_merge(given: Iterable[WeightedInput], kind: KindName | None, output: Path | None) -> Plan:
+    plan = Plan([], [], [])
+    not_profiles: list[str] = []
+    infos: dict[ProfileInfo, ProfileInfo] = {}
+    for path, weight, in_folder in files_of(given):
+        name = os.path.basename(path)
+        if in_folder and name.endswith(_DRAFT_SUFFIX):
+            not_profiles.append(path)
+            continue
+        try:
+            file = InputFile.at(path)
+            info = _identify(file, kind)
+            plan.inputs.append(
+                MergeInput(path, weight, in_folder, infos.setdefault(info, info), file.size)
+            )
+        except (EmptyFile, UnknownFormat) as error:
+            if in_folder and not PROFILE_NAME.fullmatch(name):
+                not_profiles.append(path)
+            elif isinstance(error, EmptyFile):  # A killed process: llvm-profdata goes on, too.
+                plan.problems.append(error.problem)
+            else:
+                plan.failures.append(error.with_traceback(None))
+        except ProfileError as error:
+            plan.failures.append(error.with_traceback(None))
+    if not_profiles:
+        message = f"left out what is not a profile: {listed(not_profiles)}"
+        plan.problems.append(codes.NOT_PROFILES.problem(None, message))
+    if any(each.in_folder for each in plan.inputs):
+        plan.inputs[:], left_out = without_earlier_merges(plan.inputs, output)
+        plan.problems.extend((*left_out, *repeats(plan.inputs)))
+    _check_kinds_mix(plan.inputs)
+    return plan
+
+
+def _identify(file: InputFile, kind: KindName | None) -> ProfileInfo:
+    if not file.size and file.path.suffix == ".proftext":  # Text with no records.
+        return ProfileInfo(("instr",), "text", None)
+    info = identify(file)
+    held = KINDS[info.kinds[0]]
+    if kind and KINDS[kind].container != held.container:  # --instr covers heap data too.
+        raise IncompatibleProfiles(
+            f"holds {held.noun}, not {KINDS[kind].noun}",
+            file.path,
+            remedy="Leave out --instr and --sample: the file's bytes tell its kind.",
+        )
+    return info
+
+
+def _check_kinds_mix(inputs: Sequence[MergeInput]) -> None:
+    examples = {each.info.kinds[0]: each.path for each in reversed(inputs)}
+    present = [kind for name, kind in KINDS.items() if name in examples]
+    for one, other in pairwise(present):
+        if one.container != other.container:
+            raise IncompatibleProfiles(
+                f"holds {other.noun}, but {examples[one.name]} holds {one.noun}, "
+                "and no file can hold both",
+                Path(examples[other.name]),
+            )

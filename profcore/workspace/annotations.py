@@ -1,0 +1,151 @@
+"""A file's numbers on the text that was compiled, ready to be carried to any later text."""
+
+from __future__ import annotations
+
+import pickle
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from operator import attrgetter
+from pathlib import Path
+from typing import TypeVar
+
+from profcore.kinds.formats import KindName
+from profcore.place.base import Placement
+from profcore.problems import Problem
+from profcore.report.model import (
+    Caller,
+    FileReport,
+    FunctionReport,
+    HeapSite,
+    LineReport,
+    SourceState,
+)
+from profcore.wire.bulk import collector_paused
+from profcore.source.edits import comparable, follow
+
+_BY_DOUBT: tuple[SourceState, ...] = ("verified", "assumed", "changed")
+_Calling = TypeVar("_Calling", HeapSite, Caller)
+
+
+@dataclass(frozen=True)
+class KindAnnotations:
+    """One kind's numbers. Each kind has its own build, so each has its own text."""
+
+    kind: KindName
+    text: str
+    state: SourceState
+    placement: Placement
+
+
+@dataclass(frozen=True)
+class FileAnnotations:
+    path: Path
+    real_path: Path  # Without symlinks, as placers name it.
+    kinds: tuple[KindAnnotations, ...] = ()
+    problems: tuple[Problem, ...] = ()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """It goes to the cache and to the editor's process, and is pickled once for both."""
+        return _unpickled, (self._pickled,)
+
+    @cached_property
+    def _pickled(self) -> bytes:
+        with collector_paused():
+            return pickle.dumps((self.path, self.real_path, self.kinds, self.problems))
+
+    def on(self, text: str) -> FileReport:
+        """The report for `text`: numbers follow their lines, and an edited line has none."""
+        placements, states = [], set()
+        moves: dict[str, dict[int, int]] = {}
+        for each in self.kinds:
+            if each.text == text or comparable(each.text) == comparable(text):
+                placements.append(each.placement)
+                states.add(each.state)
+            else:
+                if each.text not in moves:
+                    moves[each.text] = follow(each.text, text)
+                placements.append(_moved(each.placement, self.real_path, moves[each.text]))
+                states.add("changed")
+        problems = [problem for placement in placements for problem in placement.problems]
+        return FileReport(
+            self.path,
+            max(states, key=_BY_DOUBT.index, default=None),
+            _joined_lines(placements),
+            _joined_functions(placements),
+            tuple(dict.fromkeys((*problems, *self.problems))),
+        )
+
+    def moves(self, kind: KindName, text: str) -> dict[int, int]:
+        """Where the lines that one kind's stacks name are in `text`."""
+        return follow(next((each.text for each in self.kinds if each.kind == kind), text), text)
+
+
+def _unpickled(pickled: bytes) -> FileAnnotations:
+    with collector_paused():
+        annotations = FileAnnotations(*pickle.loads(pickled))
+    vars(annotations)["_pickled"] = pickled
+    return annotations
+
+
+def _moved(placement: Placement, path: Path, moves: Mapping[int, int]) -> Placement:
+    def with_moved_callers(node: _Calling) -> _Calling:
+        callers = (
+            replace(caller, line=moves.get(caller.line or 0)) if caller.path == path else caller
+            for caller in map(with_moved_callers, node.callers)
+        )
+        return replace(node, callers=tuple(callers))
+
+    def moved_line(old: LineReport) -> LineReport:
+        heap = old.heap and replace(old.heap, sites=tuple(map(with_moved_callers, old.heap.sites)))
+        return LineReport(moves[old.line], old.counts, old.samples, heap)
+
+    return Placement(
+        [moved_line(line) for line in placement.lines if line.line in moves],
+        [replace(f, line=moves[f.line]) for f in placement.functions if f.line in moves],
+        [
+            replace(problem, line=moves.get(problem.line or 0)) if problem.path == path else problem
+            for problem in placement.problems
+        ],
+    )
+
+
+def _joined_lines(placements: Sequence[Placement]) -> tuple[LineReport, ...]:
+    if len(placements) == 1:
+        return tuple(sorted(placements[0].lines, key=attrgetter("line")))
+    lines: dict[int, LineReport] = {}
+    for placement in placements:
+        for new in placement.lines:
+            if old := lines.get(new.line):
+                new = LineReport(
+                    new.line,
+                    old.counts or new.counts,
+                    old.samples or new.samples,
+                    old.heap or new.heap,
+                )
+            lines[new.line] = new
+    return tuple(lines[number] for number in sorted(lines))
+
+
+def _joined_functions(placements: Iterable[Placement]) -> tuple[FunctionReport, ...]:
+    by_line: dict[int, list[FunctionReport]] = defaultdict(list)
+    for placement in placements:
+        for function in placement.functions:
+            by_line[function.line].append(function)
+    return tuple(f for line in sorted(by_line) for f in _joined_on_one_line(by_line[line]))
+
+
+def _joined_on_one_line(functions: list[FunctionReport]) -> list[FunctionReport]:
+    """Kinds may name a template differently, so a line's only function is joined by place."""
+    joined = [function for function in functions if function.counts]
+    sampled = [function for function in functions if not function.counts]
+    alone = len(joined) == len(sampled) == 1
+    for function in sampled:
+        for index, counted in enumerate(joined):
+            if not counted.samples and (alone or counted.name == function.name):
+                joined[index] = replace(counted, samples=function.samples)
+                break
+        else:
+            joined.append(function)
+    return joined

@@ -1,0 +1,92 @@
+"""Open what discovery found. A file that has turned bad keeps its last good content."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from profcore.binary import Binary
+from profcore.binary.locate import fullest_copy
+from profcore.errors import ProfileError, with_error_path
+from profcore.kinds.formats import KindName, ProfileInfo, format_of
+from profcore.kinds.raw import Builds
+from profcore.merging.duplicates import copied_runs
+from profcore.problems import Problem
+from profcore.store import Key, Store
+from profcore.wire.files import InputFile
+from profcore.workspace.codes import LAST_GOOD_VIEW
+from profcore.workspace.discovery import Found
+from profcore.workspace.last_good import LastGood
+
+
+class OpenProfile(NamedTuple):
+    file: InputFile
+    info: ProfileInfo
+    named: bool
+    contents: dict[KindName, Any]  # A profile, or for a raw file what its format's `scan` gave.
+
+
+class OpenFiles:
+    def __init__(self, found: Sequence[Found], store: Store, last_good: LastGood) -> None:
+        self.profiles: list[OpenProfile] = []
+        self.binaries: list[Binary] = []  # Every copy of every build.
+        self.held: set[Path] = set()  # The files whose last good content is shown.
+        distinct, self.problems = _without_copies(found, store)
+        before, last_good.files = last_good.files, {}
+        for each in distinct:
+            path = each.file.path
+            if isinstance(opened := _open(each, store), Problem):
+                self.problems.append(opened)
+                if path not in before:
+                    continue
+                message = "the numbers shown are from before this file changed"
+                self.problems.append(LAST_GOOD_VIEW.problem(path, message))
+                self.held.add(path)
+                opened = before[path]
+            last_good.files[path] = opened
+            if isinstance(opened, Binary):
+                self.binaries += opened.slices
+            elif isinstance(opened, OpenProfile):
+                self.profiles.append(opened)
+        self.builds = _builds(self.binaries, {each.file.path for each in distinct if each.named}, store)
+
+
+def _without_copies(found: Sequence[Found], store: Store) -> tuple[list[Found], list[Problem]]:
+    """Leave out hard links and copied runs. Of two, one that a setting names is kept."""
+    links: dict[object, Found] = {}
+    for each in sorted(found, key=lambda each: not each.named):
+        file = each.file
+        links.setdefault((file.node or file.path, file.size, file.ctime_ns), each)
+    copies, problems = copied_runs([each.file for each in links.values() if _is_run(each)], store)
+    kept = {each.file for each in links.values()} - copies
+    return [each for each in found if each.file in kept], problems
+
+
+def _is_run(found: Found) -> bool:
+    return isinstance(found.content, ProfileInfo) and format_of(found.content).is_raw
+
+
+def _open(found: Found, store: Store) -> OpenProfile | Binary | Problem:
+    file, info, named = found
+    if not isinstance(info, ProfileInfo):
+        return info
+
+    def read() -> dict[KindName, Any]:
+        formats = (format_of(info, kind) for kind in info.kinds)
+        with with_error_path(file.path):
+            return {f.kind: f.raw.scan(file) if f.is_raw else f.read(file) for f in formats}
+
+    try:
+        return OpenProfile(file, info, named, store.get(Key("profile", (file,)), read))
+    except ProfileError as error:
+        return error.problem
+
+
+def _builds(binaries: Iterable[Binary], named: set[Path], store: Store) -> Builds:
+    copies = defaultdict(list)
+    for binary in sorted(binaries, key=lambda b: (b.path not in named, -b.file.mtime_ns, b.path)):
+        copies[binary.build_id or binary].append(binary)
+    builds = {fullest_copy(same): same[0].path in named for same in copies.values()}
+    return Builds(tuple(builds), tuple(b for b, is_named in builds.items() if is_named), store)
