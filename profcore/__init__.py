@@ -56,9 +56,9 @@ __all__ = [
 if TYPE_CHECKING:
     from profcore.heap.options import HeapOptions
     from profcore.instr.trim import InstrOptions
+    from profcore.kinds.read import Profile, read
     from profcore.merging.inputs import WeightedInput
     from profcore.merging.run import merge
-    from profcore.kinds.read import Profile, read
     from profcore.merging.write import write
     from profcore.report.model import FileReport
     from profcore.sample.options import SampleOptions

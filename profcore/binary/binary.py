@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 from profcore.binary import elf, macho, pe
 from profcore.binary.debug_files import DebugFiles
-from profcore.store import Store
 from profcore.binary.image import Image, Linkage, Segment, Symbol
 from profcore.errors import with_error_path
+from profcore.store import Store
 from profcore.wire.files import InputFile
 from profcore.wire.names import decode_name, encode_name
 
@@ -81,7 +81,10 @@ class Binary:
         """One binary for each architecture. A thin file is its own only slice."""
         if len(self._images) == 1:
             return (self,)
-        return tuple(Binary([image], self.store, self.debug_files, self._debug_images) for image in self._images)
+        return tuple(
+            Binary([image], self.store, self.debug_files, self._debug_images)
+            for image in self._images
+        )
 
     def with_debug_file(self, other: Binary) -> Binary:
         """This binary, with the debug information of `other`, which has the same build id."""

@@ -23,11 +23,11 @@ from profcore.binary.image import (
     whole_entries,
 )
 from profcore.errors import MalformedFile, with_error_path
+from profcore.store import Key, Store
 from profcore.wire.compression import inflate, unzstd
 from profcore.wire.cursor import Cursor
 from profcore.wire.files import InputFile
 from profcore.wire.names import encode_name
-from profcore.store import Key, Store
 
 MAGIC = b"\x7fELF"
 
@@ -52,7 +52,10 @@ class Layout(NamedTuple):
 
 
 # By the size of a pointer.
-LAYOUTS = {4: Layout("IIIBxH", (0, 3, 4, 1, 2), "II4x"), 8: Layout("IBxHQQ", (0, 1, 2, 3, 4), "I4xQ8x")}
+LAYOUTS = {
+    4: Layout("IIIBxH", (0, 3, 4, 1, 2), "II4x"),
+    8: Layout("IBxHQQ", (0, 1, 2, 3, 4), "I4xQ8x"),
+}
 
 
 def is_program(head: bytes) -> bool:

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
-
-from functools import partial
+from typing import NamedTuple
 
 from profcore.binary.binary import Binary, open_binary
 from profcore.errors import BinaryNeeded, ProfileError

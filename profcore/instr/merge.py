@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from profcore.errors import IncompatibleProfiles, ProfileError, with_error_path
+from profcore.errors import IncompatibleProfiles, with_error_path
 from profcore.instr.addition import add_alike, add_tables, settle, weighted
 from profcore.instr.arrays import Ragged, peak
 from profcore.instr.codes import COUNTER_OVERFLOW, RECORD_MISMATCH

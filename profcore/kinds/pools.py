@@ -13,9 +13,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from profcore.binary import Binary
+from profcore.kinds.codes import POOL_PREDATES_BUILD
 from profcore.problems import Problem
 from profcore.wire.files import InputFile
-from profcore.kinds.codes import POOL_PREDATES_BUILD
 
 _POOL_NAME = re.compile(r"\d{8,20}_\d")
 _AT_FDCWD, _STATX_BTIME, _STATX_SIZE, _BTIME_OFFSET = -100, 0x800, 256, 80

@@ -95,5 +95,3 @@ def _heap_options(options: WriteOptions) -> tuple[HeapOptions, list[Problem]]:
     message = f"LLVM {release} does not read MemProf version {wanted}, so {nearest} is written"
     problem = UNUSED_OPTION.problem(None, message, remedy=f"Use --memprof-version={nearest}.")
     return replace(heap, memprof_version=nearest), [problem]
-
-

@@ -16,7 +16,6 @@ from profcore.wire.files import FileState, InputFile
 
 P = TypeVar("P")
 Run = TypeVar("Run")
-T = TypeVar("T")
 Binaries = tuple[Binary, ...]
 
 
@@ -43,13 +42,13 @@ class Builds:
         # Inputs that discovery does not watch. When one changes, the workspace loads again.
         self.watched: set[FileState] = set()
 
-    def attempt(self, key: Key, compute: Callable[[], T], default: T) -> T:
-        """The stored or computed value. An error becomes a problem, and gives `default`."""
+    def find(self, key: Key, compute: Callable[[], Binaries]) -> Binaries:
+        """The binaries that a search finds, or found before. An error becomes a problem."""
         try:
             return self.store.get(key, compute)
         except ProfileError as error:
             self.problems.append(error.problem)
-            return default
+            return ()
 
     def report_unpaired(self, files: Sequence[InputFile], build_ids: Collection[bytes]) -> None:
         others = len(set(files)) - 1

@@ -60,13 +60,13 @@ class RawCounts(RawFormat[list[RawPart], InstrProfile]):
                 current[(by_id,)] += parts
                 continue
             key = Key("exact binaries", (first.file, *instrumented), first)
-            exact = builds.attempt(key, partial(_exact_binaries, first, instrumented), ())
+            exact = builds.find(key, partial(_exact_binaries, first, instrumented))
             older: list[RawPart] = []
             for part in parts:
                 (current[exact] if _ran_after_linking(part, exact) else older).append(part)
             if older:
                 key = key._replace(name="closest binaries")
-                closest = builds.attempt(key, partial(_closest_binaries, first, instrumented), ())
+                closest = builds.find(key, partial(_closest_binaries, first, instrumented))
                 yield _group(older, exact or closest, builds, older_build=True)
         for binaries, parts in current.items():
             builds.problems += pools_from_before(binaries[0], (part.file for part in parts))

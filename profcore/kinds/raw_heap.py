@@ -8,6 +8,7 @@ from functools import partial
 
 from profcore.binary import Binary
 from profcore.binary.locate import BinaryFinder
+from profcore.errors import errors_as_problems
 from profcore.heap import raw
 from profcore.heap.model import HeapProfile
 from profcore.heap.raw import RawHeapProfile
@@ -53,15 +54,16 @@ def _binaries_of(run: RawHeapProfile, builds: Builds) -> Binaries:
     # id means that the program has none, so we try the instrumented programs without one.
     without_id = (b for b in builds.all if run.has_build_ids and not b.build_id)
     offered = (*builds.named, *by_id, *(b for b in without_id if _uses_memprof(b, builds)))
-    return builds.attempt(
+    return builds.find(
         Key("binaries of a heap run", (run.file, *offered)),
         lambda: tuple(dict.fromkeys(module.binary for module in modules_of(run, offered))),
-        (),
     )
 
 
 def _uses_memprof(binary: Binary, builds: Builds) -> bool:
-    return builds.attempt(Key("uses memprof", (binary,)), lambda: binary.uses_memprof, False)
+    with errors_as_problems(builds.problems, binary.path):
+        return binary.uses_memprof
+    return False
 
 
 def _add_up(runs: list[RawHeapProfile], binaries: Binaries, builds: Builds) -> list[HeapProfile]:

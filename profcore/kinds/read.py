@@ -7,12 +7,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from profcore.errors import with_error_path
-from profcore.problems import Problem
 from profcore.binary.locate import BinaryFinder, Places
+from profcore.errors import with_error_path
 from profcore.kinds.formats import KindName, ProfileInfo, format_of, identify
-from profcore.wire.files import StrPath
-from profcore.wire.files import InputFile
+from profcore.problems import Problem
+from profcore.wire.files import InputFile, StrPath
 
 if TYPE_CHECKING:
     from profcore.heap.model import HeapProfile
@@ -63,5 +62,7 @@ def read_known(file: InputFile, info: ProfileInfo, finder: BinaryFinder, cores: 
     with with_error_path(file.path):
         for kind in info.kinds:
             format = format_of(info, kind)
-            parts[kind] = format.raw.read(file, finder, cores) if format.is_raw else format.read(file)
+            parts[kind] = (
+                format.raw.read(file, finder, cores) if format.is_raw else format.read(file)
+            )
     return Profile.of(info, parts, places=finder.places)

@@ -44,7 +44,10 @@ def merge_on_cluster(
 
 
 def _run_tree(
-    client: Any, shards: Sequence[Sequence[MergeInput]], setup: Setup, advance: Callable[[int], None]
+    client: Any,
+    shards: Sequence[Sequence[MergeInput]],
+    setup: Setup,
+    advance: Callable[[int], None],
 ) -> bytes:
     from distributed import as_completed
 

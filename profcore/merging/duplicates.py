@@ -63,7 +63,9 @@ def repeats(inputs: Sequence[MergeInput]) -> Iterator[Problem]:
             if each.in_folder or in_folder[identity]:
                 repeated.append(each.path)
         elif each.in_folder:
-            distinct.append(((os.path.basename(each.path), each.size, status.st_mtime_ns), each.path))
+            distinct.append(
+                ((os.path.basename(each.path), each.size, status.st_mtime_ns), each.path)
+            )
         in_folder[identity] = each.in_folder
     if repeated:
         message = f"reached more than once, and added each time: {listed(repeated)}"

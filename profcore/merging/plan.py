@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from profcore.errors import EmptyFile, IncompatibleProfiles, ProfileError, UnknownFormat
-from profcore.problems import Problem, listed
 from profcore.kinds import KINDS
 from profcore.kinds.formats import KindName, ProfileInfo, identify
 from profcore.merging import codes
 from profcore.merging.duplicates import repeats, without_earlier_merges
 from profcore.merging.inputs import MergeInput, WeightedInput, files_of
-from profcore.wire.folders import PROFILE_NAME
+from profcore.problems import Problem, listed
 from profcore.wire.files import InputFile
+from profcore.wire.folders import PROFILE_NAME
 
 _DRAFT_SUFFIX = ".draft"  # What a killed merge leaves.
 

@@ -68,7 +68,9 @@ class CheckedText:
             yield SOURCE_CHANGED.problem(self.path, message, line=line)
         elif self.mismatches:
             first, *rest = sorted(binary.path for binary in self.mismatches)
-            names, _, line = self._describe([m for found in self.mismatches.values() for m in found])
+            names, _, line = self._describe(
+                [m for found in self.mismatches.values() for m in found]
+            )
             stale = f"{first} and {len(rest):,} more" if rest else first
             message = f"changed after the build of {stale}, whose numbers for {names} are left out"
             remedy = "Rebuild and run that too, or delete its runs."

@@ -72,12 +72,20 @@ class SourceHistory:
                     return [CompiledSource(text, "verified")]
             return [CompiledSource(recorded.text if recorded else now.text, "changed")]
         if recorded:
-            return [CompiledSource(now.text, "assumed"), recorded] if recorded.state == "changed" else [recorded]
+            return (
+                [CompiledSource(now.text, "assumed"), recorded]
+                if recorded.state == "changed"
+                else [recorded]
+            )
         built_ns = binary.file.mtime_ns
         then = next((v for v in reversed(self._versions) if v.saved_ns <= built_ns), now)
         # A copy of the binary, or a rebuild after an edit that left the code as it was.
         if same_code := self._builds.get(binary.build_id):
-            return [same_code] if same_code.text == then.text else [CompiledSource(then.text, "assumed"), same_code]
+            return (
+                [same_code]
+                if same_code.text == then.text
+                else [CompiledSource(then.text, "assumed"), same_code]
+            )
         if then.text != now.text:
             return [CompiledSource(then.text, "assumed"), CompiledSource(now.text, "assumed")]
         # If we saw this text before the build and it is still there, the build must have read it.

@@ -11,7 +11,14 @@ from pathlib import Path
 
 from profcore.problems import Problem
 from profcore.source.codes import AMBIGUOUS_PATH, SOURCES_NOT_FOUND
-from profcore.source.inference import PrefixMapping, file_name, infer, is_toolchain, is_windows, normalized
+from profcore.source.inference import (
+    PrefixMapping,
+    file_name,
+    infer,
+    is_toolchain,
+    is_windows,
+    normalized,
+)
 from profcore.wire.folders import Tree, is_under
 
 

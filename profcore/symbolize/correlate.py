@@ -16,7 +16,9 @@ def correlate(part: RawPart, binary: Binary) -> RawPart:
     """`part` with its records. Raises BinaryNeeded if `binary` cannot supply them."""
     other_id = binary.build_id and part.binary_ids and binary.build_id not in part.binary_ids
     size = binary.section_size("__llvm_prf_cnts")
-    same_size = size is not None and (binary.pads_counters or size == len(part.sections["counters"]))
+    same_size = size is not None and (
+        binary.pads_counters or size == len(part.sections["counters"])
+    )
     if other_id or not same_size:
         raise _unfit(part, f"{binary.path} did not write it")
     # Every run of a binary needs the same records, and finding them can take all its debug info.

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any
 
 from profcore.binary.dwarf import Frame as SourceFrame
 from profcore.heap.model import Frame, Stack, function_guid
-from profcore.symbolize import flags
 from profcore.processes import map_reduce, shards_for_forks
 from profcore.store import Key
+from profcore.symbolize import flags
 
 if TYPE_CHECKING:
     from profcore.binary import Binary

@@ -6,17 +6,23 @@ and on Windows an open one blocks the linker.
 
 from __future__ import annotations
 
-import os
 import errno
+import os
 import stat
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, repeat
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from profcore.errors import ProfileError, system_failures, FileChanged, TruncatedFile, UnreadableFile, with_error_path
+from profcore.errors import (
+    FileChanged,
+    ProfileError,
+    TruncatedFile,
+    UnreadableFile,
+    system_failures,
+    with_error_path,
+)
 
 StrPath = str | os.PathLike[str]
 
@@ -24,7 +30,14 @@ StrPath = str | os.PathLike[str]
 COPY_SLACK_NS = 2_000_000_000
 
 # These say something about the system at that moment, and nothing about the file.
-_SYSTEM_ERRORS = (errno.EIO, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ESTALE, errno.ETIMEDOUT)
+_SYSTEM_ERRORS = (
+    errno.EIO,
+    errno.EMFILE,
+    errno.ENFILE,
+    errno.ENOMEM,
+    errno.ESTALE,
+    errno.ETIMEDOUT,
+)
 _CHANGED = "changed while it was being read"
 
 

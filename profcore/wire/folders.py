@@ -6,11 +6,11 @@ import os
 import re
 import time
 from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import suppress
 from functools import cache
-from typing import NamedTuple
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from pathlib import Path
+from typing import NamedTuple
 
 # One of these is a problem if its bytes are nothing that we know.
 PROFILE_NAME = re.compile(

@@ -17,7 +17,9 @@ def decode_text(data: bytes, *, partial: bool = False) -> str:
     Bytes that are not UTF-8 become lone surrogates, so that columns in bytes stay right.
     """
     try:
-        text: str = webencodings.decode(data, "utf-8", "replace" if partial else "surrogateescape")[0]
+        text: str = webencodings.decode(data, "utf-8", "replace" if partial else "surrogateescape")[
+            0
+        ]
     except UnicodeDecodeError as error:
         raise MalformedFile(f"not valid UTF-16 at byte {error.start + 2:,}") from None
     return text

@@ -68,7 +68,9 @@ class ActiveProfiles:
         The leading binary decides which text that is. It is one built from the file as it is now,
         or else the newest. Other binaries count where they agree with that text.
         """
-        checksums = {binary: self._checksum(path, binary) for binary in self.placer.binaries_of(path)}
+        checksums = {
+            binary: self._checksum(path, binary) for binary in self.placer.binaries_of(path)
+        }
         if not checksums:
             return None
         lead = max(checksums, key=lambda b: (history.is_current(checksums[b]), b.file.mtime_ns))
@@ -93,7 +95,9 @@ class ActiveProfiles:
 
         placement.problems += text.problems(lead)
         if compiled.state == "changed" and lead not in text.mismatches:
-            message = "changed since it was built; numbers are shown where the code still seems to fit"
+            message = (
+                "changed since it was built; numbers are shown where the code still seems to fit"
+            )
             placement.problems.append(SOURCE_CHANGED.problem(path, message))
         warnings = warnings if placement.lines else []
         placement.problems += warnings

@@ -22,8 +22,8 @@ from profcore.report.model import (
     LineReport,
     SourceState,
 )
-from profcore.wire.bulk import collector_paused
 from profcore.source.edits import comparable, follow
+from profcore.wire.bulk import collector_paused
 
 _BY_DOUBT: tuple[SourceState, ...] = ("verified", "assumed", "changed")
 _Calling = TypeVar("_Calling", HeapSite, Caller)

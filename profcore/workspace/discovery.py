@@ -90,13 +90,16 @@ class Discovery:
         self, setting: str, patterns: tuple[str, ...], problems: list[Problem]
     ) -> dict[Path, bool]:
         """The files that a setting names, each with whether it must be a profile or a binary."""
-        named, excluded = {}, self._tree.excluded
+        named: dict[Path, bool] = {}
+        excluded = self._tree.excluded
         for pattern in patterns:
             matches = globs.expand(pattern)
             if setting == "binaries" and len(matches) > 1:  # `build/*` matches object files too.
                 matches = dict.fromkeys(matches, False)
             if not matches and len(self._tree.roots) == 1:
-                problems.append(BAD_SETTING.problem(None, f"`{setting}`: nothing matches {pattern}"))
+                problems.append(
+                    BAD_SETTING.problem(None, f"`{setting}`: nothing matches {pattern}")
+                )
             named |= {p: must for p, must in matches.items() if not (excluded and excluded(str(p)))}
         return named
 

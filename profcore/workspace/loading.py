@@ -64,7 +64,7 @@ class Loaded:
     def _free_the_rest(self, store: Store, last_good: LastGood) -> None:
         files = self._files
         in_use = {*files.builds.all, *files.binaries, *self._inputs.candidates}
-        in_use.update(each.file for each in (*self._inputs.found, *files.profiles))
+        in_use.update((f.file for f in self._inputs.found), (p.file for p in files.profiles))
         last_good.keep_only([active.placed_from for active in self.active.values()])
         if any(isinstance(gone, Binary) for gone in store.keep_only(in_use)):
             gc.collect()  # A binary and its decoders refer to each other, and can be huge.

@@ -50,7 +50,9 @@ class OpenFiles:
                 self.binaries += opened.slices
             elif isinstance(opened, OpenProfile):
                 self.profiles.append(opened)
-        self.builds = _builds(self.binaries, {each.file.path for each in distinct if each.named}, store)
+        self.builds = _builds(
+            self.binaries, {each.file.path for each in distinct if each.named}, store
+        )
 
 
 def _without_copies(found: Sequence[Found], store: Store) -> tuple[list[Found], list[Problem]]:

@@ -97,7 +97,7 @@ def _set_of_file(
 
     def match(candidates: Binaries) -> Binaries:
         key = Key("matching binaries", (opened.file, *candidates), kind.name)
-        return candidates and builds.attempt(key, partial(kind.match, profile, candidates), ())
+        return candidates and builds.find(key, partial(kind.match, profile, candidates))
 
     if not (binaries := match(builds.named) or match(builds.all)):
         builds.report_unpaired([opened.file], ids)

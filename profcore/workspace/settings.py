@@ -12,8 +12,8 @@ from typing import Any
 from profcore.errors import ProfileError
 from profcore.heap.classify import Thresholds
 from profcore.problems import Problem
-from profcore.workspace.codes import BAD_SETTING
 from profcore.wire.text import read_source
+from profcore.workspace.codes import BAD_SETTING
 
 FILE_NAME = "proflens.toml"
 

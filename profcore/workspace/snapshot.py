@@ -91,7 +91,9 @@ class Snapshot:
     def is_current(self, inputs: Inputs) -> bool:
         """Whether a new snapshot of `inputs` would give the same answers."""
         is_loaded = "_loaded" in vars(self)
-        others = self._inputs_of_stored_answers.union(self._loaded.other_inputs() if is_loaded else ())
+        others = self._inputs_of_stored_answers.union(
+            self._loaded.other_inputs() if is_loaded else ()
+        )
         if inputs.state != self._inputs.state or not all(state.is_current() for state in others):
             return False
         # A source file that came or went can change where recorded paths lead.
@@ -133,7 +135,9 @@ class Snapshot:
         except UnreadableFile as error:
             if stand_in is None:
                 return FileAnnotations(path, real, problems=(error.problem,))
-            history = SourceHistory(InputFile(real, 0, 0, 0), encode_name(stand_in), self._store.disk)
+            history = SourceHistory(
+                InputFile(real, 0, 0, 0), encode_name(stand_in), self._store.disk
+            )
         results = [
             self._annotate_kind(active, real, history, purpose)
             for active in self._active

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from profcore.problems import Problem
 from profcore.kinds.formats import KindName
-from profcore.source.paths import PathMapping
+from profcore.problems import Problem
 from profcore.report.serialize import ALWAYS, to_json
+from profcore.source.paths import PathMapping
 
 
 @dataclass(frozen=True, slots=True)

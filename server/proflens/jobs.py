@@ -8,24 +8,20 @@ from __future__ import annotations
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from profcore.errors import CannotWrite, FileChanged, ProfileError
-from profcore.place.base import StackFrame
-from profcore.problems import Code, Problem
-from profcore.merging.inputs import WeightedInput, files_of
+from profcore.errors import FileChanged, ProfileError
 from profcore.kinds.formats import KindName, identify
+from profcore.merging.inputs import WeightedInput, files_of
+from profcore.place.base import StackFrame
+from profcore.problems import Problem
 from profcore.report.model import FileReport, LineReport
-from profcore.wire.atomic import write_atomically
 from profcore.wire.files import InputFile
-from profcore.wire.text import split_lines
+from profcore.wire.text import read_source, split_lines
 from profcore.workspace import Snapshot, Status
 from profcore.workspace.overview import Entry, Overview, Top
-from profcore.wire.text import read_source
 from proflens.present import candidates
-from proflens.present.lcov import lcov
 from proflens.present.stacks import Flame, Folded
 
 Result = TypeVar("Result")

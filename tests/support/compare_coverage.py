@@ -22,11 +22,11 @@ from pathlib import Path
 from profcore.binary import open_binary
 from profcore.binary.demangle import display_name
 from profcore.errors import ProfileError
+from profcore.kinds.formats import sniff
+from profcore.kinds.read import read
 from profcore.place.base import Pairing
 from profcore.place.counts.codes import INCONSISTENT_COUNTERS
 from profcore.place.counts.placer import CountsPlacer
-from profcore.kinds.read import read
-from profcore.kinds.formats import sniff
 from profcore.report.model import FileReport
 from profcore.source.check import mismatch
 from profcore.wire.files import InputFile

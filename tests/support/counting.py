@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from profcore.binary import open_binary
+from profcore.kinds.read import read
 from profcore.place.base import Pairing
 from profcore.place.counts.placer import CountsPlacer
-from profcore.kinds.read import read
 from profcore.source.check import mismatch
 from profcore.wire.files import InputFile
 from tests.support.builds import COVERAGE, run_counted

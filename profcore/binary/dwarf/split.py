@@ -8,14 +8,13 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from profcore.binary.debug_files import DebugFiles
 from profcore.binary.dwarf import constants as dw
 from profcore.binary.dwarf.sections import Sections
 from profcore.binary.dwarf.units import INFO, Unit, UnitTable
-from profcore.binary.debug_files import DebugFiles
 from profcore.binary.paths import join
-from profcore.errors import MalformedFile, UnreadableFile, with_error_path
+from profcore.errors import MalformedFile
 from profcore.wire.cursor import Cursor
-from profcore.wire.files import InputFile
 
 INDEX = ".debug_cu_index"
 # By the index's version. 2 is the GNU extension to DWARF 4.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, reduce
@@ -45,9 +45,7 @@ class CounterSum:
         self.traces = TraceSample.of([Trace(1, tuple(trace))], 1) if trace else TraceSample()
 
     @classmethod
-    def read(
-        cls, part: RawPart, known: Collection[Layout] = ()
-    ) -> CounterSum:
+    def read(cls, part: RawPart, known: Collection[Layout] = ()) -> CounterSum:
         """One run. Its layout is one of `known`, if any fits."""
         with with_error_path(part.file.path):
             run = Sections.of(part)

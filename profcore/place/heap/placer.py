@@ -9,7 +9,6 @@ from functools import cache, cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary, ref
 
 from profcore.binary.demangle import display_name
 from profcore.errors import errors_as_problems
@@ -27,14 +26,11 @@ from profcore.problems import Problem
 from profcore.report.model import LineReport
 from profcore.source.check import ExpectedFunction, ExpectedToken, Text, declaration_anchor
 from profcore.source.names import is_constructor
+from profcore.store import Key, Store
 from profcore.symbolize.heap import SymbolizedProfile
 
 if TYPE_CHECKING:
     from profcore.binary import Binary
-
-# A change of thresholds makes a new placer, which finds the contexts of the last one here. An entry
-# holds what the contexts were made from, and is dropped with the first of those profiles.
-_CONTEXTS: WeakKeyDictionary[HeapProfile, tuple[object, Contexts]] = WeakKeyDictionary()
 
 
 class HeapPlacer:
@@ -87,14 +83,15 @@ class HeapPlacer:
 
     @cached_property
     def _contexts(self) -> Contexts:
-        locations = self._files.locations
-        if not self._pairings:
-            return Contexts((), locations)
-        owner = self._pairings[0].profile
-        inputs = [(ref(p.profile), p.binaries, p.path) for p in self._pairings], locations
-        if owner not in _CONTEXTS or _CONTEXTS[owner][0] != inputs:
-            _CONTEXTS[owner] = inputs, Contexts(self._pairings, locations)
-        return _CONTEXTS[owner][1]
+        """Stored, so that the placer for new thresholds has only to classify them again."""
+        inputs = self._pairings, self._files.locations
+        binaries = tuple(binary for pairing in self._pairings for binary in pairing.binaries)
+        store = binaries[0].store if binaries else Store()
+        return store.get(
+            Key("heap contexts", binaries),
+            lambda: (inputs, Contexts(*inputs)),
+            is_current=lambda stored: stored[0] == inputs,
+        )[1]
 
     @cached_property
     def _classifier(self) -> AllocationClassifier:

@@ -12,9 +12,9 @@ from typing import Any
 import profcore
 from profcore.errors import MalformedFile, UnreadableFile
 from profcore.kinds.codes import WrongOption
+from profcore.kinds.options import MergeOptions
 from profcore.merging.inputs import WeightedInput, files_of, lines_of, listed_inputs
 from profcore.merging.run import merge_files
-from profcore.kinds.options import MergeOptions
 from proflens.cli.llvm_flags import options_from
 from proflens.cli.merge_flags import MERGE
 from proflens.cli.messages import tell

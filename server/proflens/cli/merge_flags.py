@@ -2,8 +2,8 @@
 
 import re
 
-from profcore.merging.inputs import WeightedInput
 from profcore.kinds.options import FAILURE_MODES
+from profcore.merging.inputs import WeightedInput
 from profcore.wire.cutoffs import SCALE
 from proflens.cli import shared_flags
 from proflens.cli.llvm_flags import Command, Flag, number, number_between, one_of

@@ -8,8 +8,8 @@ import signal
 import sys
 from typing import cast
 
-from proflens.worker import WORKER_MODULE
 from profcore.processes import Child
+from proflens.worker import WORKER_MODULE
 
 EXAMPLE = """\
 example (Neovim):

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from profcore.errors import IncompatibleProfiles, with_error_path
-from profcore.kinds.read import Profile, read
-from profcore.kinds.formats import KindName
 from profcore.kinds import KINDS
+from profcore.kinds.formats import KindName
+from profcore.kinds.read import Profile, read
 from profcore.wire.atomic import write_atomically
 from profcore.wire.bulk import collector_paused
 from profcore.wire.names import encode_name

@@ -79,7 +79,7 @@ class Document:
                 self._measured = self._answer.result()
         except ProfileError as error:
             problem = error.problem
-            if self._measured.layers:
+            if self._measured.kinds:
                 problem = LAST_GOOD_VIEW.problem(
                     self.path, f"showing earlier numbers: {problem}", remedy=problem.remedy
                 )

@@ -15,8 +15,8 @@ from pygls.exceptions import JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 
 from profcore.report.model import FileReport
-from profcore.workspace import Status
 from profcore.wire.text import read_source
+from profcore.workspace import Status
 from proflens.lsp.diagnostics import Diagnostics
 from proflens.lsp.documents import Buffer, Document
 from proflens.lsp.settings import EditorSettings

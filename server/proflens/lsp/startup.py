@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from profcore.processes import Child
 from proflens.lsp.settings import SECTION, EditorSettings, read_settings
 from proflens.lsp.uris import path_of
 from proflens.worker.messages import Setup
-from profcore.processes import Child
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer

@@ -9,17 +9,17 @@ from pathlib import Path
 from profcore.errors import ProfileError
 from profcore.report.model import FileReport
 from profcore.report.serialize import to_json
-from profcore.workspace import Snapshot
 from profcore.source.edits import follow
 from profcore.wire.text import read_source
+from profcore.workspace import Snapshot
 from proflens import exporters, jobs
 from proflens.lsp.rpc import Json, document_uri, one_of, optional, strings
 from proflens.lsp.session import Session
 from proflens.present import choices as offers
 from proflens.present import sets, trees
 from proflens.present.heat import HOT, allocates_cold, heat_levels
-from proflens.present.ranks import ranks
 from proflens.present.kinds import STACK_KINDS
+from proflens.present.ranks import ranks
 
 _ROWS_PER_VIEW = 100
 _NO_STACKS = "A flame graph needs a sample profile or a heap profile, and neither is active."

@@ -42,7 +42,11 @@ def merge_plan(
     status: Status, kinds: Collection[str], roots: Sequence[Path], folder: Path
 ) -> dict[str, Any]:
     """`kinds` are what the inputs hold. If no file can hold them all, the merge will say so."""
-    rows = [MIXED_MERGE] if len(kinds) > 1 else KIND_WORDS[next(iter(kinds or KIND_WORDS))].merge_formats
+    rows = (
+        [MIXED_MERGE]
+        if len(kinds) > 1
+        else KIND_WORDS[next(iter(kinds or KIND_WORDS))].merge_formats
+    )
     formats = [
         {
             "format": name,

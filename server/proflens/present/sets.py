@@ -77,7 +77,10 @@ def summary_page(status: Status, summaries: Sequence[SetSummary], roots: Sequenc
     page = ["# Profile summary"]
     for summary in summaries:
         if each := sets.get(summary.id):
-            title = (f"{KIND_WORDS[summary.kind].word.capitalize()}: ", Name(set_label(each, roots)))
+            title = (
+                f"{KIND_WORDS[summary.kind].word.capitalize()}: ",
+                Name(set_label(each, roots)),
+            )
             figures = [f"| {label} | {figure:,} |" for label, figure in summary.figures]
             page += [f"## {inline(title)}", inline((set_remarks(each, roots),))]
             page.append("\n".join(["| figure | value |", "|---|--:|", *figures]))

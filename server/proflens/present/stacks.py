@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from profcore.place.base import Stack, StackFrame
 from profcore.kinds.formats import KindName
+from profcore.place.base import Stack, StackFrame
 from proflens.present.kinds import STACK_KINDS
 from proflens.present.names import brief
-from proflens.present.numbers import counted, percent, size
+from proflens.present.numbers import percent, size
 from proflens.present.plain import dotted, printable
 
 # A frame thinner than this share is under a pixel even when zoomed in tenfold.

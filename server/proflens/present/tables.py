@@ -6,10 +6,10 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
 from profcore.workspace.status import Status
+from proflens.present.kinds import KIND_WORDS
 from proflens.present.names import clipped
 from proflens.present.plain import printable
 from proflens.present.ranks import Rank
-from proflens.present.kinds import KIND_WORDS
 from proflens.present.sets import profile_description, set_label, set_remarks
 from proflens.present.terminal import Cell, Terminal
 from proflens.present.trees import finding

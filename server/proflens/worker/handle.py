@@ -11,12 +11,12 @@ from functools import partial
 from itertools import count
 from typing import Any, TypeVar, overload
 
+from profcore.processes import Child
 from profcore.workspace.status import Status
 from proflens.worker import WORKER_MODULE
 from proflens.worker.failures import WorkerStopped
 from proflens.worker.listening import listen
 from proflens.worker.messages import Call, Cancel, Loaded, Poll, Reply, Setup
-from profcore.processes import Child
 
 Result = TypeVar("Result")
 

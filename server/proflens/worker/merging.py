@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from profcore.errors import ProfileError
-from profcore.problems import Problem
 from profcore.merging.inputs import WeightedInput
+from profcore.problems import Problem
+from profcore.processes import Child, Parent
 from profcore.wire.atomic import draft_path
 from proflens.worker.failures import WorkerStopped, as_profile_error
 from proflens.worker.listening import listen
-from profcore.processes import Child, Parent
 
 _PROGRESS_SECONDS = 0.1
 

@@ -9,10 +9,10 @@ from dataclasses import replace
 from queue import Empty
 
 from profcore.errors import FileChanged
+from profcore.processes import Parent
 from profcore.workspace import Status, Workspace
 from proflens.worker.failures import as_profile_error
 from proflens.worker.messages import Call, Cancel, Loaded, Poll, Reply, Setup
-from profcore.processes import Parent
 
 _POLL_SECONDS = 0.7
 _REST_PER_POLL = 4  # Watching a huge tree may take a fifth of a core, and no more.

@@ -18,7 +18,9 @@ NO_VALUES = ("-mllvm", "-disable-vp")
 def shortcuts(monkeypatch):
     """For each raw file after the first, whether it was added by the shortcut."""
     add_if_same_layout, found = Merger.add_if_same_layout, []
-    monkeypatch.setattr(Merger, "add_if_same_layout", lambda *a: found.append(add_if_same_layout(*a)) or found[-1])
+    monkeypatch.setattr(
+        Merger, "add_if_same_layout", lambda *a: found.append(add_if_same_layout(*a)) or found[-1]
+    )
     return found
 
 
@@ -28,7 +30,9 @@ def outcome(paths):
 
 
 @pytest.mark.parametrize("flags", [FRONT_END, TEMPORAL], ids=["counts", "traces"])
-def test_runs_of_a_program_that_moves_take_the_shortcut(tmp_path_factory, tmp_path, shortcuts, flags):
+def test_runs_of_a_program_that_moves_take_the_shortcut(
+    tmp_path_factory, tmp_path, shortcuts, flags
+):
     folder = shared_runs(tmp_path_factory, (*flags, "-fpie", "-pie", *NO_VALUES))
     one, two = folder / "one.profraw", folder / "two.profraw"
     inputs = (one, f"--weighted-input=3,{two}", one)

@@ -7,19 +7,6 @@ from profcore.wire.atomic import write_atomically
 from profcore.wire.files import InputFile
 
 
-@pytest.mark.parametrize("wrong_at", [None, 0, 300_000, 699_999])
-def test_a_guess_is_returned_only_if_it_is_right(tmp_path, wrong_at):
-    data = bytes(range(250)) * 2804
-    (tmp_path / "a").write_bytes(data)
-    guess = bytearray(data[500:700_500])
-    if wrong_at is not None:
-        guess[wrong_at] ^= 1
-    spans = range(500, 700_500), range(0), range(3, 5)
-    found = InputFile.at(tmp_path / "a").read_all(spans, likely=[guess])
-    assert found == [data[500:700_500], b"", b"\x03\x04"]
-    assert (found[0] is guess) == (wrong_at is None)
-
-
 def test_a_file_that_was_rewritten_is_not_read(tmp_path):
     path = tmp_path / "a"
     path.write_bytes(b"12345678")

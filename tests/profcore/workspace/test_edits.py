@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from profcore.workspace import Workspace
 from profcore.source.edits import follow
+from profcore.workspace import Workspace
 from tests.support.builds import run_counted
 from tests.support.tools import run
 from tests.support.workspaces import (

@@ -1,4 +1,3 @@
-import gc
 import os
 import shutil
 import weakref
@@ -7,7 +6,6 @@ import pytest
 
 from profcore.binary.coverage import MappedFunction
 from profcore.workspace import Workspace
-from profcore.workspace.cache import Cache, digest
 from tests.support.tools import run
 from tests.support.workspaces import (
     LOOP_BODY,
@@ -63,15 +61,13 @@ def test_a_new_run_decodes_no_mapping_of_an_open_file_again(live, tmp_path, monk
 
 
 def test_a_rebuild_frees_the_old_binary(live, tmp_path):
-    placer = live.workspace.snapshot._assembly.views["instr"].placer
+    placer = live.workspace.snapshot._loaded.active["instr"].placer
     old = weakref.ref(*placer.binaries_of(live.source))
     del placer
     write(live.source, PROGRAM.replace("total += i", "total |= i"))
     compile_c(tmp_path, "build/app", live.source)
     loop(live.binary, live.run, 8)
     assert live.look() == (8, [])
-    assert not live.workspace.refresh()  # Discovery keeps what it found for one more poll.
-    gc.collect()
     assert old() is None
 
 
@@ -143,7 +139,7 @@ def test_the_cache_answers_only_for_unchanged_files(live, tmp_path, monkeypatch)
         return counts(Workspace([tmp_path]).snapshot.measure(live.source).on(PROGRAM))[LOOP_BODY]
 
     with monkeypatch.context() as patch:
-        patch.delattr("profcore.workspace.assembly.Assembly")
+        patch.delattr("profcore.workspace.loading.Loaded")
         assert reopened() == 3
     before = live.run.stat()
     loop(live.binary, live.run, 4)
@@ -168,13 +164,3 @@ def test_a_damaged_cache_does_no_harm(tmp_path, monkeypatch, harm):
     if harm == "block":
         folder.write_text("not a folder")
     assert annotate(tmp_path / "root", source) == expected
-
-
-def test_the_cache_keeps_to_its_size(tmp_path, monkeypatch):
-    monkeypatch.setenv("PROFLENS_CACHE_DIR", str(tmp_path))
-    cache = Cache(max_bytes=100_000)
-    for index in range(100):
-        cache.put(digest(index), os.urandom(10_000))
-        assert sum(path.stat().st_size for path in tmp_path.iterdir()) <= 100_000
-    assert cache.get(digest(99)) is not None
-    assert cache.get(digest(0)) is None

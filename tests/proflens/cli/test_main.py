@@ -1,13 +1,14 @@
 import os
 import subprocess
 import sys
+from contextlib import chdir
 
 import pytest
 
 from profcore import __version__
 from proflens.cli import COMMANDS, main
 from tests.support.merging import call, shared_runs, write_many_counts
-from tests.support.tools import PROFLENS, execute, need_path, proflens
+from tests.support.tools import PROFLENS, REPOSITORY, execute, need_path, proflens
 
 
 def test_version():
@@ -112,8 +113,17 @@ def test_a_merge_imports_only_what_its_inputs_need(tmp_path, tmp_path_factory):
     run = shared_runs(tmp_path_factory) / "one.profraw"
     modules = imported_by("merge", run, run, "-o", tmp_path / "out")
     assert "numpy" in modules
-    assert not modules & {"rich", "yaml", "pygls", "distributed", "profcore.profiles.helpers"}
+    assert not modules & {"rich", "yaml", "pygls", "distributed", "subprocess"}
     assert not modules & {"profcore.heap.raw", "profcore.sample.formats", "profcore.binary.dwarf"}
 
     (tmp_path / "a.afdo").write_text("main:5:1\n 1: 5\n")
     assert "numpy" not in imported_by("merge", tmp_path / "a.afdo", "-o", tmp_path / "out")
+
+
+@pytest.mark.parametrize("command", ["status", "annotate src/search.cpp"])
+def test_an_answer_from_the_cache_imports_no_slow_library(tmp_path, monkeypatch, command):
+    monkeypatch.setenv("PROFLENS_CACHE_DIR", str(tmp_path))
+    with chdir(REPOSITORY / "examples/search"):
+        slow = {"elftools", "wcmatch", "numpy"}
+        assert imported_by(*command.split()) & slow
+        assert not imported_by(*command.split()) & slow

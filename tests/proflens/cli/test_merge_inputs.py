@@ -79,20 +79,11 @@ def test_a_running_total_in_the_folder_is_not_lost(runs):
 
 
 @pytest.mark.parametrize("template", ["f\n1\n1\n{0}\n", "main:{0}:0\n 1: {0}\n"])
-def test_an_earlier_merge_among_other_merged_files_is_told_by_its_total(tmp_path, template):
+def test_totals_that_happen_to_add_up_are_no_sign_of_an_earlier_merge(tmp_path, template):
     (tmp_path / "in").mkdir()
-    for name, count in (("a", 5), ("b", 5), ("c", 7)):
-        (tmp_path / "in" / name).write_text(template.format(count))
-    assert "count twice" not in call("merge", "in", "-o", "in/earlier").stderr
-
-    (tmp_path / "in/later").write_text(template.format(100))
-    for age, name in enumerate(("a", "b", "c", "earlier", "later")):
-        os.utime(tmp_path / "in" / name, (age, age))
-    assert "in/earlier: its total is that of" in call("merge", "in", "-o", "out").stderr
-
-    (tmp_path / "in/later").unlink()
-    os.utime(tmp_path / "in/earlier", (0, 0))
-    assert "in/earlier: its total is that of" in call("merge", "in", "-o", "out").stderr
+    for count in (1, 2, 3):
+        (tmp_path / f"in/{count}").write_text(template.format(count))
+    assert call("merge", "in", "-o", "out").stderr == ""
 
 
 def test_a_file_reached_twice_counts_twice_with_a_word(runs):

@@ -4,12 +4,12 @@ import sys
 import psutil
 import pytest
 
+from profcore.processes import Child
 from profcore.workspace import Snapshot
 from proflens.worker import WORKER_MODULE
 from proflens.worker.failures import InternalError, WorkerStopped
 from proflens.worker.handle import Worker
 from proflens.worker.messages import Setup
-from profcore.processes import Child
 from tests.support import worker_jobs as jobs
 from tests.support.editor import until
 

@@ -4,8 +4,8 @@ from itertools import permutations
 
 import pytest
 
-from profcore.place.counts.matching import matching_binaries
 from profcore.kinds.read import read
+from profcore.place.counts.matching import matching_binaries
 from tests.support.builds import run_counted
 from tests.support.counting import build, build_and_run, merged, opened, pairing, placed, write
 

@@ -16,35 +16,30 @@ from tests.support.tools import execute, run
 from tests.support.workspaces import LOOP_BODY, loop, project
 
 PRELUDE = """
-import os, time
-from functools import partial
-from profcore.wire.forking import map_on_forks
-map_on_three = partial(map_on_forks, processes=3)
+import operator, os, time
+from profcore.processes import map_reduce, shards_for_forks
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 parent = os.getpid()
-def meet(item):
-    '''The parent holds its first item until a helper has taken one.'''
+def in_fork():
     if os.getpid() != parent:
-        open("met", "w").close()
-    deadline = time.monotonic() + 60
-    while item < 299 and not os.path.exists("met"):
-        assert time.monotonic() < deadline, "nothing was forked"
-        time.sleep(0.01)
+        open("forked", "w").close()
     return os.getpid() != parent
+def map_on_three(work, items):
+    return map_reduce(lambda shard: [*map(work, shard)], shards_for_forks(items, 3), operator.add)
 """
-# The parent adds its first file only once a fork has added one. `failure` is what a fork does next.
+# `failure` is what a fork does after adding a file.
 MERGE = """
 import sys
-from profcore.profiles import merge, partial, shares
+from profcore.merging import run, shards
 from proflens.cli import main
 from profcore.instr import merge as counts
-shares.MIN_FORK_SECONDS = 1e-9
+shards.MIN_FORK_SECONDS = 1e-9
 counts.MAX_OPEN_LAYOUTS = counts.ROOM_FOR_INPUTS = {layouts}
-add, counting, steps = partial.PartialMerge.add, merge._counting, [0]
-partial.PartialMerge.add = lambda *a: (add(*a), meet(0) and {failure})
-merge._counting = lambda _, total: counting(lambda done, _: steps.append(done), total)
+add, counting, steps = shards.PartialMerge.add, run._counting, [0]
+shards.PartialMerge.add = lambda *a: (add(*a), in_fork() and {failure})
+run._counting = lambda _, total: counting(lambda done, _: steps.append(done), total)
 status = main(["merge", "-j3", "--failure-mode=all", *sys.argv[1:]])
-print(status, steps == sorted(steps), steps[-1])
+print(status, steps == sorted(steps), steps[-1], os.path.exists("forked"))
 """
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
 
@@ -55,21 +50,21 @@ def printed(folder, script):
 
 def test_results_keep_their_order(tmp_path):
     script = """
-items, helped = zip(*map_on_three(lambda n: (n, meet(n)), range(300)))
+items, helped = zip(*map_on_three(lambda n: (n, in_fork()), range(300)))
 print(items == tuple(range(300)), any(helped))"""
     assert printed(tmp_path, script) == ["True", "True"]
 
 
 @pytest.mark.parametrize("failure", ["os.kill(os.getpid(), 9)", "1 / 0"])
 def test_the_share_of_a_helper_that_fails_is_not_lost(tmp_path, failure):
-    script = f"print(*map_on_three(lambda n: {failure} if meet(n) else n, range(300)))"
+    script = f"print(*map_on_three(lambda n: {failure} if in_fork() else n, range(300)))"
     assert printed(tmp_path, script) == list(map(str, range(300)))
 
 
 def test_an_error_reaches_the_caller_and_leaves_no_helper(tmp_path):
     script = """
 try:
-    list(map_on_three(lambda n: time.sleep(999) if meet(n) else 1 // (n == 299), range(300)))
+    list(map_on_three(lambda n: time.sleep(999) if in_fork() else 1 // 0, range(300)))
 except ZeroDivisionError:
     try:
         os.wait()
@@ -91,10 +86,9 @@ def test_forks_end_soon_after_their_parent_is_killed(tmp_path):
     # Each would go on for an hour, and the test waits until all have closed standard output.
     script = """
 def work(n):
-    meet(0) or os.kill(parent, 9)
-    time.sleep(0.1)
-from profcore.wire.forking import share_with_forks
-share_with_forks(lambda items: [*map(work, items)], range(100_000), 3)"""
+    in_fork() or os.kill(parent, 9)
+    time.sleep(3600)
+map_on_three(work, range(3))"""
     execute([sys.executable, "-c", PRELUDE + script], cwd=tmp_path, status=-9, timeout=120)
 
 
@@ -102,7 +96,7 @@ def merges_as_one_process(folder, inputs, failure="None", layouts=256):
     """Return its warnings."""
     script = PRELUDE + MERGE.format(failure=failure, layouts=layouts)
     done = execute([sys.executable, "-c", script, *inputs, "-o", folder / "shared"], cwd=folder)
-    assert done.stdout.split() == ["0", "True", str(len(inputs))]
+    assert done.stdout.split() == ["0", "True", str(len(inputs)), "True"]
     with contextlib.chdir(folder):
         alone = call("merge", "-j1", "--failure-mode=all", *inputs, "-o", folder / "alone")
     assert (folder / "shared").read_bytes() == (folder / "alone").read_bytes()
@@ -122,7 +116,7 @@ def test_forks_share_the_runs_of_one_build(tmp_path_factory, tmp_path, flags, fa
 
 @pytest.mark.parametrize("damaged", [range(0, 40, 2), range(1, 40), range(39), range(3, 40, 7)])
 @pytest.mark.parametrize("layouts", [256, 1], ids=["held open", "added up early"])
-def test_damaged_names_are_found_though_forks_do_not_read_them(tmp_path, damaged, layouts):
+def test_each_run_with_damaged_names_is_reported(tmp_path, damaged, layouts):
     for n in range(40):
         data = raw_profile([record("main", n, hash=n % 3)])
         (tmp_path / f"{n}").write_bytes(data.replace(b"main", b"pain") if n in damaged else data)
@@ -141,14 +135,16 @@ def test_forks_share_the_runs_of_a_workspace(tmp_path, failure):
     runs[-1].write_bytes(data.replace(guid, guid[::-1]))
     script = f"""
 from profcore.instr.raw.runs import CounterSum
-from profcore.workspace import Workspace, runs
+from profcore.kinds import raw_counts as runs
+from profcore.workspace import Workspace
 runs.MIN_BYTES_PER_PROCESS, runs.usable_cores = 1, lambda: 3
 add = CounterSum.add
-CounterSum.add = lambda *a: (add(*a), meet(0) and {failure})
+CounterSum.add = lambda *a: (add(*a), in_fork() and {failure})
 report = Workspace(["."]).snapshot.report({str(source)!r})
 print(*(line.counts.count for line in report.lines if line.line == {LOOP_BODY}))
 print(*(problem.path.name for problem in report.problems))"""
     assert printed(tmp_path, script) == [str(sum(range(20))), "20.profraw"]
+    assert (tmp_path / "forked").exists()
 
 
 def test_an_export_of_many_files_is_whole_and_names_problems(tmp_path):
@@ -166,13 +162,14 @@ def test_an_export_of_many_files_is_whole_and_names_problems(tmp_path):
         path.write_text("\n")
 
     script = """
-from proflens import jobs
+from proflens import exporters
 from proflens.cli import main
 os.sched_getaffinity = lambda _: range(3)
-record = jobs._lcov_record
-jobs._lcov_record = lambda s, path: (meet(299 * (path.name == "main.c")), record(s, path))[1]
+records = exporters._lcov_records
+exporters._lcov_records = lambda *a: (in_fork(), records(*a))[1]
 raise SystemExit(main(["export", "--format=lcov"]))"""
     done = execute([sys.executable, "-c", PRELUDE + script], cwd=tmp_path)
+    assert (tmp_path / "forked").exists()
     indexed = merged(tmp_path / "all.profdata", profile)
     theirs = run("llvm-cov-22", "export", "-format=lcov", binary, f"-instr-profile={indexed}")
     expected = {p: lines for p, lines in lcov_lines(theirs.stdout).items() if p not in changed}

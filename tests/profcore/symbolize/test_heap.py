@@ -253,21 +253,17 @@ def test_a_binary_without_debug_information_is_refused(tmp_path, clang):
         read_heap(raw, binary)
 
 
-# In a process of its own, since pytest's has threads. The parent waits until a fork has a share.
+# In a process of its own, since pytest's has threads.
 FORKED = """
-import os, sys, time
+import os, sys
 from profcore.symbolize import frames
 from proflens.cli import main
-frames.MIN_SHARE = 2
-find, parent, calls = frames._find, os.getpid(), []
+frames.MIN_ADDRESSES_PER_FORK = 2
+find, parent = frames._find, os.getpid()
 def meeting(*arguments):
-    calls.append(1)
     if os.getpid() != parent:
         open("met", "w").close()
         {failure}
-    deadline = time.monotonic() + 60
-    while len(calls) > 1 and not os.path.exists("met") and time.monotonic() < deadline:
-        time.sleep(0.01)
     return find(*arguments)
 frames._find = meeting
 sys.exit(main(sys.argv[1:]))

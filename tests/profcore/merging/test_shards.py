@@ -7,21 +7,26 @@ import psutil
 import pytest
 
 import profcore
-from profcore.profiles import helpers, shares
+from profcore import processes
+from profcore.binary.locate import Places
+from profcore.kinds.options import WriteOptions
+from profcore.merging import shards
 from profcore.merging.plan import plan_merge
 from tests.support.merging import FRONT_END, IR, TEMPORAL, mixed_inputs, shared_runs, write_counts
 
 
 @pytest.fixture
 def started(monkeypatch):
-    """Any work is worth a helper. Gives the helpers that were started."""
-    monkeypatch.setattr(shares, "MIN_SHARE_SECONDS", 1e-9)
-    start, processes = helpers.start_helper, []
+    """Any work is worth a helper, and none is a fork. Gives the helpers that were started."""
+    monkeypatch.setattr(shards, "MIN_SHARD_SECONDS", 1e-9)
+    for module in (shards, processes):
+        monkeypatch.setattr(module, "can_fork", lambda: False)
+    start, children = processes.Child, []
     monkeypatch.setattr(
-        helpers, "start_helper", lambda *a: processes.append(start(*a)) or processes[-1]
+        processes, "Child", lambda *a, **k: children.append(start(*a, **k)) or children[-1]
     )
-    yield processes
-    assert not any(psutil.pid_exists(process.pid) for process in processes)
+    yield children
+    assert not any(psutil.pid_exists(child.pid) for child in children)
 
 
 def merged_bytes(inputs, path, **options):
@@ -55,8 +60,8 @@ def test_threads_and_order_change_no_byte(
     assert not started
 
     # The helpers must do the work: this process could quietly make up for them.
-    merge_share, merged_here = helpers.merge_share, []
-    monkeypatch.setattr(helpers, "merge_share", lambda *a: merged_here.append(1) or merge_share(*a))
+    merged_here = []
+    monkeypatch.setattr(shards, "reuse_large_buffers", lambda: merged_here.append(1))
     for threads in (2, 4):
         random.Random(threads).shuffle(inputs)
         steps = []
@@ -95,12 +100,14 @@ def test_a_helper_imports_nothing_from_the_current_folder(tmp_path, started, mon
     assert not (tmp_path / "imported").exists()
 
 
-def test_only_work_that_is_worth_it_is_shared(tmp_path_factory):
+def test_only_work_that_is_worth_it_is_shared(tmp_path_factory, monkeypatch):
+    monkeypatch.setattr(shards, "can_fork", lambda: False)
+
     def shares_of(builds, size):
         runs = (shared_runs(tmp_path_factory, flags) / "one.profraw" for flags in builds)
-        sources = plan_merge(map(profcore.WeightedInput, runs), None, None).sources
+        sources = plan_merge(map(profcore.WeightedInput, runs), None, None).inputs
         sized = [source._replace(size=size + source.size) for source in sources]
-        return len(shares.shares_for_cores(sized, 3))
+        return len(shards.split_for_cores(sized, shards.Setup(Places(), WriteOptions()), 3))
 
     assert shares_of([IR, TEMPORAL, FRONT_END], 0) == 1
     assert shares_of([IR] * 100, 3_000_000) == 1
