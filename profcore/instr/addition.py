@@ -8,7 +8,11 @@ from itertools import groupby
 
 import numpy as np
 
-from profcore.instr.arrays import (
+from profcore.instr.conflicts import combine
+from profcore.instr.model import MAX_COUNT
+from profcore.instr.table import Table
+from profcore.instr.values import Values
+from profcore.wire.arrays import (
     Array,
     Ragged,
     add,
@@ -19,10 +23,6 @@ from profcore.instr.arrays import (
     scale,
     spread,
 )
-from profcore.instr.conflicts import combine
-from profcore.instr.model import MAX_COUNT
-from profcore.instr.table import Table
-from profcore.instr.values import Values
 
 
 def weighted(table: Table, weight: int) -> Table:

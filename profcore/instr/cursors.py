@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from profcore.errors import TruncatedFile
-from profcore.instr.arrays import Array, Ragged, spread
+from profcore.wire.arrays import Array, Ragged, spread
 from profcore.wire.cursor import ByteOrder
 
 

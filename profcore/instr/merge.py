@@ -13,18 +13,19 @@ import numpy as np
 
 from profcore.errors import IncompatibleProfiles, with_error_path
 from profcore.instr.addition import add_alike, add_tables, settle, weighted
-from profcore.instr.arrays import Ragged, peak
 from profcore.instr.codes import COUNTER_OVERFLOW, RECORD_MISMATCH
-from profcore.instr.model import MAX_COUNT, Flags, InstrProfile, Origin, Trace
+from profcore.instr.model import MAX_COUNT, Flags, Origin, Trace
+from profcore.instr.profile import InstrProfile, TableProfile
 from profcore.instr.raw.layout import Layout
 from profcore.instr.raw.parts import RawPart
 from profcore.instr.raw.profile import RawProfile
 from profcore.instr.raw.runs import CounterSum, read_runs
 from profcore.instr.raw.same_layout import SameLayoutReader
-from profcore.instr.table import Table, TableProfile
+from profcore.instr.table import Table
 from profcore.instr.traces import MAX_TRACES, TraceSample
 from profcore.instr.values import check_operation_sizes, kinds_of_sites
 from profcore.problems import Problem, listed
+from profcore.wire.arrays import Ragged, peak
 from profcore.wire.files import InputFile
 
 # Flags that change what a counter means, each with the words for its absence and its presence.

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from profcore.instr.arrays import peak
 from profcore.instr.model import CONTEXT_HASH_BIT, Flags, Summary
 from profcore.instr.table import Table
+from profcore.wire.arrays import peak
 from profcore.wire.cutoffs import SCALE, Cutoff
 from profcore.wire.limits import MAX_U64
 

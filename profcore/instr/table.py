@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from profcore.instr.arrays import Array, Ragged, offsets_of, spread
-from profcore.instr.conflicts import one_for_each_hash
-from profcore.instr.model import MAX_COUNT, NO_SITES, InstrProfile, Record, Site
+from profcore.instr.model import MAX_COUNT, NO_SITES, Record, Site
 from profcore.instr.values import KINDS, Values
+from profcore.wire.arrays import Array, Ragged, offsets_of, spread
 from profcore.wire.names import decode_name, encode_name, md5_64
 
 
@@ -102,6 +101,19 @@ class Table:
             values.take(values.sites >= 0).by_site(),
         )
 
+    def rows_of(self, guid: int) -> list[int]:
+        order, guids = self._by_guid
+        wanted = np.uint64(guid)
+        rows: list[int] = order[
+            guids.searchsorted(wanted) : guids.searchsorted(wanted, "right")
+        ].tolist()
+        return rows
+
+    @cached_property
+    def _by_guid(self) -> tuple[Array, Array]:
+        order = np.argsort(self.guids)
+        return order, self.guids[order]
+
     def name(self, row: int) -> str:
         return decode_name(self.names[row].tobytes())
 
@@ -134,29 +146,3 @@ class Table:
         counts = self.counts[row]
         divergent = self.uniform_counts[row] < counts - counts // 10
         return (~np.packbits(divergent, bitorder="little")).tobytes()
-
-
-class TableProfile(InstrProfile):
-    """A profile whose `table` is at hand."""
-
-    def __iter__(self) -> Iterator[Record]:
-        return iter(self.table())
-
-    def records_of(self, guid: int) -> Sequence[Record]:
-        order, guids = self._by_guid
-        wanted = np.uint64(guid)
-        rows = order[guids.searchsorted(wanted) : guids.searchsorted(wanted, "right")]
-        return one_for_each_hash([self.table().record(row) for row in rows.tolist()])
-
-    def guids(self) -> Collection[int]:
-        return self._guids
-
-    @cached_property
-    def _guids(self) -> frozenset[int]:
-        return frozenset(self.table().guids.tolist())
-
-    @cached_property
-    def _by_guid(self) -> tuple[Array, Array]:
-        guids = self.table().guids
-        order = np.argsort(guids)
-        return order, guids[order]

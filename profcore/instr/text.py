@@ -8,17 +8,8 @@ from itertools import chain
 
 from profcore.errors import CannotWrite, MalformedFile, TruncatedFile, with_error_path
 from profcore.instr.codes import COUNTS_DATA_LOST
-from profcore.instr.model import (
-    MAX_SITE_VALUES,
-    NO_SITES,
-    Flags,
-    InstrProfile,
-    Record,
-    RecordList,
-    Site,
-    Trace,
-    ValueKind,
-)
+from profcore.instr.model import MAX_SITE_VALUES, NO_SITES, Flags, Record, Site, Trace, ValueKind
+from profcore.instr.profile import InstrProfile, RecordList
 from profcore.problems import Problem
 from profcore.wire.files import InputFile
 from profcore.wire.names import encode_name, guid_of

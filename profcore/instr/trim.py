@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from profcore.instr.model import InstrProfile, Trace
+from profcore.instr.model import Trace
+from profcore.instr.profile import InstrProfile
 from profcore.instr.traces import MAX_TRACE_LENGTH, MAX_TRACES
 
 

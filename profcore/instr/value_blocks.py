@@ -9,9 +9,9 @@ from __future__ import annotations
 import numpy as np
 
 from profcore.errors import MalformedFile
-from profcore.instr.arrays import Array, Ragged, offsets_of, spread
 from profcore.instr.cursors import Cursors
 from profcore.instr.values import KINDS, Values
+from profcore.wire.arrays import Array, Ragged, offsets_of, spread
 from profcore.wire.cursor import ByteOrder
 
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from profcore.errors import MalformedFile
-from profcore.instr.arrays import Array, add_at, group_rows, places_in_runs, scale
 from profcore.instr.model import ValueKind
+from profcore.wire.arrays import Array, add_at, group_rows, places_in_runs, scale
 from profcore.wire.limits import MAX_U64
 
 KINDS = len(ValueKind)

@@ -11,7 +11,8 @@ from collections.abc import Collection, Iterator
 from profcore.errors import CannotWrite
 from profcore.instr.codes import COUNTS_DATA_LOST, FUNCTIONS_UNMATCHED, VERSION_ASSUMED
 from profcore.instr.indexed.formats import WRITTEN, Since
-from profcore.instr.model import Flags, InstrProfile, Origin
+from profcore.instr.model import Flags, Origin
+from profcore.instr.profile import InstrProfile
 from profcore.problems import Problem
 
 # The newest indexed version that each LLVM release reads.

@@ -10,7 +10,7 @@ from profcore.kinds.base import Encoded, Kind, Merger
 if TYPE_CHECKING:
     from profcore.binary import Binary
     from profcore.heap.classify import Thresholds
-    from profcore.instr.model import InstrProfile
+    from profcore.instr.profile import InstrProfile
     from profcore.kinds.options import WriteOptions
     from profcore.kinds.read import Profile
     from profcore.place.base import Pairing, Placer, Sources

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from profcore.binary.locate import BinaryFinder
 from profcore.heap.codes import DATA_LOST
 from profcore.instr import indexed, versions
-from profcore.instr.model import InstrProfile
+from profcore.instr.profile import InstrProfile
 from profcore.instr.trim import trim
 from profcore.kinds.base import Encoded
 from profcore.kinds.codes import UNUSED_OPTION, WrongOption

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from profcore.binary import Binary
 from profcore.binary.locate import BinaryFinder
 from profcore.errors import ProfileError
-from profcore.instr.model import InstrProfile
+from profcore.instr.profile import InstrProfile
 from profcore.instr.raw.parts import RawPart, find_parts, scan
 from profcore.kinds.instr import Counts
 from profcore.kinds.pools import pools_from_before

@@ -15,7 +15,7 @@ from profcore.wire.files import InputFile, StrPath
 
 if TYPE_CHECKING:
     from profcore.heap.model import HeapProfile
-    from profcore.instr.model import InstrProfile
+    from profcore.instr.profile import InstrProfile
     from profcore.sample.profile import SampleProfile
 
 

@@ -7,7 +7,8 @@ from dataclasses import replace
 from profcore.binary import Binary
 from profcore.errors import BinaryNeeded
 from profcore.instr.raw.formats import RawFormat
-from profcore.instr.raw.parts import Correlation, RawPart
+from profcore.instr.raw.header import Correlation
+from profcore.instr.raw.parts import RawPart
 from profcore.store import Key
 from profcore.wire.names import encode_name, md5_64, write_name_chunk
 

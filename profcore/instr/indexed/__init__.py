@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from profcore.instr.model import InstrProfile, RecordList
+from profcore.instr.profile import InstrProfile, RecordList
 from profcore.problems import Problem
 from profcore.wire.atomic import Chunk
 from profcore.wire.files import InputFile

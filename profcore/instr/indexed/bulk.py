@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from profcore.errors import MalformedFile
-from profcore.instr.arrays import Array, Ragged, peak
 from profcore.instr.cursors import Cursors
 from profcore.instr.indexed.formats import Since
 from profcore.instr.table import Table
 from profcore.instr.value_blocks import read_blocks
 from profcore.instr.values import KINDS, Values
+from profcore.wire.arrays import Array, Ragged, peak
 from profcore.wire.hashtable import HashTable
 from profcore.wire.names import decode_name
 

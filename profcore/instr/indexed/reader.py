@@ -9,16 +9,8 @@ from typing import TYPE_CHECKING
 from profcore.errors import MalformedFile, with_error_path
 from profcore.instr.binary_ids import read_binary_ids
 from profcore.instr.indexed.formats import SUMMARY_FIELDS, Since
-from profcore.instr.model import (
-    NO_SITES,
-    Flags,
-    InstrProfile,
-    Record,
-    Site,
-    Summary,
-    Trace,
-    ValueKind,
-)
+from profcore.instr.model import NO_SITES, Flags, Record, Site, Summary, Trace, ValueKind
+from profcore.instr.profile import InstrProfile
 from profcore.wire.cursor import Cursor
 from profcore.wire.cutoffs import SHARES, Cutoff
 from profcore.wire.files import InputFile

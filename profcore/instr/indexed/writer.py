@@ -8,7 +8,17 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from profcore.errors import CannotWrite
-from profcore.instr.arrays import (
+from profcore.instr.binary_ids import write_binary_ids
+from profcore.instr.codes import COUNTS_DATA_LOST
+from profcore.instr.indexed.formats import WRITTEN, Since
+from profcore.instr.merge import MergedProfile, as_merged
+from profcore.instr.model import MAX_SITE_VALUES, Flags, Summary, ValueKind
+from profcore.instr.profile import InstrProfile
+from profcore.instr.table import Table
+from profcore.instr.value_blocks import write_blocks
+from profcore.instr.values import Values, kinds_of_sites
+from profcore.problems import Problem
+from profcore.wire.arrays import (
     Ragged,
     copy_rows,
     offsets_of,
@@ -16,15 +26,6 @@ from profcore.instr.arrays import (
     run_starts,
     stable_order,
 )
-from profcore.instr.binary_ids import write_binary_ids
-from profcore.instr.codes import COUNTS_DATA_LOST
-from profcore.instr.indexed.formats import WRITTEN, Since
-from profcore.instr.merge import MergedProfile, as_merged
-from profcore.instr.model import MAX_SITE_VALUES, Flags, InstrProfile, Summary, ValueKind
-from profcore.instr.table import Table
-from profcore.instr.value_blocks import write_blocks
-from profcore.instr.values import Values, kinds_of_sites
-from profcore.problems import Problem
 from profcore.wire.atomic import Chunk
 from profcore.wire.hashtable import bucket_count, check_bucket_size
 from profcore.wire.indexed import HEAP_FLAG, IndexedHeader

@@ -7,9 +7,10 @@ from functools import cached_property, reduce
 from operator import or_
 
 from profcore.instr.model import Trace
+from profcore.instr.profile import TableProfile
 from profcore.instr.raw.parts import RawPart, find_parts
 from profcore.instr.raw.runs import CounterSum, read_runs
-from profcore.instr.table import Table, TableProfile
+from profcore.instr.table import Table
 from profcore.wire.files import InputFile
 
 

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from profcore.errors import MalformedFile, TruncatedFile
-from profcore.instr.arrays import Array, peak, positions_in
 from profcore.instr.raw.formats import FIRST_WITH_RELATIVE_POINTERS, RawFormat, Structure
+from profcore.instr.raw.header import PartHeader
 from profcore.instr.values import KINDS
-
-if TYPE_CHECKING:
-    from profcore.instr.raw.parts import RawPart
+from profcore.wire.arrays import Array, peak, positions_in
 
 
 class Structures:
@@ -107,7 +105,7 @@ def equal_but_for_addresses(raw: RawFormat, left: bytes, right: bytes) -> bool:
     return not differs.any()
 
 
-def read_columns(part: RawPart, data: bytes) -> Columns:
+def read_columns(part: PartHeader, data: bytes) -> Columns:
     """`data` is the part's own records. Those in its binary, if any, come after them."""
     raw, header = part.format, part.header
     # Some builds of version 7 had relative pointers already, which a negative delta gives away.
@@ -126,7 +124,7 @@ def read_columns(part: RawPart, data: bytes) -> Columns:
     return Columns.concatenate([own, Columns(*(column[rows] for column in theirs))])
 
 
-def _columns(part: RawPart, data: bytes, origins: dict[str, int], relative: bool) -> Columns:
+def _columns(part: PartHeader, data: bytes, origins: dict[str, int], relative: bool) -> Columns:
     structure = part.format.record
     records = Structures.of(data, structure, part.format)
 
@@ -160,7 +158,7 @@ def _columns(part: RawPart, data: bytes, origins: dict[str, int], relative: bool
     )
 
 
-def _site_counts(part: RawPart, records: Structures) -> Array:
+def _site_counts(part: PartHeader, records: Structures) -> Array:
     kinds = part.header["last_value_kind"] + 1
     if kinds > KINDS:
         raise MalformedFile(f"the header announces {kinds:,} kinds of value, and we know {KINDS}")
@@ -170,12 +168,12 @@ def _site_counts(part: RawPart, records: Structures) -> Array:
     return site_counts
 
 
-def count_records_with_sites(part: RawPart) -> int:
+def count_records_with_sites(part: PartHeader) -> int:
     records = Structures.of(part.read("records"), part.format.record, part.format)
     return int(np.count_nonzero(_site_counts(part, records) @ np.ones(KINDS, np.int64)))
 
 
-def check_value_blocks(part: RawPart, expected: int) -> None:
+def check_value_blocks(part: PartHeader, expected: int) -> None:
     """Every record that has sites has a block, unless the part has none (continuous mode)."""
     found = part.value_blocks
     if 0 < found < expected:
@@ -184,7 +182,7 @@ def check_value_blocks(part: RawPart, expected: int) -> None:
         raise MalformedFile(f"it has value data for {found:,} functions, not {expected:,}")
 
 
-def fingerprint(part: RawPart) -> bytes:
+def fingerprint(part: PartHeader) -> bytes:
     """Tells apart builds that have no build id."""
     from hashlib import sha1
 

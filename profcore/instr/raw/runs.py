@@ -11,15 +11,16 @@ import numpy as np
 
 from profcore.errors import MalformedFile, with_error_path
 from profcore.instr.addition import add_tables, settle
-from profcore.instr.arrays import add, group_rows, peak, scale
 from profcore.instr.model import MAX_COUNT, Flags, Trace
+from profcore.instr.profile import TableProfile
 from profcore.instr.raw.layout import Layout, Sections
 from profcore.instr.raw.parts import RawPart
 from profcore.instr.raw.targets import read_values
-from profcore.instr.table import Table, TableProfile
+from profcore.instr.table import Table
 from profcore.instr.traces import TraceSample
 from profcore.instr.values import Values
 from profcore.processes import map_reduce, shards_for_forks
+from profcore.wire.arrays import add, group_rows, peak, scale
 
 # Values are added in batches, since adding them means sorting them with their sum so far.
 VALUE_BATCH = 8

@@ -6,7 +6,8 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from profcore.errors import FileChanged, ProfileError
-from profcore.instr.model import Flags, InstrProfile
+from profcore.instr.model import Flags
+from profcore.instr.profile import InstrProfile
 from profcore.place.counts.records import profile_id
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from profcore.errors import errors_as_problems
-from profcore.instr.model import InstrProfile
+from profcore.instr.profile import InstrProfile
 from profcore.place.base import Pairing, Placement, Sources, SourceText, Stack
 from profcore.place.counts import codes
 from profcore.place.counts.mapped import MappedFile

@@ -14,7 +14,8 @@ from profcore.binary.coverage.counters import WRAPPED, CounterValues, MissingCou
 from profcore.binary.coverage.regions import FunctionMap
 from profcore.binary.demangle import display_name
 from profcore.errors import with_error_path
-from profcore.instr.model import CONTEXT_HASH_BIT, Flags, InstrProfile, Record
+from profcore.instr.model import CONTEXT_HASH_BIT, Flags, Record
+from profcore.instr.profile import InstrProfile
 from profcore.place.base import Pairing, SourceText
 from profcore.place.counts import codes
 from profcore.place.counts.anchors import function_anchor, macro_anchor

@@ -7,7 +7,8 @@ import pytest
 import profcore
 from profcore.instr import indexed
 from profcore.instr.indexed import bulk
-from profcore.instr.model import MAX_COUNT, Flags, RecordList, Trace
+from profcore.instr.model import MAX_COUNT, Flags, Trace
+from profcore.instr.profile import RecordList
 from profcore.wire.cutoffs import compute_cutoffs
 from tests.support.merging import call, profdata
 from tests.support.raw_profiles import FIXTURES, guid, record

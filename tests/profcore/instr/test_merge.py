@@ -11,7 +11,8 @@ import profcore
 from profcore.instr import indexed, text
 from profcore.instr import merge as merging
 from profcore.instr.merge import Merger
-from profcore.instr.model import MAX_COUNT, PSEUDO_HOT, PSEUDO_WARM, Flags, RecordList, Trace
+from profcore.instr.model import MAX_COUNT, PSEUDO_HOT, PSEUDO_WARM, Flags, Trace
+from profcore.instr.profile import RecordList
 from tests.support.merging import call
 from tests.support.raw_profiles import FIXTURES, guid, raw_profile, record
 

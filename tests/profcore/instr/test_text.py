@@ -4,7 +4,8 @@ import pytest
 
 import profcore
 from profcore.instr import text
-from profcore.instr.model import Flags, RecordList
+from profcore.instr.model import Flags
+from profcore.instr.profile import RecordList
 from tests.support.damage import damaged
 from tests.support.merging import call, profdata
 from tests.support.raw_profiles import record

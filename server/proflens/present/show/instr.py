@@ -11,12 +11,12 @@ from profcore.instr.model import (
     CONTEXT_HASH_BIT,
     PSEUDO_HOT,
     Flags,
-    InstrProfile,
     Record,
     Site,
     Summary,
     ValueKind,
 )
+from profcore.instr.profile import InstrProfile
 from profcore.instr.text import record_lines
 from profcore.wire.cutoffs import HOT, SCALE, SHARES, threshold
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from profcore.instr.model import RecordList
+from profcore.instr.profile import RecordList
 from profcore.place.base import Pairing
 from profcore.report.model import Condition, Excerpt
 from tests.support.builds import VALUES, build_counts, expectations, run_counted
