@@ -27,6 +27,7 @@ from profcore.version import __version__
 __all__ = [
     "BinaryNeeded",
     "CannotWrite",
+    "Diff",
     "EmptyFile",
     "FileChanged",
     "FileReport",
@@ -48,12 +49,15 @@ __all__ = [
     "WeightedInput",
     "Workspace",
     "__version__",
+    "diff",
     "merge",
     "read",
+    "save",
     "write",
 ]
 
 if TYPE_CHECKING:
+    from profcore.compare.differences import Diff
     from profcore.heap.options import HeapOptions
     from profcore.instr.trim import InstrOptions
     from profcore.kinds.read import Profile, read
@@ -63,8 +67,10 @@ if TYPE_CHECKING:
     from profcore.report.model import FileReport
     from profcore.sample.options import SampleOptions
     from profcore.workspace import Snapshot, Status, Workspace
+    from profcore.workspace.comparing import diff, save
 else:
     _HOMES = {
+        "compare.differences": ("Diff",),
         "heap.options": ("HeapOptions",),
         "instr.trim": ("InstrOptions",),
         "merging.inputs": ("WeightedInput",),
@@ -73,6 +79,7 @@ else:
         "merging.write": ("write",),
         "report.model": ("FileReport",),
         "sample.options": ("SampleOptions",),
+        "workspace.comparing": ("diff", "save"),
         "workspace": ("Snapshot", "Status", "Workspace"),
     }
 

@@ -99,7 +99,7 @@ system_failures = _SystemFailures()
 
 
 @contextmanager
-def with_error_path(path: Path) -> Iterator[None]:
+def with_error_path(path: Path | None) -> Iterator[None]:
     """Name `path` in any of our errors that names no file yet."""
     try:
         yield
@@ -115,7 +115,7 @@ def with_error_path(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def errors_as_problems(problems: list[Problem], path: Path) -> Iterator[None]:
+def errors_as_problems(problems: list[Problem], path: Path | None) -> Iterator[None]:
     """Turn an error into a problem, so that one damaged file does not hide what the others say.
 
     The problem names `path` unless the error names another file. FileChanged passes through,

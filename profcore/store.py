@@ -121,7 +121,7 @@ class Disk:
 
     def read(self, name: str) -> Any:
         """None if the entry is absent or damaged."""
-        path = self._folder / (name + _SUFFIX)
+        path = self.path(name)
         try:
             stored = path.read_bytes()
             checksum, packed = stored[:_DIGEST_SIZE], stored[_DIGEST_SIZE:]
@@ -138,10 +138,14 @@ class Disk:
         entry = [_hash(name.encode() + packed), packed]
         with suppress(OSError, CannotWrite):
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            write_atomically(self._folder / (name + _SUFFIX), entry, sync=False)
+            write_atomically(self.path(name), entry, sync=False)
             self._room -= _DIGEST_SIZE + len(packed)
             if self._room < 0:
                 self._trim()
+
+    def path(self, name: str) -> Path:
+        """The file of an entry. One that is written there directly is trimmed like any other."""
+        return self._folder / (name + _SUFFIX)
 
     def _trim(self) -> None:
         """Delete the entries that were used longest ago, down to three quarters of the limit."""

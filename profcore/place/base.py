@@ -95,6 +95,7 @@ class Stack(NamedTuple):
     weight: int
     cold: bool = False
     samples: int | None = None  # From perf, where `weight` may be the sum of their periods.
+    blocks: int | None = None  # Where the weight is in bytes.
 
 
 # The text that `Placer.place` is given for a file. Raises ProfileError if it cannot be read.

@@ -210,6 +210,19 @@ class LineHeap:
     thresholds: Thresholds = field(default_factory=Thresholds, metadata=HIDDEN)
 
 
+@dataclass(frozen=True, slots=True)
+class Change:
+    """How one figure differs from the baseline's."""
+
+    figure: str  # Its key in the JSON, such as "count" or "bytes".
+    before: int | None  # None for new code.
+    after: int | None  # None for code that is gone.
+    noise: Literal[True] | None = None  # Sampling alone could explain it.
+    # Of each side's total, where shares are compared.
+    before_share: float | None = None
+    after_share: float | None = None
+
+
 SourceState = Literal["verified", "assumed", "changed"]
 
 
@@ -219,6 +232,8 @@ class LineReport:
     counts: LineCounts | None = field(default=None, metadata=FLATTEN)
     samples: LineSamples | None = field(default=None, metadata=FLATTEN)
     heap: LineHeap | None = None
+    before: LineReport | None = None  # Its entry in the baseline.
+    changes: tuple[Change, ...] = ()
 
 
 @pickled_by_fields
@@ -230,6 +245,8 @@ class FunctionReport:
     line: int  # The line of its name.
     counts: FunctionCounts | None = field(default=None, metadata=FLATTEN)
     samples: FunctionSamples | None = field(default=None, metadata=FLATTEN)
+    before: FunctionReport | None = None  # Its entry in the baseline.
+    changes: tuple[Change, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

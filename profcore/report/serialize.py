@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from functools import cache
 from operator import attrgetter
@@ -17,29 +18,30 @@ HIDDEN = {"json": "hidden"}
 ALWAYS = {"json": "always"}  # A list that is there even when empty.
 
 
-def to_json(value: object) -> Any:
+def to_json(value: object, spell_path: Callable[[Any], str] = str) -> Any:
     if isinstance(value, str):
         return value.encode("utf-8", "backslashreplace").decode()  # JSON has no stray bytes.
     if isinstance(value, PurePath):
-        return str(value)
+        return spell_path(value)
     if isinstance(value, tuple | list):
-        return [to_json(item) for item in value]
+        return [to_json(item, spell_path) for item in value]
     if not is_dataclass(value):
         return value
     result = {}
-    for name, key, mode in _keys(cast(Any, type(value))):
+    for name, key, mode in json_keys(cast(Any, type(value))):
         item = getattr(value, name)
         if item is None or mode == "hidden" or (item == () and mode != "always"):
             continue
         if mode == "flatten":
-            result.update(to_json(item))
+            result.update(to_json(item, spell_path))
         else:
-            result[key] = to_json(item)
+            result[key] = to_json(item, spell_path)
     return result
 
 
 @cache
-def _keys(kind: Any) -> list[tuple[str, str, str | None]]:
+def json_keys(kind: Any) -> list[tuple[str, str, str | None]]:
+    """For each field of a dataclass: its name, its key, and the mode that its metadata gives."""
     return [
         (f.name, re.sub(r"_(.)", lambda m: m[1].upper(), f.name), f.metadata.get("json"))
         for f in fields(kind)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from profcore.kinds.formats import KindName
 from profcore.place.base import Placement
@@ -24,6 +24,9 @@ from profcore.report.model import (
 )
 from profcore.source.edits import comparable, follow
 from profcore.wire.bulk import collector_paused
+
+if TYPE_CHECKING:
+    from profcore.compare.baseline import BaselineNotes
 
 _BY_DOUBT: tuple[SourceState, ...] = ("verified", "assumed", "changed")
 _Calling = TypeVar("_Calling", HeapSite, Caller)
@@ -45,6 +48,7 @@ class FileAnnotations:
     real_path: Path  # Without symlinks, as placers name it.
     kinds: tuple[KindAnnotations, ...] = ()
     problems: tuple[Problem, ...] = ()
+    baseline: BaselineNotes | None = None
 
     def __reduce__(self) -> tuple[object, ...]:
         """It goes to the cache and to the editor's process, and is pickled once for both."""
@@ -53,7 +57,9 @@ class FileAnnotations:
     @cached_property
     def _pickled(self) -> bytes:
         with collector_paused():
-            return pickle.dumps((self.path, self.real_path, self.kinds, self.problems))
+            return pickle.dumps(
+                (self.path, self.real_path, self.kinds, self.problems, self.baseline)
+            )
 
     def on(self, text: str) -> FileReport:
         """The report for `text`: numbers follow their lines, and an edited line has none."""
@@ -69,13 +75,14 @@ class FileAnnotations:
                 placements.append(_moved(each.placement, self.real_path, moves[each.text]))
                 states.add("changed")
         problems = [problem for placement in placements for problem in placement.problems]
-        return FileReport(
+        report = FileReport(
             self.path,
             max(states, key=_BY_DOUBT.index, default=None),
             _joined_lines(placements),
             _joined_functions(placements),
             tuple(dict.fromkeys((*problems, *self.problems))),
         )
+        return self.baseline.added_to(report, text) if self.baseline else report
 
     def moves(self, kind: KindName, text: str) -> dict[int, int]:
         """Where the lines that one kind's stacks name are in `text`."""

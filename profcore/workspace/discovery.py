@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from profcore.wire import globs
 from profcore.wire.files import InputFile
 from profcore.wire.folders import PROFILE_NAME, Tree
 from profcore.workspace.codes import BAD_SETTING
+from profcore.workspace.naming import SAVED_SUFFIX, find_side
 from profcore.workspace.settings import Settings
 
 # Half a text profile parses as well as a whole one, so we wait until it has stopped growing.
@@ -37,12 +39,14 @@ class Inputs(NamedTuple):
     found: tuple[Found, ...]
     candidates: Collection[Path]  # Also those that are neither profiles nor binaries.
     tree: Tree
+    saved: dict[InputFile, bool]  # The .proflens files, each with whether `profiles` names it.
+    baseline: tuple[InputFile, ...]  # The files that the `baseline` setting stands for.
 
     @property
     def state(self) -> tuple[object, ...]:
         """Equal, in any process, for equal inputs."""
         files = [(each.file, each.named, type(each.content).__name__) for each in self.found]
-        return self.tree.roots, self.settings, self.chosen, files
+        return self.tree.roots, self.settings, self.chosen, files, self.saved, self.baseline
 
 
 class Discovery:
@@ -66,15 +70,23 @@ class Discovery:
         candidates = {*map(Path, self._tree.poll()), *profiles, *binaries}
         # The first search and a rescan have no later poll to count on, so they do not wait.
         waits, before = self._found is not None and not rescan, self._found or {}
-        self._found = {}
+        self._found, saved = {}, {}
         for path in sorted(candidates, key=str):
             try:
                 file = InputFile.at(path)
             except UnreadableFile:  # It is gone, or is a pipe.
                 continue
+            if path.suffix == SAVED_SUFFIX:
+                if not settings.only_named_profiles:
+                    saved[file] = profiles.get(path, False)
+                continue
             is_profile = profiles.get(path) or PROFILE_NAME.fullmatch(path.name)
             expected = "binary" if binaries.get(path) else "profile" if is_profile else None
             content = _content_of(file, expected, store)
+            if settings.only_named_profiles and not (
+                path in profiles or isinstance(content, Binary)
+            ):
+                continue
             if waits and _may_be_growing(file, content):
                 if path in before:
                     self._found[path] = before[path]
@@ -84,7 +96,8 @@ class Discovery:
             elif path in before and not file.size:  # A linker is writing it again.
                 self._found[path] = Found(file, EmptyFile("the file is empty", path).problem, False)
         settings = replace(settings, problems=tuple(problems))
-        return Inputs(settings, chosen, tuple(self._found.values()), candidates, self._tree)
+        found, baseline = tuple(self._found.values()), _baseline_files(settings.baseline, roots)
+        return Inputs(settings, chosen, found, candidates, self._tree, saved, baseline)
 
     def _named(
         self, setting: str, patterns: tuple[str, ...], problems: list[Problem]
@@ -102,6 +115,14 @@ class Discovery:
                 )
             named |= {p: must for p, must in matches.items() if not (excluded and excluded(str(p)))}
         return named
+
+
+def _baseline_files(name: str | None, roots: tuple[Path, ...]) -> tuple[InputFile, ...]:
+    """Only so that a change is noticed. The snapshot reports a baseline that is missing."""
+    with suppress(UnreadableFile):
+        paths = globs.expand(str(find_side(name, roots, roots))) if name else ()
+        return tuple(map(InputFile.at, sorted(paths)))
+    return ()
 
 
 def _content_of(

@@ -19,6 +19,7 @@ from profcore.workspace.codes import NO_PROFILE, OLDER_BUILD, SET_NOT_USED
 from profcore.workspace.discovery import Inputs
 from profcore.workspace.last_good import LastGood
 from profcore.workspace.opening import OpenFiles
+from profcore.workspace.saved_sets import SavedSets
 from profcore.workspace.sets import ProfileSet, activate, sets_of
 from profcore.workspace.status import BinaryStatus, ProfileStatus, SetStatus, Status
 
@@ -33,18 +34,24 @@ class Loaded:
         self.active: dict[KindName, ActiveProfiles] = {}
         self._problems = [*inputs.settings.problems, *files.problems]
 
+        self.saved = SavedSets(inputs, has_own_profiles=bool(files.profiles))
+        self._problems += self.saved.problems
+
         sets: list[ProfileSet] = []
         for kind in KINDS.values():
             sets += (of_kind := sets_of(kind, files, inputs.tree.roots))
+            if kind.name in self.saved.active:
+                continue
             shown, problems = activate(of_kind, inputs.chosen)
             self._problems += problems
             if sums := {each: profiles for each in shown if (profiles := self._add_up(each))}:
                 self.active[kind.name] = active = ActiveProfiles(kind, sums, inputs, store)
                 self._problems += active.problems
         self._problems += files.builds.problems
-        for missing in sorted(set(inputs.chosen) - {each.id for each in sets}):
+        known = {each.id for each in sets} | {each.id for each in self.saved.sets()}
+        for missing in sorted(set(inputs.chosen) - known):
             self._problems.append(SET_NOT_USED.problem(None, f"there is no set {missing}"))
-        if not self.active:
+        if not (self.active or self.saved.active):
             self._problems.append(_nothing_to_show(files))
         self.status = self._status(sets)
         self._free_the_rest(store, last_good)
@@ -79,13 +86,14 @@ class Loaded:
             tuple(
                 ProfileStatus(p.file.path, p.info.kinds, p.info.format, p.info.version)
                 for p in self._files.profiles
-            ),
+            )
+            + tuple(self.saved.profiles()),
             tuple(
                 BinaryStatus(b.path, b.format, b.build_id.hex() if b.build_id else None)
                 for b in sorted(self._files.builds.all, key=lambda binary: binary.path)
                 if b in paired or b.has_counters or b.has_section(".debug_info")
             ),
-            tuple(_set_status(each, each in shown) for each in sets),
+            (*(_set_status(each, each in shown) for each in sets), *self.saved.sets()),
             (*given, *sorted(inferred)),
             tuple(dict.fromkeys(self._problems)),
         )

@@ -28,6 +28,8 @@ class Settings:
     path_map: tuple[tuple[str, Path], ...] = ()
     thresholds: Thresholds = field(default_factory=Thresholds)
     problems: tuple[Problem, ...] = ()
+    baseline: str | None = None  # As the user wrote it.
+    only_named_profiles: bool = False  # No setting: `diff` takes a profile as one of its sides.
 
 
 def _is_globs(value: object) -> bool:
@@ -56,6 +58,7 @@ KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "cold-lifetime": _AMOUNT,
     "cold-density": _AMOUNT,
     "hot-density": _AMOUNT,
+    "baseline": (lambda value: value == "" or _is_path(value), "a saved name, a file or a folder"),
 }
 
 
@@ -90,6 +93,7 @@ def load_settings(roots: Sequence[Path], overrides: Mapping[str, object]) -> Set
         path_map,
         Thresholds(**amounts),
         tuple(problems),
+        next(filter(None, (table.get("baseline") for table in tables.values())), None),
     )
 
 

@@ -42,7 +42,7 @@ class Snapshot:
     """
 
     def __init__(self, inputs: Inputs, store: Store, last_good: LastGood) -> None:
-        self._inputs = inputs
+        self.inputs = inputs
         self._store = store
         self._last_good = last_good
         self._tree_stamp = inputs.tree.stamp
@@ -51,6 +51,11 @@ class Snapshot:
 
     @cached_property
     def status(self) -> Status:
+        return self.own_status
+
+    @cached_property
+    def own_status(self) -> Status:
+        """The status without what a baseline adds to it."""
         return self._stored(Key("status"), lambda: self._loaded.status)
 
     def report(self, path: str | os.PathLike[str], *, brief: bool = False) -> FileReport:
@@ -60,33 +65,46 @@ class Snapshot:
         """
         path = Path(path)
         text = read_source(path)
-        return self._annotate(path, None, "brief" if brief else "whole").on(text)
+        if brief:
+            return self._annotate(path, None, "brief").on(text)
+        return self._with_baseline(self.annotations(path)).on(text)
 
     def measure(self, path: Path, text: str | None = None) -> FileAnnotations:
         """The numbers of a file that is open in an editor. `text` is used if it cannot be read."""
         try:
             key = Key("annotations", (InputFile.at(path),))
         except UnreadableFile:
-            return self._annotate(path, text, "open")
-        return self._stored(key, lambda: self._annotate(path, text, "open"))
+            return self._with_baseline(self._annotate(path, text, "open"))
+        return self._with_baseline(self._stored(key, lambda: self._annotate(path, text, "open")))
+
+    def annotations(self, path: Path) -> FileAnnotations:
+        """The numbers of a file on the text that was compiled, with no baseline."""
+        return self._annotate(path, None, "whole")
 
     def files(self) -> list[Path]:
         """The workspace's source files that may have numbers."""
         files = {path for active in self._active for path in active.placer.files()}
-        return sorted(filter(self._inputs.tree.holds, files))
+        files |= self._loaded.saved.files()
+        return sorted(filter(self.inputs.tree.holds, files))
 
     def stacks(self, kind: KindName) -> Iterator[Stack]:
         if active := self._loaded.active.get(kind):
             yield from active.placer.stacks()
+        elif saved := self._loaded.saved.active.get(kind):
+            yield from saved.stacks(kind)
+
+    def baseline_stacks(self, kind: KindName) -> Iterator[Stack] | None:
+        """None unless there is a baseline that has this kind."""
+        return None
 
     def summaries(self) -> list[SetSummary]:
-        thresholds = self._inputs.settings.thresholds
+        thresholds = self.inputs.settings.thresholds
         return [
             SetSummary(each.id, each.kind.name, (*each.kind.summary(profile, thresholds).items(),))
             for active in self._active
             for each, profiles in active.sums.items()
             for profile in profiles
-        ]
+        ] + [*self._loaded.saved.summaries()]
 
     def is_current(self, inputs: Inputs) -> bool:
         """Whether a new snapshot of `inputs` would give the same answers."""
@@ -94,7 +112,7 @@ class Snapshot:
         others = self._inputs_of_stored_answers.union(
             self._loaded.other_inputs() if is_loaded else ()
         )
-        if inputs.state != self._inputs.state or not all(state.is_current() for state in others):
+        if inputs.state != self.inputs.state or not all(state.is_current() for state in others):
             return False
         # A source file that came or went can change where recorded paths lead.
         if inputs.tree.stamp != self._tree_stamp:
@@ -107,11 +125,15 @@ class Snapshot:
     def _loaded(self) -> Loaded:
         from profcore.workspace.loading import Loaded  # Stored answers need none of its imports.
 
-        return Loaded(self._inputs, self._store, self._last_good)
+        return Loaded(self.inputs, self._store, self._last_good)
 
     @property
     def _active(self) -> Iterable[ActiveProfiles]:
         return self._loaded.active.values()
+
+    def _with_baseline(self, annotations: FileAnnotations) -> FileAnnotations:
+        """See `ComparingSnapshot`."""
+        return annotations
 
     def _stored(self, key: Key, compute: Callable[[], Answer]) -> Answer:
         """An answer is stored with the inputs that were found on the way, such as debug files."""
@@ -143,11 +165,12 @@ class Snapshot:
             for active in self._active
             if purpose != "brief" or active.kind.in_brief_report
         ]
+        results += self._loaded.saved.annotate(real, stand_in)
         if not self._store.has_failed:
             history.save()
 
         problems = [result for result in results if isinstance(result, Problem)]
-        problems += _worth_repeating(self.status.problems, real)
+        problems += _worth_repeating(self.own_status.problems, real)
         kinds = tuple(result for result in results if isinstance(result, KindAnnotations))
         return FileAnnotations(Path(os.path.abspath(path)), real, kinds, tuple(problems))
 

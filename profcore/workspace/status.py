@@ -49,6 +49,7 @@ class Status:
     sets: tuple[SetStatus, ...] = field(default=(), metadata=ALWAYS)
     path_map: tuple[PathMapping, ...] = field(default=(), metadata=ALWAYS)
     problems: tuple[Problem, ...] = field(default=(), metadata=ALWAYS)
+    baseline: str | None = None  # The setting, while there is one.
 
     def to_json(self) -> dict[str, Any]:
         return dict(to_json(self))

@@ -51,7 +51,12 @@ class Workspace:
         if self._store.has_failed:  # What it holds may lack parts that could not be read.
             self._store = Store(self._disk)
             inputs = self._discover(rescan)
-        self._snapshot = Snapshot(inputs, self._store, self._last_good)
+        snapshot_class = Snapshot
+        if inputs.settings.baseline:  # Imported only now, to keep other commands' start short.
+            from profcore.workspace.baseline import ComparingSnapshot
+
+            snapshot_class = ComparingSnapshot
+        self._snapshot = snapshot_class(inputs, self._store, self._last_good)
         return True
 
     def _discover(self, rescan: bool) -> Inputs:

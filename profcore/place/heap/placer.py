@@ -66,9 +66,8 @@ class HeapPlacer:
         frame_of = cache(_stack_frame)
         for context in self._contexts.all:
             frames = tuple(map(frame_of, reversed(context.stack)))
-            yield Stack(
-                frames, context.stats.total_size, self._classifier.class_of(context) == "cold"
-            )
+            cold = self._classifier.class_of(context) == "cold"
+            yield Stack(frames, context.stats.total_size, cold, blocks=context.stats.alloc_count)
 
     def problems(self) -> Sequence[Problem]:
         problems = list(self._files.problems)
