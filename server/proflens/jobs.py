@@ -5,27 +5,26 @@ Each job yields between files, which is where the worker gives way to an opened 
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from profcore.errors import FileChanged, ProfileError
 from profcore.kinds.formats import KindName, identify
 from profcore.merging.inputs import WeightedInput, files_of
-from profcore.place.base import StackFrame
+from profcore.place.base import Stack, StackFrame
 from profcore.problems import Problem
 from profcore.report.model import FileReport, LineReport
 from profcore.wire.files import InputFile
+from profcore.wire.steps import Job as Job
+from profcore.wire.steps import finish as finish
 from profcore.wire.text import read_source, split_lines
 from profcore.workspace import Snapshot, Status
 from profcore.workspace.overview import Entry, Overview, Top
 from proflens.present import candidates
 from proflens.present.stacks import Flame, Folded
-
-Result = TypeVar("Result")
-Job = Generator[None, None, Result]
 
 _STACKS_PER_STEP = 2000
 
@@ -37,16 +36,6 @@ class Ranking:
     texts: dict[Path, str]  # The sources whose lines `top` counts in.
     status: Status
     problems: tuple[Problem, ...]  # The status's, and those of every file.
-
-
-def finish(job: Job[Result]) -> Result:
-    """Run a job to its end, where nothing else is waiting."""
-    try:
-        while True:
-            next(job)
-    except StopIteration as done:
-        result: Result = done.value
-        return result
 
 
 def rank(snapshot: Snapshot, limit: int) -> Job[Ranking]:
@@ -77,6 +66,10 @@ def flame(
     root = Flame(StackFrame("all"))
     yield from add_stacks(snapshot, kind, root)
     moves = {path: snapshot.measure(path, text).moves(kind, text) for path, text in buffers.items()}
+    if (stacks := snapshot.baseline_stacks(kind)) is not None:
+        before = Flame(root.frame)
+        yield from _add_all(stacks, before)
+        root.compare_with(before)
     return root.to_json(kind, root.value, moves) if root.value else None
 
 
@@ -108,7 +101,11 @@ def reports(
 
 
 def add_stacks(snapshot: Snapshot, kind: KindName, total: Flame | Folded) -> Job[None]:
-    for number, stack in enumerate(snapshot.stacks(kind), 1):
+    return _add_all(snapshot.stacks(kind), total)
+
+
+def _add_all(stacks: Iterable[Stack], total: Flame | Folded) -> Job[None]:
+    for number, stack in enumerate(stacks, 1):
         total.add(stack)
         if number % _STACKS_PER_STEP == 0:
             yield

@@ -19,6 +19,8 @@ COMMANDS = {
     "annotate": "print a source file with its counts, samples and allocations",
     "top": "list the hottest functions, lines and loops, and the largest cold allocations",
     "status": "list the profiles and binaries found, and how they were paired",
+    "save": "save the figures under a name, to compare with later or to share",
+    "diff": "list what changed since a saved name, a profile or a folder of runs",
     "export": "write line counts as lcov, or stacks for a flame graph",
     "merge": "add profiles up, or convert them, as llvm-profdata merge does",
     "show": "print a profile, as llvm-profdata show does",

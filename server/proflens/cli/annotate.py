@@ -20,6 +20,7 @@ def run(argv: list[str]) -> int:
     parser.add_argument("file", metavar="FILE", help="a source file or a header")
     text = "print what hovering shows, under each line: exact counts, branches, callers"
     parser.add_argument("--details", action="store_true", help=text)
+    parser.add_baseline_flag()
     parser.add_output_flags("print the report as JSON")
     arguments = parser.parse_args(argv)
 

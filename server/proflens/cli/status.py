@@ -12,6 +12,7 @@ def run(argv: list[str]) -> int:
         "List the profiles and binaries found, how they were paired, and what was skipped.",
         ["", "--root ~/src/app --exclude third_party --json"],
     )
+    parser.add_baseline_flag()
     parser.add_output_flags("print the status as JSON")
     arguments = parser.parse_args(argv)
     status = parser.read(arguments, lambda snapshot: snapshot.status)

@@ -19,6 +19,7 @@ def run(argv: list[str]) -> int:
     )
     text = "rows in each list (default: 10)"
     parser.add_argument("-n", "--limit", type=int, default=10, metavar="N", help=text)
+    parser.add_baseline_flag()
     parser.add_output_flags("print the lists as JSON")
     arguments = parser.parse_args(argv)
     if arguments.limit < 1:

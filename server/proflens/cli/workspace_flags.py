@@ -14,6 +14,7 @@ from typing import TypeVar
 
 from profcore.errors import FileChanged
 from profcore.workspace import Snapshot, Workspace
+from profcore.workspace.naming import saved_path
 from profcore.workspace.settings import KEYS
 from proflens.present.plain import printable
 from proflens.present.terminal import Terminal
@@ -56,6 +57,10 @@ class WorkspaceParser(argparse.ArgumentParser):
         for key, (metavar, text) in _AMOUNTS.items():
             add(f"--{key}", dest=key, type=_amount, metavar=metavar, help=text)
 
+    def add_baseline_flag(self) -> None:
+        text = "show changes from a saved name or file, a profile, or a folder of runs"
+        self.add_argument("--baseline", type=_baseline, metavar="BASE", help=text)
+
     def add_output_flags(self, json_help: str) -> None:
         self.add_argument("--json", action="store_true", help=json_help)
         choices = ("auto", "always", "never")
@@ -64,7 +69,7 @@ class WorkspaceParser(argparse.ArgumentParser):
 
     def read(self, arguments: argparse.Namespace, job: Callable[[Snapshot], Result]) -> Result:
         """Run `job` on the workspace that the flags describe."""
-        overrides = {key: value for key in KEYS if (value := vars(arguments)[key]) is not None}
+        overrides = {key: value for key in KEYS if (value := vars(arguments).get(key)) is not None}
         if "path-map" in overrides:
             overrides["path-map"] = dict(overrides["path-map"])
         workspace = Workspace(_roots(arguments), overrides)
@@ -107,6 +112,12 @@ def _folder(text: str) -> Path:
     if not os.path.isdir(text):
         raise argparse.ArgumentTypeError(f"`{printable(text)}` is not a folder")
     return Path(os.path.realpath(text))
+
+
+def _baseline(text: str) -> str:
+    """The setting starts at the root, but a flag may also start at the current folder."""
+    is_here = text and (os.path.exists(text) or os.path.exists(saved_path(text)))
+    return os.path.abspath(text) if is_here else text
 
 
 def _pair(text: str) -> tuple[str, str]:

@@ -13,6 +13,7 @@ from profcore.merging.inputs import WeightedInput
 from profcore.report.serialize import to_json
 from profcore.workspace.codes import NO_PROFILE
 from proflens import exporters
+from proflens.lsp import baselines
 from proflens.lsp.progress import progress_bar
 from proflens.lsp.rpc import Json, one_of, optional, required, strings
 from proflens.lsp.session import Session
@@ -40,11 +41,17 @@ async def execute(session: Session, params: lsp.ExecuteCommandParams) -> object:
 
 async def code_actions(session: Session, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
     """Not for a request of all `source` actions, which editors make on saving."""
-    only = params.context.only
-    if (only and MERGE_ACTION not in only) or not current_runs(session.status):
-        return []
-    command = lsp.Command(title="Proflens: merge all runs", command=MERGE_ALL_RUNS)
-    return [lsp.CodeAction(title=command.title, kind=MERGE_ACTION, command=command)]
+    merge = lsp.Command(title="Proflens: merge all runs", command=MERGE_ALL_RUNS)
+    offers = {
+        MERGE_ACTION: [merge] if current_runs(session.status) else [],
+        baselines.ACTION_KIND: baselines.actions(session),
+    }
+    return [
+        lsp.CodeAction(title=command.title, kind=kind, command=command)
+        for kind, commands in offers.items()
+        if kind in (params.context.only or offers)
+        for command in commands
+    ]
 
 
 async def merge(session: Session, argument: object, token: Token) -> Json:
@@ -70,23 +77,13 @@ async def merge_all_runs(session: Session, argument: object, token: Token) -> Js
     if named := optional(argument, "output", str):
         return await _merge(session, inputs, session.resolve(named), None, token)
     output = session.resolve("merged.profdata")
-    if output.exists() and not await _may_replace(session, output):
+    if output.exists() and not await session.may_replace(output):
         return None
     result = await _merge(session, inputs, output, None, token)
     told = [result["message"], *(printable(p["message"]) for p in result["problems"][:1])]
     kind = lsp.MessageType.Warning if result["problems"] else lsp.MessageType.Info
     session.connection.window_show_message(lsp.ShowMessageParams(type=kind, message=" ".join(told)))
     return result
-
-
-async def _may_replace(session: Session, output: Path) -> bool:
-    question = lsp.ShowMessageRequestParams(
-        type=lsp.MessageType.Warning,
-        message=f"Replace {_shown(session, output)}?",
-        actions=[lsp.MessageActionItem(title="Replace"), lsp.MessageActionItem(title="Keep")],
-    )
-    answer = await session.connection.window_show_message_request_async(question)
-    return answer is not None and answer.title == "Replace"
 
 
 async def _merge(
@@ -148,4 +145,7 @@ COMMANDS: dict[str, Callable[[Session, object, Token], Awaitable[object]]] = {
     "proflens.server.export": export,
     "proflens.server.chooseSets": choose_sets,
     "proflens.server.rescan": rescan,
+    baselines.SAVE: baselines.save,
+    baselines.COMPARE: baselines.compare,
+    baselines.STOP: baselines.stop,
 }

@@ -10,7 +10,7 @@ from profcore.report.model import FileReport, LineReport
 from proflens.lsp.documents import Buffer
 from proflens.lsp.rpc import Json, document_uri
 from proflens.lsp.session import Session
-from proflens.present import compose, heap
+from proflens.present import changes, compose, heap
 from proflens.present.heat import NEVER_RAN, allocates_cold, heat_levels
 from proflens.present.markdown import markdown
 from proflens.present.plain import plain, printable
@@ -46,15 +46,18 @@ async def _prompt_report(session: Session, uri: str) -> FileReport | None:
 
 
 async def inlay_hints(session: Session, params: lsp.InlayHintParams) -> list[lsp.InlayHint]:
-    counts, allocations = map(session.settings.shows, ("count-hints", "allocation-hints"))
-    if not ((counts or allocations) and params.text_document.uri.startswith("file:")):
+    switches = ("count-hints", "allocation-hints", "change-hints")
+    counts, allocations, changed = map(session.settings.shows, switches)
+    if not ((counts or allocations or changed) and params.text_document.uri.startswith("file:")):
         return []
     buffer, report = await session.report(params.text_document.uri)
     units = session.connection.workspace.position_codec.client_num_units
     last = min(params.range.end.line + 1, len(buffer.lines))
     result = []
     for line in compose.between(report.lines, params.range.start.line + 1, last):
-        hints = [Hint(_label(line, buffer), "count")] if counts else []
+        hints = (
+            [Hint(_label(line, buffer), "count")] if counts or (changed and line.changes) else []
+        )
         hints += heap.hints(line) if allocations else []
         end = lsp.Position(line=line.line - 1, character=units(buffer.lines[line.line - 1]))
         result += [_inlay_hint(hint, end) for hint in hints if hint.label]
@@ -106,7 +109,9 @@ async def decorations(session: Session, params: object) -> Json:
             "neverRan": level == NEVER_RAN,
             "cold": marks_cold and allocates_cold(line),
             "label": _label(line, buffer),
+            "change": line.changes and changes.tone(changes.leading(line.changes)),
         }
         if drawn := {key: value for key, value in drawn.items() if value}:
             lines.append({"line": line.line, **drawn})
-    return {"version": buffer.version, "lines": lines}
+    comparing = {"comparing": True} if session.status.baseline else {}
+    return {"version": buffer.version, "lines": lines, **comparing}

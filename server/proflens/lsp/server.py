@@ -13,7 +13,7 @@ from typing import Any
 from lsprotocol import types as lsp
 
 from profcore.version import __version__
-from proflens.lsp import commands, features, lifecycle, views
+from proflens.lsp import baselines, commands, features, lifecycle, views
 from proflens.lsp.rpc import Connection, OneLineLog, guarded, plain_converter
 from proflens.lsp.session import Session
 from proflens.lsp.startup import Startup
@@ -77,5 +77,5 @@ def _register(connection: Connection, session: Session) -> None:
         register(method, guarded(asked, session))
     connection.protocol.fm.commands.update(commands.COMMANDS)
     connection.protocol.fm.feature_options[lsp.TEXT_DOCUMENT_CODE_ACTION] = lsp.CodeActionOptions(
-        code_action_kinds=[commands.MERGE_ACTION]
+        code_action_kinds=[commands.MERGE_ACTION, baselines.ACTION_KIND]
     )

@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 
@@ -19,10 +20,12 @@ from profcore.wire.text import read_source
 from profcore.workspace import Status
 from proflens.lsp.diagnostics import Diagnostics
 from proflens.lsp.documents import Buffer, Document
+from proflens.lsp.previous import keep_figures
 from proflens.lsp.settings import EditorSettings
 from proflens.lsp.shared import SharedJobs
 from proflens.lsp.startup import Startup
 from proflens.lsp.uris import path_of
+from proflens.present.plain import printable, relative
 from proflens.worker.failures import as_profile_error
 from proflens.worker.handle import Worker
 
@@ -42,6 +45,8 @@ class Session:
         self._startup = startup
         self._diagnostics = Diagnostics(connection)
         self._diagnosing: asyncio.Task[None] | None = None
+        self._keeping: asyncio.Task[None] | None = None
+        self._baseline: str | None = None  # What a command chose, in place of the setting.
         self._tasks: set[asyncio.Task[None]] = set()
 
     def begin(self) -> None:
@@ -117,10 +122,26 @@ class Session:
 
     def apply(self, settings: EditorSettings) -> None:
         before, self.settings = self.settings, settings
+        if settings.overrides.get("baseline") != before.overrides.get("baseline"):
+            self._baseline = None
         if settings.overrides != before.overrides:
-            self.configure(overrides=settings.overrides)
+            self._send_overrides()
         elif settings != before:
             self._redraw()
+
+    def compare_with(self, baseline: str) -> None:
+        """An empty name means no baseline. It holds until the editor's own setting changes."""
+        self._baseline = baseline
+        self._send_overrides()
+
+    async def may_replace(self, output: Path) -> bool:
+        question = lsp.ShowMessageRequestParams(
+            type=lsp.MessageType.Warning,
+            message=f"Replace {printable(relative(output, self.roots))}?",
+            actions=[lsp.MessageActionItem(title="Replace"), lsp.MessageActionItem(title="Keep")],
+        )
+        answer = await self.connection.window_show_message_request_async(question)
+        return answer is not None and answer.title == "Replace"
 
     def spawn(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
         """Run what no request waits for. If it fails, that is only logged."""
@@ -156,7 +177,14 @@ class Session:
         if self.worker.status.state == "ready":
             for document in self.documents.values():
                 document.renew()
+            if self._keeping:
+                self._keeping.cancel()
+            self._keeping = self.spawn(keep_figures(self.worker))
         self._redraw()
+
+    def _send_overrides(self) -> None:
+        chosen = {} if self._baseline is None else {"baseline": self._baseline}
+        self.configure(overrides={**self.settings.overrides, **chosen})
 
     def _redraw(self) -> None:
         connection = self.connection

@@ -9,7 +9,13 @@ from profcore.problems import Problem
 from profcore.workspace.codes import BAD_SETTING
 
 SECTION = "proflens"
-SWITCHES = {"annotations": True, "lenses": True, "allocation-hints": True, "count-hints": False}
+SWITCHES = {
+    "annotations": True,
+    "lenses": True,
+    "allocation-hints": True,
+    "count-hints": False,
+    "change-hints": True,
+}
 
 
 @dataclass(frozen=True)

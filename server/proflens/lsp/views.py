@@ -11,17 +11,19 @@ from profcore.report.model import FileReport
 from profcore.report.serialize import to_json
 from profcore.source.edits import follow
 from profcore.wire.text import read_source
-from profcore.workspace import Snapshot
+from profcore.workspace import Snapshot, comparing
 from proflens import exporters, jobs
 from proflens.lsp.rpc import Json, document_uri, one_of, optional, strings
 from proflens.lsp.session import Session
 from proflens.present import choices as offers
-from proflens.present import sets, trees
+from proflens.present import diffs, sets, trees
 from proflens.present.heat import HOT, allocates_cold, heat_levels
 from proflens.present.kinds import STACK_KINDS
+from proflens.present.plain import printable
 from proflens.present.ranks import ranks
 
 _ROWS_PER_VIEW = 100
+_NOT_COMPARING = "There is no baseline. Save one, change the program, and compare with it."
 _NO_STACKS = "A flame graph needs a sample profile or a heap profile, and neither is active."
 
 
@@ -34,10 +36,23 @@ async def status_bar(session: Session, _: object) -> Json:
 
 
 async def view(session: Session, params: object) -> Json:
-    name = one_of(params, "view", trees.WHEN_EMPTY)
+    name = one_of(params, "view", [*trees.WHEN_EMPTY, "changes"])
+    if name == "changes":
+        return await _changes(session)
     rows = await _rows(session, name)
     message = {} if rows else {"message": trees.when_empty(name, session.status)}
     return {"rows": to_json(rows), **message}
+
+
+async def _changes(session: Session) -> Json:
+    if not (await session.ready()).baseline:
+        return {"rows": [], "message": _NOT_COMPARING}
+    try:
+        diff, texts = await session.shared.result(comparing.changes, _ROWS_PER_VIEW)
+    except ProfileError as error:  # As between a rebuild and its first run.
+        return {"rows": [], "message": printable(f"Nothing to compare: {error}.")}
+    rows = diffs.change_rows(diff, session.roots, _mover(texts, session.buffers()))
+    return {"rows": to_json(rows)}
 
 
 async def _rows(session: Session, name: str) -> list[trees.TreeRow]:

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from profcore.workspace.codes import BUILD_FLAGS
+from profcore.workspace.naming import PREVIOUS, previous_build
 from profcore.workspace.status import SetStatus, Status
 from proflens.present.kinds import KIND_WORDS, MIXED_MERGE
 from proflens.present.plain import printable, relative
-from proflens.present.sets import profile_description, set_description, set_label
+from proflens.present.sets import baseline_label, profile_description, set_description, set_label
 
 
 def choices(status: Status, roots: Sequence[Path]) -> dict[str, Any]:
@@ -26,8 +27,21 @@ def choices(status: Status, roots: Sequence[Path]) -> dict[str, Any]:
     ]
     return {
         "sets": sets,
+        "baselines": baselines(status, roots),
         "buildFlags": [{"label": label, "flags": flags} for label, flags in BUILD_FLAGS],
     }
+
+
+def baselines(status: Status, roots: Sequence[Path]) -> list[dict[str, str]]:
+    """The previous build, and then the workspace's saved files from the newest on."""
+    offers = [
+        (str(profile.path), printable(relative(profile.path, roots)), profile_description(profile))
+        for profile in status.profiles
+        if profile.format == "proflens"
+    ]
+    if previous_build(roots).exists():
+        offers.insert(0, (PREVIOUS, baseline_label(PREVIOUS, roots), "kept at the last rebuild"))
+    return [dict(zip(("baseline", "label", "description"), row, strict=True)) for row in offers]
 
 
 def current_runs(status: Status) -> list[SetStatus]:

@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import TypeVar
 
 from profcore.report.model import FileReport, FunctionReport, LineReport
-from proflens.present import counts, heap, samples
+from proflens.present import changes, counts, heap, samples
 from proflens.present.names import brief
 from proflens.present.plain import dotted, printable
 from proflens.present.words import Name, Row
@@ -29,9 +29,11 @@ def hover_rows(report: FileReport, number: int) -> list[Row]:
     rows: list[Row] = []
     for line in between(report.lines, number, number):
         rows += [*counts.line_rows(line), *samples.line_rows(line), *heap.line_rows(line)]
+        rows += changes.hover_rows(line)
     functions = between(report.functions, number, number)
     for function in functions[:_FUNCTIONS_PER_LINE]:
         own = [*counts.function_rows(function), *samples.function_rows(function)]
+        own += changes.hover_rows(function)
         if own and len(functions) > 1:
             rows += [(Name(brief(function.name)), ": ", *own[0]), *own[1:]]
         else:  # A template's instantiations are the same for its first line.
@@ -42,7 +44,11 @@ def hover_rows(report: FileReport, number: int) -> list[Row]:
 
 
 def inline_label(line: LineReport) -> str:
-    return dotted((counts.inline_label(line), samples.inline_label(line)))
+    """A change stands in for the plain figure of its kind."""
+    changed = changes.changed_kinds(line)
+    labels = {"instr": counts.inline_label(line), "sample": samples.inline_label(line)}
+    unchanged = (label for kind, label in labels.items() if kind not in changed)
+    return dotted((*unchanged, changes.line_label(line)))
 
 
 def lenses(report: FileReport) -> dict[int, list[str]]:
@@ -66,4 +72,10 @@ def _lens(function: FunctionReport) -> str:
         calls = counted[0]
         disagree = calls.startswith("never") and function.samples.samples
         counted = [f"{calls} in counted runs" if disagree else calls]
+    if changed := changes.changed_kinds(function):
+        counted = (
+            [] if any(c.figure != "maxCount" for c in changed.get("instr", ())) else counted[:1]
+        )
+        sampled = [] if "sample" in changed else sampled
+        return printable(dotted((*counted, *changes.lens_parts(function), *sampled)))
     return printable(dotted((*counted, *sampled)))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from profcore.report.model import FileReport, LineReport
 from profcore.wire.text import split_lines
-from proflens.present import compose, counts, heap
+from proflens.present import changes, compose, counts, heap
 from proflens.present.heat import heat_levels
 from proflens.present.numbers import short
 from proflens.present.plain import plain, printable
@@ -71,4 +71,6 @@ def _samples(line: LineReport) -> str | None:
 
 def _hints(line: LineReport, terminal: Terminal) -> str:
     hints = heap.hints(line)
-    return "".join(f"  {terminal.paint(f'◂ {printable(h.label)}', h.tone)}" for h in hints)
+    texts = [terminal.paint(f"◂ {printable(hint.label)}", hint.tone) for hint in hints]
+    texts += (terminal.paint(*label) for label in changes.line_labels(line))
+    return "".join(f"  {text}" for text in texts)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from profcore.workspace.naming import PREVIOUS, SAVED_SUFFIX
 from profcore.workspace.status import ProfileStatus, SetStatus, SetSummary, Status
 from proflens.present.kinds import KIND_WORDS
 from proflens.present.markdown import inline
@@ -29,7 +30,8 @@ def set_label(each: SetStatus, roots: Sequence[Path]) -> str:
 def set_remarks(each: SetStatus, roots: Sequence[Path]) -> str:
     """What the label leaves out of the pairing."""
     others = [path for path in each.binaries if not (each.raw and path == each.binary)]
-    pairing = None if each.binaries else "no binary found"
+    is_saved = each.profiles[0].suffix == SAVED_SUFFIX
+    pairing = "saved" if is_saved else None if each.binaries else "no binary found"
     if others:
         names = relative(others[0], roots) if len(others) == 1 else f"{len(others):,} binaries"
         pairing = f"{'with' if each.raw else 'on'} {names}"
@@ -45,6 +47,12 @@ def profile_description(profile: ProfileStatus) -> str:
     return dotted((kinds, profile.format + (f" v{profile.version}" if profile.version else "")))
 
 
+def baseline_label(baseline: str, roots: Sequence[Path]) -> str:
+    return (
+        "the previous build" if baseline == PREVIOUS else printable(relative(Path(baseline), roots))
+    )
+
+
 def status_bar(status: Status, roots: Sequence[Path]) -> dict[str, Any]:
     active = [each for each in status.sets if each.active]
     if status.state == "loading":
@@ -54,12 +62,15 @@ def status_bar(status: Status, roots: Sequence[Path]) -> dict[str, Any]:
     else:
         text = dotted(dict.fromkeys(KIND_WORDS[each.kind].word for each in active)) or "No profile"
     lines = [f"{KIND_WORDS[each.kind].word}: {set_label(each, roots)}" for each in active]
+    if status.baseline and status.state == "ready":
+        text = f"Comparing with {baseline_label(status.baseline, roots)}"
     lines = _capped(lines) + _capped([printable(str(problem)) for problem in status.problems])
     return {
         "state": status.state,
         "text": text,
         "tooltip": "\n".join(lines) or text,
         "problems": len(status.problems),
+        **({"comparing": True} if status.baseline else {}),
     }
 
 

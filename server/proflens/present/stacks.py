@@ -8,8 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from profcore.compare.figures import is_noise
+from profcore.compare.matching import pair_by
 from profcore.kinds.formats import KindName
 from profcore.place.base import Stack, StackFrame
+from profcore.report.model import Change
+from profcore.source.names import outline
+from proflens.present import changes
 from proflens.present.kinds import STACK_KINDS
 from proflens.present.names import brief
 from proflens.present.numbers import percent, size
@@ -29,6 +34,8 @@ class Flame:
     cold: int = 0
     heaviest: int = 0  # The weight of the stack that gave `frame` its line.
     children: dict[tuple[str, object], Flame] = field(default_factory=dict)
+    samples: int = 0  # As counted, where `value` weighs them by their periods.
+    before: Flame | None = None  # The same chain of calls in the baseline, while there is one.
 
     def add(self, stack: Stack) -> None:
         node = self
@@ -43,6 +50,20 @@ class Flame:
     def _count(self, stack: Stack) -> None:
         self.value += stack.weight
         self.cold += stack.weight * stack.cold
+        self.samples += stack.samples or stack.weight
+
+    def compare_with(self, before: Flame) -> None:
+        """A callee is found by its name and file, or else by its name without parameters."""
+        self.before = before
+        old, new = [*before.children.values()], [*self.children.values()]
+        partners = pair_by(
+            [child.frame for child in new],
+            [child.frame for child in old],
+            lambda frame: (frame.name, frame.path),
+            lambda frame: outline(frame.name),
+        )
+        for index, child in enumerate(new):
+            child.compare_with(old[partners[index]] if index in partners else Flame(child.frame))
 
     def to_json(
         self, kind: KindName, total: int, moves: Mapping[Path, Mapping[int, int]]
@@ -59,8 +80,23 @@ class Flame:
             "value": self.value,
             "detail": self._detail(kind, total),
             **({"cold": self.cold / self.value} if STACK_KINDS[kind].has_cold else {}),
+            **(self._change(kind, total, self.before) if self.before else {}),
             **({"path": str(path), "line": line} if path and line else {}),
             "children": [child.to_json(kind, total, moves) for child in shown],
+        }
+
+    def _change(self, kind: KindName, total: int, before: Flame) -> dict[str, Any]:
+        """`change` runs from -1, for all of it gone, to 1, for all of it new. Noise is 0."""
+        if kind == "heap":
+            old, new = before.value, self.value
+            change = Change("bytes", old, new)
+        else:
+            old, new = before.samples, self.samples
+            change = Change("samples", old, new, is_noise(old, new) or None)
+        words = dotted((changes.from_to(change), changes.relative(change)))
+        return {
+            "change": 0 if change.noise else (new - old) / max(old, new, 1),
+            "detail": dotted((self._detail(kind, total), "unchanged" if old == new else words)),
         }
 
     def _detail(self, kind: KindName, total: int) -> str:

@@ -20,6 +20,9 @@ _STYLES = {
     "idle": "36",
     "mixed": "33",
     "hot": "31",
+    "gain": "94",
+    "loss": "38;5;208",
+    "neutral": "0",
     "heat0": "34",
     **{
         f"heat{level}": f"38;5;{colour}"

@@ -64,6 +64,7 @@ class TreeRow:
     set_id: str | None = None
     active: bool | None = None
     profile: Path | None = None
+    expanded: bool | None = None
 
 
 def finding(view: str, status: Status) -> str | None:
@@ -120,7 +121,7 @@ def status_rows(status: Status, roots: Sequence[Path]) -> list[TreeRow]:
         origin = "inferred" if mapping.inferred else "from path-map"
         told = printable(f"Sources recorded under {mapping.recorded} are under {mapping.folder}")
         rows.append(TreeRow(label, "mapping", f"source paths, {origin}", told))
-    return rows + _capped([_problem_row(problem, roots) for problem in status.problems])
+    return rows + _capped([problem_row(problem, roots) for problem in status.problems])
 
 
 def _set_row(
@@ -144,7 +145,7 @@ def _profile_row(profile: ProfileStatus, roots: Sequence[Path]) -> TreeRow:
     return TreeRow(label, "profile", profile_description(profile), profile=profile.path)
 
 
-def _problem_row(problem: Problem, roots: Sequence[Path]) -> TreeRow:
+def problem_row(problem: Problem, roots: Sequence[Path]) -> TreeRow:
     path, line = problem.path, problem.line
     jumps = path and line and any(map(path.is_relative_to, roots))
     return TreeRow(

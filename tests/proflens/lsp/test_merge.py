@@ -129,7 +129,7 @@ async def test_any_editor_can_merge_all_runs_from_a_code_action(counts):
 
     async with editing(counts, capabilities={}) as editor:
         assert not await actions(only=["source"])
-        (action,) = await actions()
+        action, *_ = await actions()
         command = {"command": action["command"]["command"]}
         assert (
             command["command"]
