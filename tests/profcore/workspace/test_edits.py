@@ -169,7 +169,7 @@ def test_no_number_sits_on_a_line_that_it_was_not_measured_on(counts_workspace):
         for _ in range(rng.randint(1, 4)):
             edit_at_random(rng, rows)
         text = "".join(f"{row}\n" for row, _ in rows)
-        moves = {new: old for old, new in measured.moves(text).items()}
+        moves = {new: old for old, new in measured.moves("instr", text).items()}
         for line, count in counts(measured.on(text)).items():
             origin = rows[line - 1][1]
             assert (moves[line], count) == (origin, truth.get(origin)), f"seed {seed}, line {line}"

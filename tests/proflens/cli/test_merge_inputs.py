@@ -83,7 +83,7 @@ def test_totals_that_happen_to_add_up_are_no_sign_of_an_earlier_merge(tmp_path, 
     (tmp_path / "in").mkdir()
     for count in (1, 2, 3):
         (tmp_path / f"in/{count}").write_text(template.format(count))
-    assert call("merge", "in", "-o", "out").stderr == ""
+    assert call("merge", "--text", "in", "-o", "out").stderr == ""
 
 
 def test_a_file_reached_twice_counts_twice_with_a_word(runs):
