@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from profcore.errors import TruncatedFile
 from profcore.sample.decoding import FunctionReader, read_hashed_names, read_names, read_summary
-from profcore.sample.encoding import FunctionWriter, encode_strings, encode_summary
 from profcore.sample.model import Traits
 from profcore.sample.names import Order
 from profcore.sample.profile import DecodedProfile, SampleProfile
 from profcore.sample.sniff import MAGICS, WRITTEN_VERSION
 from profcore.wire.cursor import Cursor
 from profcore.wire.leb128 import encode_uleb
+
+if TYPE_CHECKING:
+    from profcore.sample.table import SampleTable
 
 
 def read(data: bytes) -> SampleProfile:
@@ -36,10 +39,13 @@ def read(data: bytes) -> SampleProfile:
     return profile
 
 
-def write(profile: SampleProfile) -> Iterator[bytes]:
+def write(profile: SampleProfile, table: SampleTable) -> Iterator[bytes]:
+    """`table` has the profile's records."""
+    from profcore.sample.encoding import RecordEncoder, encode_strings, encode_summary  # numpy.
+
     order = Order(profile.names)
     yield MAGICS["binary"] + encode_uleb(WRITTEN_VERSION) + encode_summary(profile.summary)
     yield encode_uleb(len(order.names)) + encode_strings(order.names)
-    writer = FunctionWriter(order)
-    for context, function in order.functions(profile.functions):
-        yield writer.encode(function, order.index[context[0][0]])
+    encoder = RecordEncoder(table, order, [order.index[name] for (name, _), *_ in table.contexts])
+    bodies = encoder.bodies()
+    yield from map(bodies.__getitem__, encoder.file_order())

@@ -19,6 +19,26 @@ from profcore.wire.cutoffs import COLD, threshold
 
 
 def convert(profile: SampleProfile, options: SampleOptions) -> tuple[SampleProfile, list[Problem]]:
+    traits = replace(
+        profile.traits,
+        context_sensitive=profile.traits.context_sensitive and not options.layout,
+        flow_sensitive=profile.traits.flow_sensitive or options.flow_sensitive,
+        partial=profile.traits.partial or options.partial,
+    )
+    symbols = options.symbols if options.drop_symbols else options.symbols | profile.symbols
+    folds = options.trim_cold_contexts or options.merge_cold_contexts
+    picks = options.only_functions or options.skip_functions
+    if not (options.renames or options.layout or folds or picks):
+        return profile.replace(traits, symbols), []
+    functions, problems = _convert_records(profile, options)
+    if functions is profile.functions:
+        return profile.replace(traits, symbols), problems
+    return DecodedProfile(functions, traits, symbols), problems
+
+
+def _convert_records(
+    profile: SampleProfile, options: SampleOptions
+) -> tuple[Functions, list[Problem]]:
     functions, traits = profile.functions, profile.traits
     problems = []
     if options.renames:
@@ -43,18 +63,7 @@ def convert(profile: SampleProfile, options: SampleOptions) -> tuple[SampleProfi
         problems += settle_and_explain(functions)
     if options.only_functions or options.skip_functions:
         functions = {key: function for key, function in functions.items() if _kept(key, options)}
-
-    traits = replace(
-        traits,
-        context_sensitive=traits.context_sensitive and not options.layout,
-        flow_sensitive=traits.flow_sensitive or options.flow_sensitive,
-        partial=traits.partial or options.partial,
-    )
-    symbols = options.symbols if options.drop_symbols else options.symbols | profile.symbols
-    converted = DecodedProfile(functions, traits, symbols)
-    if functions is profile.functions:
-        converted.names = profile.names
-    return converted, problems
+    return functions, problems
 
 
 def _cold_count(functions: Functions, options: SampleOptions) -> int:

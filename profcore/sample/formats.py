@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from profcore.errors import CannotWrite, UnknownFormat, with_error_path
 from profcore.problems import Problem
 from profcore.sample import binary, codes, gcc, text
 from profcore.sample.convert import convert
-from profcore.sample.extbinary import writer
 from profcore.sample.extbinary.reader import ExtBinaryProfile
-from profcore.sample.model import COPIED_TO_BASE, with_inlinees
+from profcore.sample.model import COPIED_TO_BASE, Traits
 from profcore.sample.names import is_hashed
 from profcore.sample.options import SampleOptions
 from profcore.sample.profile import SampleProfile
 from profcore.sample.sniff import sniff
 from profcore.wire.bulk import collector_paused
 from profcore.wire.files import InputFile
+
+if TYPE_CHECKING:
+    from profcore.sample.table import SampleTable
 
 WRITTEN_FORMATS = ("extbinary", "binary", "text")
 _WHOLE_FILE_READERS = {
@@ -55,14 +58,18 @@ def write(
         problems += _losses(profile, format, options)
         if format == "text":
             return text.write(profile, mark_flat=options.split_layout), problems
-        if format == "extbinary":
-            return list(writer.write(profile, options)), problems
-        if profile.traits.context_sensitive or profile.traits.probe_based:
+        if format == "binary" and (profile.traits.context_sensitive or profile.traits.probe_based):
             raise CannotWrite(
                 "plain binary cannot hold calling contexts or pseudo probes",
                 remedy="Write extbinary or text.",
             )
-        return list(binary.write(profile)), problems
+        table = profile.table()
+        problems += _record_losses(table, profile.traits, format, options)
+        if format == "binary":
+            return list(binary.write(profile, table)), problems
+        from profcore.sample.extbinary import writer  # It imports numpy.
+
+        return list(writer.write(profile, table, options)), problems
 
 
 def _losses(profile: SampleProfile, format: str, options: SampleOptions) -> Iterator[Problem]:
@@ -85,15 +92,14 @@ def _losses(profile: SampleProfile, format: str, options: SampleOptions) -> Iter
         ):
             if held:
                 yield codes.NOT_WRITTEN.problem(None, f"{format} does not record {what}")
-    if format == "text":
-        return
-    vtables = copies = False
-    for record in with_inlinees(profile.functions.values()):
-        if record.vtables:
-            vtables = True
-        if record.attributes & COPIED_TO_BASE:
-            copies = True
-    if vtables and not (extensible and options.write_vtables):
+
+
+def _record_losses(
+    table: SampleTable, traits: Traits, format: str, options: SampleOptions
+) -> Iterator[Problem]:
+    extensible = format == "extbinary"
+    copies = (table.records.attributes & COPIED_TO_BASE).any()
+    if table.vtables and not (extensible and options.write_vtables):
         yield codes.NOT_WRITTEN.problem(
             None,
             "vtable counts were left out",

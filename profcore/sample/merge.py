@@ -31,14 +31,14 @@ class Merger:
         self._only: SampleProfile | None = None
 
     def add(self, profile: SampleProfile, weight: int, path: Path) -> None:
-        functions, symbols = profile.functions, profile.symbols  # Decoding may fail: do it first.
+        is_empty, symbols = profile.is_empty, profile.symbols  # Decoding may fail: do it first.
         first = self._example is None
-        if functions:
+        if not is_empty:
             self._admit(profile.traits, path)
             if first and weight == 1:
                 self._only = profile
             else:
-                self._add(functions, weight)
+                self._add(profile.functions, weight)
         self._symbols |= symbols
 
     def absorb(self, other: Merger) -> None:
@@ -48,17 +48,15 @@ class Merger:
         self._symbols |= other._symbols
 
     def finish(self) -> tuple[SampleProfile, list[Problem]]:
-        functions = self._only.functions if self._only else self._sum
-        names = self._only.names if self._only else names_in(functions)
+        only, functions = self._only, self._sum
+        names = only.names if only else names_in(functions)
         known = {}
         if hashed := set(filter(is_hashed, names)):
             known = {str(guid_of(name)): name for name in sorted(names - hashed)}
         if not hashed.isdisjoint(known):
-            functions = renamed(functions, known)
-        elif self._only:
-            profile = DecodedProfile(functions, self._traits, frozenset(self._symbols))
-            profile.names = names
-            return profile, []
+            functions = renamed(only.functions if only else functions, known)
+        elif only:
+            return only.replace(self._traits, frozenset(self._symbols)), []
         problems = settle_and_explain(functions)
         return DecodedProfile(functions, self._traits, frozenset(self._symbols)), problems
 

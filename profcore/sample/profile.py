@@ -5,10 +5,15 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Set
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from profcore.sample.model import Context, Functions, Summary, Traits, with_inlinees
 from profcore.sample.names import UNIQUE_SUFFIX, is_hashed, names_in
-from profcore.sample.summary import summarize
+from profcore.sample.summary import summarize, summary_of
+from profcore.wire.bulk import collector_paused
+
+if TYPE_CHECKING:
+    from profcore.sample.table import SampleTable
 
 
 class SampleProfile(ABC):
@@ -25,6 +30,23 @@ class SampleProfile(ABC):
     @abstractmethod
     def symbols(self) -> frozenset[str]:
         """The functions of the profiled binary, sampled or not. Empty if they were not listed."""
+
+    @property
+    def is_empty(self) -> bool:
+        """Asking decodes whatever could turn out to be damaged."""
+        return not self.functions
+
+    def table(self) -> SampleTable:
+        """All records, as arrays."""
+        from profcore.sample.table import SampleTable  # It imports numpy.
+
+        return SampleTable.of(self.functions)
+
+    def replace(self, traits: Traits, symbols: frozenset[str]) -> SampleProfile:
+        """The same records, with other traits and symbols."""
+        profile = DecodedProfile(self.functions, traits, symbols)
+        profile.names = self.names
+        return profile
 
     @cached_property
     def names(self) -> Set[str]:
@@ -78,3 +100,46 @@ class DecodedProfile(SampleProfile):
     @property
     def symbols(self) -> frozenset[str]:
         return self._symbols
+
+
+class TableProfile(SampleProfile):
+    """Holds arrays, until `functions` is asked for and takes their place."""
+
+    def __init__(
+        self, table: SampleTable, traits: Traits, symbols: frozenset[str] = frozenset()
+    ) -> None:
+        self.traits = traits
+        self._records: SampleTable | Functions = table
+        self._symbols = symbols
+
+    @property
+    def functions(self) -> Functions:
+        if not isinstance(self._records, dict):
+            with collector_paused():
+                self._records = self._records.functions()
+        return self._records
+
+    @property
+    def symbols(self) -> frozenset[str]:
+        return self._symbols
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self._records if isinstance(self._records, dict) else self._records.contexts)
+
+    def table(self) -> SampleTable:
+        return super().table() if isinstance(self._records, dict) else self._records
+
+    def replace(self, traits: Traits, symbols: frozenset[str]) -> SampleProfile:
+        if isinstance(self._records, dict):
+            return super().replace(traits, symbols)
+        profile = TableProfile(self._records, traits, symbols)
+        profile.names = self.names
+        return profile
+
+    @cached_property
+    def summary(self) -> Summary:
+        table = self._records
+        if isinstance(table, dict) or self.traits.context_sensitive:
+            return super().summary
+        return summary_of(table.frequencies(), table.records.heads[table.by_depth[0]].tolist())

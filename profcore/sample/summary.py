@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 
 from profcore.sample.combine import add
 from profcore.sample.model import (
@@ -18,21 +19,28 @@ from profcore.wire.cutoffs import compute_cutoffs
 
 
 def summarize(functions: Functions, *, context_sensitive: bool) -> Summary:
-    """Contexts are added up first, or every count would look colder than its code is."""
+    """Mirrors `SampleProfileSummaryBuilder::computeSummaryForProfiles`.
+
+    Contexts are added up first, or every count would look colder than its code is.
+    """
     tops = (by_function(functions) if context_sensitive else functions).values()
     counts: list[int] = []
     for top in tops:
         for record in _counted_once(top):
             counts += record.lines.values()
-    frequencies = Counter(counts)
+    return summary_of(Counter(counts), [top.head for top in tops])
+
+
+def summary_of(frequencies: Mapping[int, int], heads: Sequence[int]) -> Summary:
+    """From how many lines have each count, and the top-level records' head counts."""
     total = sum(count * times for count, times in frequencies.items())
     cutoffs = compute_cutoffs(frequencies, total)
     return Summary(
         min(total, MAX_COUNT),
         min(max(frequencies, default=0), MAX_COUNT),
-        min(max((top.head for top in tops), default=0), MAX_COUNT),
-        frequencies.total(),
-        len(tops),
+        min(max(heads, default=0), MAX_COUNT),
+        sum(frequencies.values()),
+        len(heads),
         tuple(c._replace(min_count=min(c.min_count, MAX_COUNT)) for c in cutoffs),
     )
 

@@ -1,4 +1,4 @@
-"""The text format."""
+"""The text format. Mirrors `SampleProfileReaderText` and `SampleProfileWriterText`."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from profcore.sample.model import (
     offset_of,
 )
 from profcore.sample.names import Order, is_hashed
-from profcore.sample.profile import DecodedProfile, SampleProfile
+from profcore.sample.profile import DecodedProfile, SampleProfile, TableProfile
 from profcore.wire.limits import MAX_NESTING, check_limit
 from profcore.wire.names import encode_name
 from profcore.wire.text import decode_text, split_lines
@@ -32,12 +32,15 @@ from profcore.wire.text import decode_text, split_lines
 _PLACE = re.compile(r"( +)(\d+)(?:\.(\d+))?")
 _FRAME = re.compile(r"(.+):(-?\d{1,10})(?:\.(\d{1,10}))?")
 _COUNT_AFTER_NAME = re.compile(r":(\d+)(?: +|$)")  # Names may hold spaces and colons.
+MIN_BULK_SIZE = 1 << 21  # In characters. For less, arrays would not repay importing numpy.
 _REMEMBERED_COUNTS = 500_000
 _BATCH = 1 << 20  # Characters split at once: a list of all lines would double the memory.
 
 
 def read(data: bytes) -> SampleProfile:
-    return _Parser().parse(decode_text(data))
+    text = decode_text(data)
+    del data  # The text of a large profile takes hundreds of megabytes.
+    return (len(text) >= MIN_BULK_SIZE and _Parser().parse_in_bulk(text)) or _Parser().parse(text)
 
 
 class _Names(dict[str, str]):
@@ -66,6 +69,22 @@ class _Parser:
         self.open: list[Function] = []  # The function being read, then its open inlinees.
         self.places: dict[str, tuple[int, Location]] = {}  # " 2.1" to its depth and location.
         self.context_sensitive = self.probe_based = self.preinlined = self.repeats = False
+
+    def parse_in_bulk(self, text: str) -> SampleProfile | None:
+        """None if the text needs `parse`."""
+        from profcore.sample.bulk_text import read_table
+
+        try:
+            table = read_table(text, self._context_of)
+        except MalformedFile:
+            return None
+        if table is None:
+            return None
+        preinlined = bool((table.records.attributes & SHOULD_BE_INLINED).any())
+        traits = Traits(self.context_sensitive, " !CFGChecksum: " in text, preinlined=preinlined)
+        profile = TableProfile(table, traits)
+        profile.names = frozenset((*self.names, *table.names))
+        return profile
 
     def parse(self, text: str) -> SampleProfile:
         known_place, known_count, open_ = self.places.get, self.counts.get, self.open
@@ -145,11 +164,7 @@ class _Parser:
         name, *numbers = line.rsplit(":", 2)
         if not name or len(numbers) != 2:
             raise _expected("NAME:TOTAL:HEAD", line)
-        if name[0] == "[" and name[-1] == "]":
-            self.context_sensitive = True
-            context = _context(name[1:-1], self.names)
-        else:
-            context = base_context(self.names[name])
+        context = self._context_of(name)
         new = Function(self.counts[numbers[0]], self.counts[numbers[1]])
         function = self.functions.setdefault(context, new)
         if function is not new:
@@ -157,6 +172,12 @@ class _Parser:
             function.total += new.total
             function.head += new.head
         self.open[:] = [function]
+
+    def _context_of(self, name: str) -> Context:
+        if name[0] == "[" and name[-1] == "]":
+            self.context_sensitive = True
+            return _context(name[1:-1], self.names)
+        return base_context(self.names[name])
 
     def _inlinee(self, caller: Function, place: Location, text: str) -> None:
         name, _, total = text.rpartition(":")
