@@ -9,3 +9,8 @@ MISSING_SPLIT_DWARF = Code(
 LINE_TABLES_ONLY = Code(
     "line-tables-only", "Build with -fdebug-info-for-profiling as well, or with -g."
 )
+MISSING_SUPPLEMENT = Code(
+    "missing-dwz-file",
+    "Put the file that dwz made where the binary names it, or beside the binary. "
+    "Distributions ship it in the package of debug symbols.",
+)

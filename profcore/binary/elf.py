@@ -40,7 +40,9 @@ MAX_NOTES = 16  # Linkers put the build id among the first few.
 MAX_DYNAMIC_TAGS = 1 << 14
 
 ARCHITECTURES = {"EM_386": "i386", "EM_ARM": "arm", "EM_X86_64": "x86_64", "EM_AARCH64": "aarch64"}
-DECOMPRESSORS = {1: inflate, 2: unzstd}
+ELFCOMPRESS_ZLIB, ELFCOMPRESS_ZSTD = 1, 2
+DECOMPRESSORS = {ELFCOMPRESS_ZLIB: inflate, ELFCOMPRESS_ZSTD: unzstd}
+_GNU_COMPRESSION = struct.Struct(">4xQ")
 
 
 class Layout(NamedTuple):
@@ -105,7 +107,10 @@ class Elf(Image):
             return data
         cursor, what = Cursor(data), f"section {name}"
         with with_error_path(self.file.path):
-            algorithm, size = cursor.unpack(self._struct(self._layout.compression), what)
+            if data.startswith(b"ZLIB"):  # A `.zdebug` section.
+                algorithm, (size,) = ELFCOMPRESS_ZLIB, cursor.unpack(_GNU_COMPRESSION, what)
+            else:
+                algorithm, size = cursor.unpack(self._struct(self._layout.compression), what)
             if algorithm not in DECOMPRESSORS:
                 raise MalformedFile(f"{what} uses the unknown compression {algorithm}")
             return DECOMPRESSORS[algorithm](data[cursor.offset :], size, what)
@@ -166,8 +171,11 @@ class Elf(Image):
         for row in rows[1:]:
             offset = None if row.sh_type == "SHT_NOBITS" else row.sh_offset
             section = Section(row.sh_addr, row.sh_size, offset, row.sh_flags & SHF_COMPRESSED > 0)
+            name = names[row.sh_name]
+            if name.startswith(".zdebug_"):  # GNU's way to compress, from before ELF had a flag.
+                name, section = name.replace(".z", ".", 1), section._replace(compressed=True)
             # Split DWARF repeats a name for each shared type, and puts the compile unit's last.
-            self.sections[names[row.sh_name]] = section
+            self.sections[name] = section
             if row.sh_flags & SHF_EXECINSTR:
                 self.code_sections.append(section)
         self.check_extents()

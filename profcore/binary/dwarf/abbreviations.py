@@ -14,6 +14,8 @@ from profcore.binary.dwarf.forms import (
     FORM_ADDRX,
     FORM_DATA4,
     FORM_IMPLICIT_CONST,
+    FORM_INDIRECT,
+    FORM_UDATA,
     FORMS,
     TEXT,
     Encoding,
@@ -23,6 +25,7 @@ from profcore.binary.dwarf.forms import (
 from profcore.binary.dwarf.sections import Sections
 from profcore.errors import MalformedFile
 from profcore.wire.cursor import Cursor
+from profcore.wire.limits import check_limit
 
 MAX_ATTRIBUTES = 128
 
@@ -46,12 +49,30 @@ _NUMERIC = {code for name, code in vars(dw).items() if name.startswith("AT_")} -
 _EXTENT = (dw.AT_LOW_PC, FORM_ADDRX), (dw.AT_HIGH_PC, FORM_DATA4)
 
 
+Field = tuple[int, int, int]  # An attribute, its form, and its value if the form stores none.
+
+
 class Abbreviation(NamedTuple):
     tag: int
     has_children: bool
     layout: Layout
     # Where its address index is, if a 4-byte length follows that, as in all of clang's DWARF 5.
     extent_at: int | None
+    indirect_fields: tuple[Field, ...]  # All its fields if any has DW_FORM_indirect, or else none.
+
+    def layout_at(self, data: bytes, at: int) -> Layout:
+        """The layout of the entry whose values start here, with the forms that it gives itself."""
+        if not self.indirect_fields:
+            return self.layout
+        fields, encoding = [], self.layout.encoding
+        for attribute, form, constant in self.indirect_fields:
+            while form == FORM_INDIRECT:
+                form, at = uleb(data, at)
+                fields.append((0, FORM_UDATA, 0))  # The form's own number, under no attribute.
+                check_limit(len(fields), 3 * MAX_ATTRIBUTES, "the number of an entry's forms")
+            fields.append((attribute, form, constant))
+            at = _layout((fields[-1],), encoding).read(data, at)[1]
+        return _layout(tuple(fields), encoding)
 
 
 class Abbreviations(dict[int, Abbreviation]):
@@ -90,24 +111,32 @@ class Abbreviations(dict[int, Abbreviation]):
 def _compile(text: bytes, encoding: Encoding) -> Abbreviation:
     cursor = Cursor(text)
     tag, has_children = cursor.uleb("a tag"), cursor.u8("an abbreviation") == 1
-    attributes = list(_attributes(cursor))
-    layout = Layout(attributes, encoding)
-    return Abbreviation(tag, has_children, layout, _extent_at(attributes, encoding))
+    fields = tuple(_fields(cursor))
+    layout = _layout(fields, encoding)
+    if any(form == FORM_INDIRECT for _, form, _ in fields):
+        return Abbreviation(tag, has_children, layout, None, fields)
+    return Abbreviation(tag, has_children, layout, _extent_at(fields, encoding), ())
 
 
-def _extent_at(attributes: list[tuple[int, int, int]], encoding: Encoding) -> int | None:
-    pairs = [(attribute, form) for attribute, form, _ in attributes]
+@lru_cache(maxsize=4096)
+def _layout(fields: tuple[Field, ...], encoding: Encoding) -> Layout:
+    for attribute, form, _ in fields:
+        if attribute in _NUMERIC and form in FORMS and FORMS[form][0] in (BYTES, TEXT):
+            raise MalformedFile(f"attribute {attribute:#x} cannot have the form {form:#x}")
+    return Layout(fields, encoding)
+
+
+def _extent_at(fields: tuple[Field, ...], encoding: Encoding) -> int | None:
+    pairs = [(attribute, form) for attribute, form, _ in fields]
     for index, pair in enumerate(pairwise(pairs)):
-        if pair == _EXTENT and not (before := Layout(attributes[:index], encoding)).skips:
+        if pair == _EXTENT and not (before := Layout(fields[:index], encoding)).skips:
             return before.tail
     return None
 
 
-def _attributes(cursor: Cursor) -> Iterator[tuple[int, int, int]]:
+def _fields(cursor: Cursor) -> Iterator[Field]:
     while cursor.left:
         attribute, form = cursor.uleb("an attribute"), cursor.uleb("a form")
         attribute = dw.STANDARD_ATTRIBUTES.get(attribute, attribute)
         constant = cursor.sleb("a constant") if form == FORM_IMPLICIT_CONST else 1
-        if attribute in _NUMERIC and form in FORMS and FORMS[form][0] in (BYTES, TEXT):
-            raise MalformedFile(f"attribute {attribute:#x} cannot have the form {form:#x}")
         yield attribute, form, constant

@@ -19,14 +19,16 @@ Skips = tuple[tuple[int, int], ...]  # The size of each fixed run, and how the n
 # What a value means.
 (
     NUMBER, BYTES, ADDRESS, ADDRESS_INDEX, TEXT, STRING_OFFSET, LINE_STRING_OFFSET, STRING_INDEX,
-    UNIT_REFERENCE, SECTION_REFERENCE, LIST_INDEX, ELSEWHERE,
-) = range(12)  # fmt: skip
+    UNIT_REFERENCE, SECTION_REFERENCE, LIST_INDEX, TYPE_SIGNATURE, SUPPLEMENT_STRING,
+    SUPPLEMENT_REFERENCE, UNKNOWN,
+) = range(15)  # fmt: skip
 
 # How it is stored: a `struct` code, a size that the unit sets, or one of these.
-ULEB, SLEB, BLOCK, BLOCK1, BLOCK2, BLOCK4, CSTRING, THREE_BYTES, NOTHING = range(9)
+ULEB, SLEB, BLOCK, BLOCK1, BLOCK2, BLOCK4, CSTRING, THREE_BYTES, NOTHING, INDIRECT = range(10)
 _LENGTH_SIZES = {BLOCK1: 1, BLOCK2: 2, BLOCK4: 4}
 
-FORM_DATA4, FORM_FLAG_PRESENT, FORM_ADDRX, FORM_IMPLICIT_CONST = 0x06, 0x19, 0x1B, 0x21
+FORM_DATA4, FORM_UDATA, FORM_INDIRECT, FORM_FLAG_PRESENT = 0x06, 0x0F, 0x16, 0x19
+FORM_ADDRX, FORM_IMPLICIT_CONST = 0x1B, 0x21
 FORMS: dict[int, tuple[int, str | int]] = {
     0x01: (ADDRESS, "address"),
     0x03: (BYTES, BLOCK2),
@@ -41,27 +43,28 @@ FORMS: dict[int, tuple[int, str | int]] = {
     0x0C: (NUMBER, "B"),
     0x0D: (NUMBER, SLEB),
     0x0E: (STRING_OFFSET, "offset"),
-    0x0F: (NUMBER, ULEB),
+    FORM_UDATA: (NUMBER, ULEB),
     0x10: (SECTION_REFERENCE, "reference"),
     0x11: (UNIT_REFERENCE, "B"),
     0x12: (UNIT_REFERENCE, "H"),
     0x13: (UNIT_REFERENCE, "I"),
     0x14: (UNIT_REFERENCE, "Q"),
     0x15: (UNIT_REFERENCE, ULEB),
+    FORM_INDIRECT: (UNKNOWN, INDIRECT),  # Each entry gives the form: see `Abbreviation.layout_at`.
     0x17: (NUMBER, "offset"),
     0x18: (BYTES, BLOCK),
     FORM_FLAG_PRESENT: (NUMBER, NOTHING),
     0x1A: (STRING_INDEX, ULEB),
     FORM_ADDRX: (ADDRESS_INDEX, ULEB),
-    0x1C: (ELSEWHERE, "I"),
-    0x1D: (ELSEWHERE, "offset"),
+    0x1C: (SUPPLEMENT_REFERENCE, "I"),
+    0x1D: (SUPPLEMENT_STRING, "offset"),
     0x1E: (BYTES, "16s"),
     0x1F: (LINE_STRING_OFFSET, "offset"),
-    0x20: (ELSEWHERE, "Q"),
+    0x20: (TYPE_SIGNATURE, "Q"),
     FORM_IMPLICIT_CONST: (NUMBER, NOTHING),
     0x22: (LIST_INDEX, ULEB),
     0x23: (LIST_INDEX, ULEB),
-    0x24: (ELSEWHERE, "Q"),
+    0x24: (SUPPLEMENT_REFERENCE, "Q"),
     0x25: (STRING_INDEX, "B"),
     0x26: (STRING_INDEX, "H"),
     0x27: (STRING_INDEX, THREE_BYTES),
@@ -72,8 +75,8 @@ FORMS: dict[int, tuple[int, str | int]] = {
     0x2C: (ADDRESS_INDEX, "I"),
     0x1F01: (ADDRESS_INDEX, ULEB),
     0x1F02: (STRING_INDEX, ULEB),
-    0x1F20: (ELSEWHERE, "offset"),
-    0x1F21: (ELSEWHERE, "offset"),
+    0x1F20: (SUPPLEMENT_REFERENCE, "offset"),
+    0x1F21: (SUPPLEMENT_STRING, "offset"),
 }
 
 
@@ -118,6 +121,8 @@ def read_varying(storage: int, data: bytes, at: int, order: ByteOrder) -> tuple[
         return uleb(data, at)
     cursor, what = Cursor(data, at, order=order), "a value in the debug information"
     value: int | bytes
+    if storage == INDIRECT:
+        raise MalformedFile("the debug information has an indirect form where none can be")
     if storage == SLEB:
         value = cursor.sleb(what)
     elif storage == CSTRING:
@@ -133,11 +138,12 @@ def read_varying(storage: int, data: bytes, at: int, order: ByteOrder) -> tuple[
 class Layout:
     """A list of fields, compiled into runs of fixed size with one varying field after each."""
 
-    __slots__ = ("_constants", "_order", "_steps", "meanings", "skips", "tail")
+    __slots__ = ("_constants", "_order", "_steps", "encoding", "meanings", "skips", "tail")
 
     def __init__(self, fields: Iterable[tuple[int, int, int]], encoding: Encoding) -> None:
         """A field is a key, a form, and its value should the form store none."""
         self.meanings: dict[int, int] = {}
+        self.encoding = encoding
         self._order = encoding.order
         self._constants: Values = {}
         self._steps: list[tuple[struct.Struct, list[int], int, int]] = []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain
 
@@ -21,7 +21,7 @@ MAX_REFERENCE_CHAIN = 16
 MAX_INLINE_DEPTH = 2048
 
 _INITIALIZER = "__cxx_global_var_init"
-_TAGS = frozenset((dw.TAG_SUBPROGRAM, dw.TAG_INLINED_SUBROUTINE))
+_TAGS = frozenset((dw.TAG_SUBPROGRAM, dw.TAG_INLINED_SUBROUTINE, dw.TAG_IMPORTED_UNIT))
 _IDENTIFYING = frozenset((dw.AT_LINKAGE_NAME, dw.AT_NAME, dw.AT_DECL_FILE, dw.AT_DECL_LINE))
 _NOWHERE: Row = None, 0, 0, 0
 
@@ -37,6 +37,7 @@ class Functions:
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
         self._defined: list[int] = []
+        self._imports: list[int] = []
         self._inlined: defaultdict[int, list[int]] = defaultdict(list)
         self._scopes: dict[int, _Scope] = {}
         self._places: dict[tuple[object, ...], list[Place]] = {}
@@ -44,6 +45,8 @@ class Functions:
         for offset, parent, abbreviation in unit.walk(_TAGS):
             if abbreviation.tag == dw.TAG_INLINED_SUBROUTINE:
                 self._inlined[parent].append(offset)
+            elif abbreviation.tag == dw.TAG_IMPORTED_UNIT:
+                self._imports.append(offset)
             elif dw.AT_DECLARATION not in abbreviation.layout.meanings:
                 self._defined.append(offset)
 
@@ -72,13 +75,19 @@ class Functions:
         return None if offset is None else self.unit.entry(offset)
 
     @cached_property
-    def declarations(self) -> dict[str, list[Declaration]]:
+    def imports(self) -> list[Unit]:
+        """The partial units into which `dwz` has moved entries that this unit shares."""
+        entries = map(self.unit.entry, self._imports)
+        targets = (self.unit.reference(entry, dw.AT_IMPORT) for entry in entries)
+        return [unit for unit, _ in filter(None, targets) if unit.is_partial]
+
+    def declarations(self, imported: Iterable[Functions]) -> dict[str, list[Declaration]]:
         """By file. A function comes twice if it is both inlined and kept."""
-        unit, units = self.unit, (self.unit.name,)
+        units = (self.unit.name,)
         found = defaultdict(list)
-        for offset in self._defined:
+        for unit, offset in ((f.unit, offset) for f in (self, *imported) for offset in f._defined):
             entry = unit.entry(offset)
-            linkage_name, name, file, line, artificial = self._declared(entry)
+            linkage_name, name, file, line, artificial = self._declared(unit, entry)
             if file and line is not None and (linkage_name or name):
                 inlined, ranges = dw.AT_INLINE in entry.values, tuple(unit.ranges(entry))
                 found[file].append(
@@ -109,7 +118,7 @@ class Functions:
     def _copies(self) -> dict[tuple[object, ...], list[int]]:
         copies: defaultdict[tuple[object, ...], list[int]] = defaultdict(list)
         for offset in chain(self._defined, *self._inlined.values()):
-            copies[self._declared(self.unit.entry(offset))[:4]].append(offset)
+            copies[self._declared(self.unit, self.unit.entry(offset))[:4]].append(offset)
         return dict(copies)
 
     @cached_property
@@ -135,9 +144,9 @@ class Functions:
             get(dw.AT_GNU_DISCRIMINATOR, 0),
         )
 
-    def _declared(self, entry: Entry) -> Identity:
+    def _declared(self, unit: Unit, entry: Entry) -> Identity:
         """Clang declares a global's initializer nowhere. We take line 0 of the unit's own file."""
-        linkage_name, name, file, line, artificial = self._identify(self.unit, entry)
+        linkage_name, name, file, line, artificial = self._identify(unit, entry)
         if not line and name and name.startswith(_INITIALIZER):
             return linkage_name, name, join(self.unit.skeleton.folder, self.unit.name), 0, True
         return linkage_name, name, file, line or None, artificial
@@ -160,7 +169,13 @@ class Functions:
         return (
             unit.string(entry, dw.AT_LINKAGE_NAME) or linkage_name,
             unit.string(entry, dw.AT_NAME) or name,
-            unit.file(values.get(dw.AT_DECL_FILE)) or file,
+            self._file(unit, values.get(dw.AT_DECL_FILE)) or file,
             values.get(dw.AT_DECL_LINE, line),
             bool(values.get(dw.AT_ARTIFICIAL, artificial)),
         )
+
+    def _file(self, unit: Unit, index: int | None) -> str | None:
+        file = unit.file(index)
+        if file and unit.table is self.unit.table.supplement:
+            return join(self.unit.folder, file)
+        return file

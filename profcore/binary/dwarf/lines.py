@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 SECTION = ".debug_line"
 _USUAL_HEADER_SIZE = 2048
 _USUAL_PATH_SIZE = 512
+_NO_FOLDER = "<dwz>"  # In a supplementary file, paths start from the folder of each importing unit.
 
 MAX_PROGRAM_SIZE = 1 << 25  # Of one unit. Decoding takes some 50 times as much memory.
 
@@ -120,6 +121,8 @@ class LineTable:
     def _files(self) -> Iterator[tuple[str, bytes]]:
         cursor = Cursor(self._file_list)
         folders = [path for path, _ in self._entries(cursor)]
+        if folders[:1] == [_NO_FOLDER]:
+            folders[0] = ""
         folders[1:] = [self._join(folders[0], other) for other in folders[1:]]
         for name, values in self._entries(cursor):
             path = self._join(folders[values.get(LNCT_DIRECTORY_INDEX, 0)], name)

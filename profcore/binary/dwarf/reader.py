@@ -15,6 +15,7 @@ from profcore.binary.dwarf.model import Declaration, Frame, Place, ProfileVariab
 from profcore.binary.dwarf.ranges import RangeMap
 from profcore.binary.dwarf.sections import Sections
 from profcore.binary.dwarf.split import SplitUnits, recorded_dwo
+from profcore.binary.dwarf.supplement import Link, find_supplement, link_of
 from profcore.binary.dwarf.units import Unit, UnitTable
 from profcore.binary.dwarf.variables import profile_variables
 from profcore.binary.image import Image
@@ -31,6 +32,7 @@ class Dwarf:
     def __init__(self, debug: Image, program: Image, debug_files: DebugFiles) -> None:
         """`debug` holds the debug sections of `program`. They are often one file."""
         self._program = program
+        self._debug_files = debug_files
         self._sections = Sections(debug)
         self._decoding = self._sections.decoding
         self._code = debug.code_span()
@@ -38,6 +40,7 @@ class Dwarf:
         self._checksums = Checksums(self._sections, self._code)
         self._full_units: dict[Unit, Unit | None] = {}
         self._functions: dict[Unit, Functions] = {}
+        self._declared: dict[Unit, dict[str, list[Declaration]]] = {}
 
     def frames(self, address: int) -> list[Frame]:
         """The function at a link-time address, and those it is inlined into, innermost first."""
@@ -129,6 +132,9 @@ class Dwarf:
                 elif skeleton.code and not (_has_declaration_lines(unit) or _is_runtime(unit)):
                     bare.append(unit.name)
         path, problems = self._program.file.path, []
+        if self._link and self._supplement is None:
+            message = f"its shared debug information is missing or out of date: {self._link.path}"
+            problems.append(codes.MISSING_SUPPLEMENT.problem(path, message))
         if missing:
             message = f"its split debug information is missing or out of date: {listed(missing, 1)}"
             problems.append(codes.MISSING_SPLIT_DWARF.problem(path, message))
@@ -155,7 +161,20 @@ class Dwarf:
 
     @cached_property
     def _units(self) -> list[Unit]:
-        return UnitTable(self._sections, self._code).units
+        """Empty without the supplementary file: it has most names, so the rest would mislead."""
+        if self._link and self._supplement is None:
+            return []
+        table = UnitTable(self._sections, self._code, supplement=self._supplement)
+        return [unit for unit in table.units if not unit.is_partial]
+
+    @cached_property
+    def _link(self) -> Link | None:
+        return link_of(self._sections.image)
+
+    @cached_property
+    def _supplement(self) -> UnitTable | None:
+        image = self._link and find_supplement(self._sections.image, self._link, self._debug_files)
+        return UnitTable(Sections(image), self._code) if image else None
 
     @cached_property
     def _units_by_address(self) -> RangeMap[Unit]:
@@ -192,9 +211,21 @@ class Dwarf:
         return self._functions[unit]
 
     def _declarations(self, unit: Unit) -> dict[str, list[Declaration]]:
-        functions = self._functions_of(unit)
-        with functions.unit.sections.decoding:
-            return functions.declarations
+        if unit not in self._declared:
+            functions = self._functions_of(unit)
+            with functions.unit.sections.decoding:
+                self._declared[unit] = functions.declarations(self._imported_by(functions))
+        return self._declared[unit]
+
+    def _imported_by(self, functions: Functions) -> Iterator[Functions]:
+        """The partial units that a unit imports, and those that they import."""
+        pending, seen = [functions], set()
+        while pending:
+            for unit in pending.pop().imports:
+                if unit not in seen:
+                    seen.add(unit)
+                    pending.append(self._functions_of(unit))
+                    yield pending[-1]
 
 
 def _merged(declarations: Iterable[Declaration]) -> list[Declaration]:
@@ -215,11 +246,11 @@ def _merged(declarations: Iterable[Declaration]) -> list[Declaration]:
 
 def _has_declaration_lines(unit: Unit) -> bool:
     """Bare line tables give some too, but only for the functions that the unit calls."""
-    shapes = (abbreviation.layout.meanings for abbreviation in unit.abbreviations.all())
     return any(
-        dw.AT_SPECIFICATION in shape
-        or (dw.AT_DECL_LINE in shape and dw.AT_DECLARATION not in shape)
-        for shape in shapes
+        tag == dw.TAG_IMPORTED_UNIT  # dwz may have moved them all.
+        or dw.AT_SPECIFICATION in layout.meanings
+        or (dw.AT_DECL_LINE in layout.meanings and dw.AT_DECLARATION not in layout.meanings)
+        for tag, _, layout, *_ in unit.abbreviations.all()
     )
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from profcore.binary.debug_files import DebugFiles
 from profcore.binary.dwarf import constants as dw
+from profcore.binary.dwarf.moved import moved_paths
 from profcore.binary.dwarf.sections import Sections
 from profcore.binary.dwarf.units import INFO, Unit, UnitTable
 from profcore.binary.paths import join
@@ -22,7 +22,6 @@ COLUMNS = {
     2: {1: INFO, 3: ".debug_abbrev", 6: ".debug_str_offsets"},
     5: {1: INFO, 3: ".debug_abbrev", 6: ".debug_str_offsets", 8: ".debug_rnglists"},
 }
-MAX_MOVED_DEPTH = 12
 
 
 class SplitUnits:
@@ -48,7 +47,7 @@ class SplitUnits:
         for package, index in self._packages:
             if shares := index.get(skeleton.dwo_id):
                 yield _by_id(UnitTable(package, self._code, shares))
-        for path in self._places(recorded_dwo(skeleton) or ""):
+        for path in moved_paths(recorded_dwo(skeleton) or "", self._binaries):
             if path not in self._files:
                 sections = self._open(path)
                 self._files[path] = _by_id(UnitTable(sections, self._code)) if sections else {}
@@ -57,19 +56,6 @@ class SplitUnits:
     def _open(self, path: str) -> Sections | None:
         images = self._debug_files.images_at(path)
         return Sections(images[0], ".dwo") if images else None
-
-    def _places(self, recorded: str) -> Iterator[str]:
-        """Where it was written, then its tails under each folder that holds the binary."""
-        if not recorded.startswith(("//", "\\\\")):  # Windows would contact that host.
-            yield recorded
-        parts = re.split(r"[\\/]+", recorded.lstrip("\\/"))[-MAX_MOVED_DEPTH:]
-        for folder in self._folders:
-            for start in range(len(parts)):
-                yield os.path.join(folder, *parts[start:])
-
-    @cached_property
-    def _folders(self) -> list[str]:
-        return list(dict.fromkeys(str(up) for path in self._binaries for up in path.parents))
 
     @cached_property
     def _packages(self) -> list[tuple[Sections, dict[int | None, dict[str, range]]]]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from profcore.binary.dwarf import constants as dw
 from profcore.binary.dwarf import forms
 from profcore.binary.dwarf.abbreviations import Abbreviation, Abbreviations
-from profcore.binary.dwarf.forms import BLOCK, ULEB, Encoding, Skips, read_length, uleb
+from profcore.binary.dwarf.forms import BLOCK, INDIRECT, ULEB, Encoding, Skips, read_length, uleb
 from profcore.binary.dwarf.lines import LineTable
 from profcore.binary.dwarf.ranges import Range, RangeMap, read_ranges, read_rnglist
 from profcore.binary.dwarf.sections import Sections
@@ -31,19 +31,27 @@ class Entry:
 
     def __init__(self, data: bytes, offset: int, abbreviations: Abbreviations) -> None:
         code, at = (data[offset], offset + 1) if data[offset] < 0x80 else uleb(data, offset)
-        layout = abbreviations[code].layout
+        layout = abbreviations[code].layout_at(data, at)
         self.offset = offset
         self.values = layout.read(data, at)[0]
         self.meanings = layout.meanings
 
 
 class UnitTable:
-    """The units of one file, or of one object file's share of a package."""
+    """The units of one file, or of one object file's share of a package.
+
+    `supplement` has the units that `dwz -m` moved out of the file.
+    """
 
     def __init__(
-        self, sections: Sections, code: range, shares: Mapping[str, range] | None = None
+        self,
+        sections: Sections,
+        code: range,
+        shares: Mapping[str, range] | None = None,
+        supplement: UnitTable | None = None,
     ) -> None:
         self.sections = sections
+        self.supplement = supplement
         self.code = code
         self._shares = shares or {INFO: range(sections.size(INFO))}
         self._abbreviations: dict[tuple[int, Encoding], Abbreviations] = {}
@@ -122,8 +130,9 @@ class Unit:
         self.abbreviations = abbreviations
         # A split unit's addresses and lines are in the binary, with this unit.
         self.skeleton = self
-        layout = abbreviations[uleb(head, self._first_entry)[0]].layout
-        holds_strings = forms.TEXT in layout.meanings.values()
+        root = abbreviations[uleb(head, self._first_entry)[0]]
+        self.is_partial = root.tag == dw.TAG_PARTIAL_UNIT  # Its entries are its importers'.
+        holds_strings = forms.TEXT in root.layout.meanings.values() or root.indirect_fields
         self.root = Entry(self.data if holds_strings else head, self._first_entry, abbreviations)
         self.dwo_id: int | None = self.root.values.get(dw.AT_GNU_DWO_ID, dwo_id)
 
@@ -191,10 +200,17 @@ class Unit:
                     at += 1
                 elif storage == BLOCK and data[at] < 0x80:
                     at += 1 + data[at]
+                elif storage == INDIRECT:
+                    at = self._end_of(start) - tail
+                    break
                 else:
                     _, at = forms.read_varying(storage, data, at, order)
             at += tail
         return found
+
+    def _end_of(self, offset: int) -> int:
+        code, at = uleb(self.data, offset)
+        return self.abbreviations[code].layout_at(self.data, at).read(self.data, at)[1]
 
     def entry(self, offset: int) -> Entry:
         return Entry(self.data, offset, self.abbreviations)
@@ -210,6 +226,8 @@ class Unit:
             return self.sections.strings[entry.values[attribute]]
         if meaning == forms.LINE_STRING_OFFSET:
             return self.sections.line_strings[entry.values[attribute]]
+        if meaning == forms.SUPPLEMENT_STRING:
+            return self._supplement.sections.strings[entry.values[attribute]]
         return decode_name(entry.values[attribute]) if meaning == forms.TEXT else None
 
     def reference(self, entry: Entry, attribute: int) -> tuple[Unit, int] | None:
@@ -218,7 +236,15 @@ class Unit:
             return self, entry.values[attribute]
         if meaning == forms.SECTION_REFERENCE:
             return self.table.find(entry.values[attribute])
+        if meaning == forms.SUPPLEMENT_REFERENCE:
+            return self._supplement.find(entry.values[attribute])
         return None
+
+    @property
+    def _supplement(self) -> UnitTable:
+        if self.table.supplement is None:
+            raise MalformedFile("the debug information uses a supplementary file, and names none")
+        return self.table.supplement
 
     @cached_property
     def indexed_address(self) -> Callable[[int], int]:
