@@ -15,3 +15,12 @@ FUNCTIONS_UNMATCHED = Code(
     "profiles on their own.",
 )
 COUNTS_DATA_LOST = Code("counts-data-lost", "Write a newer indexed version to keep it.")
+IMPOSSIBLE_COUNT = Code(
+    "impossible-count",
+    "Delete this run, or leave it out. Its counters were overwritten, as by a write out of bounds, "
+    "or by a second process that wrote the same file.",
+)
+POOL_MISCOUNTS = Code(
+    "pool-miscounts-weak-functions",
+    "Give each run its own file, with %p in place of %m in LLVM_PROFILE_FILE.",
+)

@@ -14,6 +14,7 @@ import numpy as np
 from profcore.errors import IncompatibleProfiles, with_error_path
 from profcore.instr.addition import add_alike, add_tables, settle, weighted
 from profcore.instr.codes import COUNTER_OVERFLOW, RECORD_MISMATCH
+from profcore.instr.hashes import classify_hashes
 from profcore.instr.model import MAX_COUNT, Flags, Origin, Trace
 from profcore.instr.profile import InstrProfile, TableProfile
 from profcore.instr.raw.layout import Layout
@@ -69,6 +70,7 @@ class Merger:
         self._binary_ids: set[bytes] = set()
         self._vtable_names: dict[int, str] = {}
         self._traces = TraceSample()
+        self._warnings: set[Problem] = set()
         self._sums: dict[Hashable, dict[Layout, CounterSum]] = {}  # By outline.
         self._readers: dict[int, SameLayoutReader] = {}  # By the size of their files.
         self._most_layouts = self._most_records = 0  # In any one input.
@@ -90,12 +92,13 @@ class Merger:
         """Add a raw file, and say so, if it has the same layout as one that was added."""
         if not (reader := self._readers.get(file.size)) or not (run := reader.read(file)):
             return False
-        self._add_run(CounterSum(run, reader.layout), weight)
+        self._add_run(CounterSum(run, reader.layout, file.path), weight)
         return True
 
     def absorb(self, other: Merger) -> None:
         self._admit(other._origins)
         self._binary_ids |= other._binary_ids
+        self._warnings |= other._warnings
         self._vtable_names |= other._vtable_names
         self._traces = self._traces.plus(other._traces, limit=self._max_traces)
         self._most_layouts = max(self._most_layouts, other._most_layouts)
@@ -119,7 +122,8 @@ class Merger:
             self._traces.traces(self._max_traces),
             self._traces.seen,
         )
-        return profile, _mismatches(disputed) + _overflows(table)
+        warnings = sorted(self._warnings, key=str)
+        return profile, warnings + _mismatches(disputed) + _overflows(table)
 
     def _add_runs(self, parts: Sequence[RawPart], weight: int, path: Path | None) -> None:
         runs = read_runs(parts, self._sums)
@@ -131,6 +135,7 @@ class Merger:
 
     def _add_run(self, run: CounterSum, weight: int) -> None:
         self._traces = self._traces.plus(run.traces, weight, self._max_traces)
+        self._warnings.update(run.warnings)
         run.multiply(weight)
         self._add_sum(run)
 
@@ -152,8 +157,12 @@ class Merger:
         table = profile.table()
         check_operation_sizes(table.values, kinds_of_sites(table.site_counts))
         versions = profile.raw_version, profile.indexed_version
-        origin = Origin.of(profile.flags, *versions, table.hashes, bool(len(table.bitmaps.flat)))
-        origins = profile.origins if isinstance(profile, MergedProfile) else [origin]
+        if isinstance(profile, MergedProfile):
+            origins = profile.origins
+        else:
+            hashes = classify_hashes(profile.flags, table.hashes, table.names)
+            has_bitmaps = bool(len(table.bitmaps.flat))
+            origins = [Origin(profile.flags, *versions, not len(table), hashes, has_bitmaps)]
         self._admit(dict.fromkeys(origins, path))
         self._add_rows(weighted(table, weight))
         self._vtable_names |= profile.vtable_names

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from enum import IntEnum, IntFlag
-from typing import TYPE_CHECKING, NamedTuple
+from enum import Enum, IntEnum, IntFlag, auto
+from typing import NamedTuple
 
 from profcore.wire.cutoffs import Cutoff
-
-if TYPE_CHECKING:
-    from profcore.wire.arrays import Array
 
 # In place of its first count, a record may say only that the function is hot or warm.
 PSEUDO_HOT = 2**64 - 1
 PSEUDO_WARM = 2**64 - 2
 MAX_COUNT = 2**64 - 3
+# No run lasts long enough to count further. This is `MaxCounterValue` in InstrProfReader.h.
+MAX_RUN_COUNT = 1 << 56
 CONTEXT_HASH_BIT = 1 << 60
 MAX_SITE_VALUES = 255  # In a file. A merge keeps them all until it is written.
 
@@ -85,6 +84,15 @@ class Summary(NamedTuple):
     cutoffs: tuple[Cutoff, ...]
 
 
+class Hashes(Enum):
+    """Which compilers would give a front-end profile's function hashes."""
+
+    ANY_CLANG = auto()
+    WIDE = auto()  # Those of clang 21 and older.
+    NARROW = auto()  # Those of clang 22 and later.
+    RUSTC = auto()
+
+
 class Origin(NamedTuple):
     """What one input of a merge shows of the compiler behind it. Text has neither version."""
 
@@ -92,12 +100,5 @@ class Origin(NamedTuple):
     raw_version: int | None
     indexed_version: int | None
     is_empty: bool
-    hash_bits: int  # The length of the longest function hash.
+    hashes: Hashes
     has_bitmaps: bool
-
-    @classmethod
-    def of(
-        cls, flags: Flags, raw: int | None, indexed: int | None, hashes: Array, has_bitmaps: bool
-    ) -> Origin:
-        hash_bits = int(hashes.max(initial=0)).bit_length()
-        return cls(flags, raw, indexed, not len(hashes), hash_bits, has_bitmaps)

@@ -104,9 +104,8 @@ class Table:
     def rows_of(self, guid: int) -> list[int]:
         order, guids = self._by_guid
         wanted = np.uint64(guid)
-        rows: list[int] = order[
-            guids.searchsorted(wanted) : guids.searchsorted(wanted, "right")
-        ].tolist()
+        first, end = guids.searchsorted(wanted), guids.searchsorted(wanted, "right")
+        rows: list[int] = order[first:end].tolist()
         return rows
 
     @cached_property

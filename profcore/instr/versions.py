@@ -1,7 +1,7 @@
 """Which indexed version to write.
 
 The version is part of a front-end profile's meaning: clang computes its function hashes, and
-places its counters, in the way that the version names.
+places its counters, in the way that the version names. See `getPGOHashVersion` in CodeGenPGO.cpp.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator
 from profcore.errors import CannotWrite
 from profcore.instr.codes import COUNTS_DATA_LOST, FUNCTIONS_UNMATCHED, VERSION_ASSUMED
 from profcore.instr.indexed.formats import WRITTEN, Since
-from profcore.instr.model import Flags, Origin
+from profcore.instr.model import Flags, Hashes, Origin
 from profcore.instr.profile import InstrProfile
 from profcore.problems import Problem
 
@@ -37,9 +37,6 @@ AMBIGUOUS_RAW, AMBIGUOUS_RELEASES = 10, range(19, 23)
 PREVIOUS = 11  # What llvm-profdata's --write-prev-version means.
 # The versions at which clang changed its front-end hashes or counters.
 FRONT_END_CHANGES = (5, 6, 7, Since.NARROW_HASHES)
-NARROW_HASH_BITS = 60
-# A hash this short spells out a small function's statements, and never had top bits to clear.
-SPELLED_HASH_BITS = 40
 FLAG_RELEASES = {
     Flags.SINGLE_BYTE: ("single-byte counters", 14),
     Flags.LOOP_ENTRIES: ("loop entry counters", 20),
@@ -48,7 +45,7 @@ FLAG_RELEASES = {
 
 def wants_compiler(profile: InstrProfile) -> bool:
     """Whether knowing the compiler behind `profile` could change the version."""
-    return any(origin.raw_version == AMBIGUOUS_RAW for origin in _origins(profile))
+    return any(o.raw_version == AMBIGUOUS_RAW and not _is_rust(o) for o in _origins(profile))
 
 
 def choose_version(
@@ -70,7 +67,9 @@ def choose_version(
     problems = []
     if for_llvm is not None:
         version = RELEASES[for_llvm]
-        if version >= Since.NARROW_HASHES and _all_hashed_the_old_way(needs):
+        # The version that was only assumed for hashes that suit every release tells nothing.
+        telling = {o: need for o, need in needs.items() if known[o] or o.hashes != Hashes.ANY_CLANG}
+        if version >= Since.NARROW_HASHES and _all_hashed_the_old_way(telling):
             version = Since.NARROW_HASHES - 1
             message = f"writing indexed version {version}: LLVM {for_llvm} reads it, and under "
             message += "a newer one clang would not match these front-end hashes"
@@ -93,6 +92,9 @@ def _origins(profile: InstrProfile) -> Collection[Origin]:
 
 
 def _known_version(origin: Origin, clang_major: int | None) -> int | None:
+    if _is_rust(origin) and origin.raw_version == AMBIGUOUS_RAW:
+        # Any clang that the binary names built only the runtime, and may be newer than rustc.
+        return RELEASES[AMBIGUOUS_RELEASES[0]]
     if origin.raw_version == AMBIGUOUS_RAW:
         return RELEASES[clang_major] if clang_major and clang_major in AMBIGUOUS_RELEASES else None
     if origin.raw_version is None:
@@ -105,13 +107,24 @@ def _assume(origins: Collection[Origin]) -> tuple[int, str]:
     narrow = Since.NARROW_HASHES.value
     if any(Flags.IR in origin.flags for origin in origins):
         return narrow - 1, "the profile is IR-level, and LLVM 19 and later read that version"
-    if any(origin.hash_bits > NARROW_HASH_BITS for origin in origins):
+    hashes = {origin.hashes for origin in origins}
+    if Hashes.WIDE in hashes:
         return narrow - 1, "the function hashes are not those of clang 22 or later"
-    return narrow, "the function hashes look like those of clang 22 or later"
+    if Hashes.NARROW in hashes:
+        return narrow, "the function hashes look like those of clang 22 or later"
+    return (
+        narrow - 1,
+        "the function hashes suit any release, and LLVM 19 and later read that version",
+    )
+
+
+def _is_rust(origin: Origin) -> bool:
+    return origin.hashes == Hashes.RUSTC
 
 
 def _is_front_end(origin: Origin) -> bool:
-    return Flags.IR not in origin.flags and not origin.is_empty
+    """Whether it is from clang's front end, which will look its functions up by their hashes."""
+    return Flags.IR not in origin.flags and not origin.is_empty and not _is_rust(origin)
 
 
 def _all_hashed_the_old_way(needs: dict[Origin, int]) -> bool:
@@ -130,10 +143,10 @@ def _misreadings(needs: dict[Origin, int], version: int) -> Iterator[Problem]:
     """How a compiler would mistake inputs that need another version."""
     unmatched, bitmaps = set(), set()
     for origin, need in needs.items():
-        if origin.raw_version == AMBIGUOUS_RAW and origin.hash_bits > NARROW_HASH_BITS:
+        if origin.raw_version == AMBIGUOUS_RAW and origin.hashes == Hashes.WIDE:
             need = min(need, Since.NARROW_HASHES - 1)  # Whatever one binary said of its compiler.
         changes = {at for at in FRONT_END_CHANGES if _across(at, need, version)}
-        if origin.hash_bits <= SPELLED_HASH_BITS:
+        if origin.hashes == Hashes.ANY_CLANG:
             changes.discard(Since.NARROW_HASHES)
         if changes and _is_front_end(origin):
             unmatched.add(need)

@@ -200,6 +200,8 @@ def _sum_of(parts: list[RawPart], binary: Binary, builds: Builds) -> RunSum | No
 
     if new := [part for part, state in states.items() if (part, state) not in running.added]:
         builds.problems += add(new)
+    if running.total is not None:
+        builds.problems += running.total.warnings
     return running.total
 
 

@@ -10,15 +10,17 @@ import numpy as np
 
 from profcore.errors import MalformedFile, with_error_path
 from profcore.instr.cursors import integers_at
+from profcore.instr.hashes import classify_hashes
 from profcore.instr.model import Flags, Origin
 from profcore.instr.raw.parts import RawPart
 from profcore.instr.raw.records import Columns, Owners, equal_but_for_addresses, read_columns
+from profcore.instr.raw.weak import kept_definitions
 from profcore.instr.table import Table
 from profcore.instr.values import KINDS, Values, kinds_of_sites
 from profcore.wire.arrays import Array, Ragged, Scattered, positions_in, spread
 from profcore.wire.cursor import Cursor
 from profcore.wire.limits import check_limit
-from profcore.wire.names import decode_name, md5_64, md5_digests, read_name_chunks
+from profcore.wire.names import decode_name, guid_of, md5_64, md5_digests, read_name_chunks
 
 # Records may share their data, as the copies of a weak function do, but not without bound.
 MAX_SHARING = 16
@@ -102,8 +104,21 @@ class Layout:
 
     @cached_property
     def origin(self) -> Origin:
-        part, hashes = self.part, self._columns.hashes
-        return Origin.of(part.flags, part.version, None, hashes, bool(part.sections["bitmap"]))
+        part = self.part
+        hashes = classify_hashes(part.flags, self._columns.hashes, self._named.names)
+        return Origin(
+            part.flags, part.version, None, not len(self), hashes, bool(part.sections["bitmap"])
+        )
+
+    @cached_property
+    def weak_duplicates(self) -> Array:
+        """The rows of the weak functions that the linker chose among several definitions."""
+        return np.flatnonzero(np.bincount(self._kept) > 1)
+
+    @cached_property
+    def main(self) -> Array:
+        """The row of `main`, if there is one."""
+        return np.flatnonzero(self._named.guids == np.uint64(guid_of("main")))
 
     @cached_property
     def functions(self) -> Owners:
@@ -127,6 +142,12 @@ class Layout:
         counters = self._places.counters.read(section, self.part)
         return (counters == 0).astype(np.uint64) if self._width == 1 else counters
 
+    def counts_by_record(self, counters: Array) -> Ragged:
+        return self._places.counters.rows(counters)
+
+    def name(self, row: int) -> str:
+        return decode_name(self._named.names[row].tobytes())
+
     def uniform_counters(self, section: bytes) -> Array:
         return self._places.uniform.read(section, self.part)
 
@@ -135,26 +156,37 @@ class Layout:
         times = integers_at(
             section, self._places.timestamps, TIMESTAMP_SIZE, self.part.format.order
         )
-        ran = ~np.isin(times, np.array(NEVER, np.uint64))
+        ran = self._is_kept & ~np.isin(times, np.array(NEVER, np.uint64))
         guids = self._named.guids[ran]
         trace: list[int] = guids[np.lexsort((guids, times[ran]))].tolist()
         return trace
 
     def table(self, counters: Array, bitmap: Array, uniform: Array, values: Values) -> Table:
-        return Table(
+        """A row for each record, but for the weak definitions that the linker dropped."""
+        table = Table(
             *self._named,
             self._columns.hashes,
-            self._places.counters.rows(counters),
+            self.counts_by_record(counters),
             self._places.bitmaps.rows(bitmap),
             Ragged.empty(len(self), np.uint8),
             self._places.uniform.rows(uniform),
             self._columns.site_counts,
             values,
         )
+        return table if self._is_kept.all() else table.take(np.flatnonzero(self._is_kept))
 
     @cached_property
     def _columns(self) -> Columns:
         return read_columns(self.part, self.description.records)
+
+    @cached_property
+    def _kept(self) -> Array:
+        return kept_definitions(self._columns, len(self.part.sections["counters"]), self._width)
+
+    @cached_property
+    def _is_kept(self) -> Array:
+        is_kept: Array = self._kept == np.arange(len(self))
+        return is_kept
 
     @cached_property
     def _named(self) -> _Named:
@@ -163,6 +195,8 @@ class Layout:
     @cached_property
     def _places(self) -> _Places:
         part, columns, width = self.part, self._columns, self._width
+        if not self._is_kept.all():  # A dropped definition's sizes may reach past the section.
+            columns = Columns(*(column[self._kept] for column in columns))
         starts, sizes = _checked(
             part, "counters", columns.counters_at, columns.counters_sizes, width
         )
@@ -170,8 +204,7 @@ class Layout:
         if Flags.TEMPORAL in part.flags:
             starts, sizes = starts + TIMESTAMP_SIZE, sizes - TIMESTAMP_SIZE // width
         if (sizes <= 0).any():
-            name = decode_name(self._named.names[int(sizes.argmin())].tobytes())
-            raise MalformedFile(f"{name} has no counters")
+            raise MalformedFile(f"{self.name(int(sizes.argmin()))} has no counters")
         uniform_sizes = (sizes * columns.has_uniform).astype(np.uint64)
         return _Places(
             timestamps,

@@ -6,6 +6,7 @@ from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, reduce
+from pathlib import Path
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from profcore.errors import MalformedFile, with_error_path
 from profcore.instr.addition import add_tables, settle
 from profcore.instr.model import MAX_COUNT, Flags, Trace
 from profcore.instr.profile import TableProfile
+from profcore.instr.raw.checks import check_run
 from profcore.instr.raw.layout import Layout, Sections
 from profcore.instr.raw.parts import RawPart
 from profcore.instr.raw.targets import read_values
@@ -29,11 +31,12 @@ VALUE_BATCH = 8
 class CounterSum:
     """What one or more runs counted. Arrays are in the order of the layout's sections."""
 
-    def __init__(self, run: Sections, layout: Layout) -> None:
+    def __init__(self, run: Sections, layout: Layout, path: Path) -> None:
         self.layout = layout
         self._counters = layout.counters(run.counters)
         # No counter is larger, so most sums need no check for overflow.
         self._bound = peak(self._counters)
+        self.warnings = tuple(check_run(layout, self._counters, self._bound, path))
         if self._bound > MAX_COUNT:
             self._counters = scale(self._counters, 1, MAX_COUNT)
         self._owns_counters = False
@@ -53,7 +56,7 @@ class CounterSum:
             if (layout := next((each for each in known if each.fits(run)), None)) is None:
                 layout = Layout(run)
                 layout.check()
-            return cls(run, layout)
+            return cls(run, layout, part.file.path)
 
     def copy(self) -> CounterSum:
         self._owns_counters = False
@@ -84,9 +87,9 @@ class CounterSum:
         if len(self._values) > VALUE_BATCH:
             self._values = (self._summed_values(),)
         self.traces = self.traces.plus(other.traces)
+        self.warnings += other.warnings
 
     def table(self) -> Table:
-        """A row for each raw record, of which a weak function can have several."""
         self._owns_counters = False
         return self.layout.table(self._counters, self._bitmap, self._uniform, self._summed_values())
 
@@ -124,6 +127,7 @@ class RunSum(TableProfile):
         self.vtable_names = counter_sum.layout.vtable_names
         self.traces = counter_sum.traces.traces()
         self.traces_seen = counter_sum.traces.seen
+        self.warnings = counter_sum.warnings
 
     def table(self) -> Table:
         return self._table

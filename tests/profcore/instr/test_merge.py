@@ -153,7 +153,10 @@ def test_sums_stop_at_the_ceiling(tmp_path):
     for inputs in ([path] * 3, [profcore.WeightedInput(path, 3)]):
         total = profcore.merge(inputs)
         assert list(total.instr) == expected
-        assert [problem.code for problem in total.problems] == ["counter-overflow"]
+        assert [problem.code for problem in total.problems] == [
+            "impossible-count",
+            "counter-overflow",
+        ]
     (huge,) = profcore.merge([profcore.WeightedInput(path, 2**64 - 1), path]).instr
     assert huge.counts == (MAX_COUNT, MAX_COUNT)
 

@@ -3,10 +3,13 @@
 import pytest
 
 import profcore
-from tests.support.merging import call
+from tests.support.builds import run_counted
+from tests.support.merging import call, counts_in
 from tests.support.raw_profiles import FIXTURES, raw_profile, record
+from tests.support.tools import run
 
 WIDE, NARROW, SHORT = 2**63 + 1, 2**59 + 1, 24
+TEN_STATEMENTS = sum(24 << 6 * n for n in range(10))  # Which every release hashes alike.
 ASSUMED, UNMATCHED, LOST = "version-assumed", "functions-unmatched", "counts-data-lost"
 
 
@@ -24,7 +27,7 @@ def chosen(folder, inputs, **options):
         ("v7.profraw", 7, []),
         ("v8.profraw", 7, []),
         ("v9.profraw", 11, []),
-        ("v10.profraw", 13, [ASSUMED]),
+        ("v10.profraw", 12, [ASSUMED]),
         ("v10-ir.profraw", 12, [ASSUMED]),
         ("v11.profraw", 14, []),
         ("v4.indexed", 7, [UNMATCHED]),
@@ -45,6 +48,10 @@ def test_the_version_follows_the_inputs(tmp_path, names, version, codes):
     [
         (WIDE, None, 12, [ASSUMED]),
         (NARROW, None, 13, [ASSUMED]),
+        (SHORT, None, 12, [ASSUMED]),
+        (TEN_STATEMENTS, None, 12, [ASSUMED]),
+        (TEN_STATEMENTS, 19, 12, []),
+        (SHORT, 22, 13, []),
         (WIDE, 19, 12, []),
         (WIDE, 23, 12, [ASSUMED]),
         (NARROW, 19, 12, [UNMATCHED]),
@@ -58,6 +65,52 @@ def test_front_end_hashes_tell_on_their_compiler(tmp_path, function_hash, releas
     (tmp_path / "raw").write_bytes(raw_profile([record("f", 1, hash=function_hash)]))
     for name in ("text", "raw"):
         assert chosen(tmp_path, tmp_path / name, for_llvm=release) == (version, codes)
+
+
+RUST = ["_RNvCs1_3app4main", "_ZN3app4main17h0123456789abcdefE"]
+
+
+@pytest.mark.parametrize("rust", RUST)
+@pytest.mark.parametrize(
+    ("others", "version", "codes"),
+    [
+        ({}, 12, []),
+        ({"no_mangle": WIDE, "by_chance": NARROW}, 12, []),
+        ({"_Z1fv": NARROW}, 13, [ASSUMED]),
+        ({"_Z1fv": WIDE, "_Z1gv": NARROW}, 12, [ASSUMED]),
+        ({"no_mangle": WIDE, "in_c": NARROW, "short_in_c": SHORT}, 13, [ASSUMED]),
+    ],
+)
+def test_rustcs_hashes_say_nothing_of_clang(tmp_path, rust, others, version, codes):
+    records = [record(name, 1, hash=each) for name, each in {rust: WIDE, **others}.items()]
+    (tmp_path / "raw").write_bytes(raw_profile(records))
+    assert chosen(tmp_path, tmp_path / "raw") == (version, codes)
+
+
+def test_a_rust_run_beside_its_binary_merges_without_a_word(tmp_path):
+    (tmp_path / "app.rs").write_text(
+        '#[no_mangle] pub extern "C" fn plain(n: u32) -> u32 { n + 1 }\n'
+        "fn main() { assert_eq!((0..4).map(|n| plain(n)).sum::<u32>(), 10); }\n"
+    )
+    run("rustc", "-Cinstrument-coverage", "app.rs", cwd=tmp_path)
+    raw = run_counted(tmp_path / "app", tmp_path / "app.profraw")
+    assert chosen(tmp_path, raw)[1] == chosen(tmp_path, raw, for_llvm=22)[1] == []
+    assert counts_in(tmp_path / "out")["plain"] == (4,)
+
+
+@pytest.mark.parametrize("release", [19, 22])
+def test_a_small_program_away_from_its_binary_suits_its_clang(tmp_path, release):
+    (tmp_path / "app.c").write_text(
+        "int sign(int n) { if (n < 0) return -1; if (n) return 1; }\n"
+        "int main(void) { return sign(3) - 1; }\n"
+    )
+    run(f"clang-{release}", "-w", "-fprofile-instr-generate", "app.c", cwd=tmp_path)
+    raw = run_counted(tmp_path / "a.out", tmp_path / "app.profraw")
+    (tmp_path / "a.out").unlink()
+    assert max(each.hash for each in profcore.read(raw).instr) >> 50
+    assert chosen(tmp_path, raw) == (12, [ASSUMED])
+    strict = ("-Werror=profile-instr-missing", "-Werror=profile-instr-out-of-date")
+    run(f"clang-{release}", *strict, "-fprofile-instr-use=out", "-c", "app.c", cwd=tmp_path)
 
 
 def test_inputs_that_need_different_versions_get_the_newest(tmp_path):
