@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from profcore.errors import EmptyFile, UnknownFormat, with_error_path
 from profcore.wire.files import InputFile
 from profcore.wire.indexed import MAGIC, parse_header
+from profcore.wire.text import decode_text
 
 if TYPE_CHECKING:
     from profcore.kinds.raw import RawFormat
@@ -70,8 +71,12 @@ def format_of(info: ProfileInfo, kind: KindName | None = None) -> Format:
     return _BY_NAME[kind or info.kinds[0], info.format]
 
 
-def sniff(file: InputFile) -> ProfileInfo | None:
-    """None for a file that is no profile. A known format in an unknown version is an error."""
+def sniff(file: InputFile, *, expected: bool = True) -> ProfileInfo | None:
+    """None for a file that is no profile. A known format in an unknown version is an error.
+
+    A program's output can look like the format `text`, which has no magic number. So in a file
+    that is not `expected` to be a profile, the sniffer's `has_landmark` must agree too.
+    """
     if not file.size:
         raise EmptyFile("the file is empty: the process wrote nothing", file.path)
     head = file.head(HEAD_SIZE)
@@ -80,13 +85,17 @@ def sniff(file: InputFile) -> ProfileInfo | None:
             return _sniff_indexed(file, head)
         for sniffer, kind in _SNIFFERS.items():
             if found := _module(sniffer).sniff(head):
-                return ProfileInfo((kind,), *found)
+                is_doubtful = found[0] == "text" and not expected
+                if not is_doubtful or _module(sniffer).has_landmark(
+                    decode_text(head, partial=True)
+                ):
+                    return ProfileInfo((kind,), *found)
     return None
 
 
-def identify(file: InputFile) -> ProfileInfo:
-    """Like `sniff`, for a file that has to be a profile."""
-    if info := sniff(file):
+def identify(file: InputFile, *, expected: bool = True) -> ProfileInfo:
+    """Like `sniff`, but a file that is no profile is an error."""
+    if info := sniff(file, expected=expected):
         return info
     raise UnknownFormat(
         "not a profile in any format that we know",

@@ -8,9 +8,15 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from profcore.errors import EmptyFile, IncompatibleProfiles, ProfileError, UnknownFormat
+from profcore.errors import (
+    EmptyFile,
+    IncompatibleProfiles,
+    MalformedFile,
+    ProfileError,
+    UnknownFormat,
+)
 from profcore.kinds import KINDS
-from profcore.kinds.formats import KindName, ProfileInfo, identify
+from profcore.kinds.formats import KindName, ProfileInfo, format_of, identify, sniff
 from profcore.merging import codes
 from profcore.merging.duplicates import repeats, without_earlier_merges
 from profcore.merging.inputs import MergeInput, WeightedInput, files_of
@@ -19,6 +25,7 @@ from profcore.wire.files import InputFile
 from profcore.wire.folders import PROFILE_NAME
 
 _DRAFT_SUFFIX = ".draft"  # What a killed merge leaves.
+_OUTPUT_SUFFIXES = (".out", ".log")
 
 
 class Plan(NamedTuple):
@@ -36,14 +43,15 @@ def plan_merge(given: Iterable[WeightedInput], kind: KindName | None, output: Pa
         if in_folder and name.endswith(_DRAFT_SUFFIX):
             not_profiles.append(path)
             continue
+        expected = not in_folder or bool(PROFILE_NAME.fullmatch(name))
         try:
             file = InputFile.at(path)
-            info = _identify(file, kind)
+            info = _identify(file, kind, expected)
             plan.inputs.append(
                 MergeInput(path, weight, in_folder, infos.setdefault(info, info), file.size)
             )
         except (EmptyFile, UnknownFormat) as error:
-            if in_folder and not PROFILE_NAME.fullmatch(name):
+            if not expected:
                 not_profiles.append(path)
             elif isinstance(error, EmptyFile):  # A killed process: llvm-profdata goes on, too.
                 plan.problems.append(error.problem)
@@ -61,10 +69,10 @@ def plan_merge(given: Iterable[WeightedInput], kind: KindName | None, output: Pa
     return plan
 
 
-def _identify(file: InputFile, kind: KindName | None) -> ProfileInfo:
+def _identify(file: InputFile, kind: KindName | None, expected: bool) -> ProfileInfo:
     if not file.size and file.path.suffix == ".proftext":  # Text with no records.
         return ProfileInfo(("instr",), "text", None)
-    info = identify(file)
+    info = identify(file, expected=expected or _is_bare_text_profile(file))
     held = KINDS[info.kinds[0]]
     if kind and KINDS[kind].container != held.container:  # --instr covers heap data too.
         raise IncompatibleProfiles(
@@ -73,6 +81,17 @@ def _identify(file: InputFile, kind: KindName | None) -> ProfileInfo:
             remedy="Leave out --instr and --sample: the file's bytes tell its kind.",
         )
     return info
+
+
+def _is_bare_text_profile(file: InputFile) -> bool:
+    """Whether it is text that lacks LLVM's headings, but is still no program's output."""
+    if file.path.suffix in _OUTPUT_SUFFIXES or sniff(file, expected=False):
+        return False
+    try:
+        format_of(identify(file)).read(file)
+    except MalformedFile:
+        return False
+    return True
 
 
 def _check_kinds_mix(inputs: Sequence[MergeInput]) -> None:

@@ -19,6 +19,8 @@ GCC_VERSION = b"*704"
 _GCC_NAMES_TAG = b"\0\0\0\xaa"  # Tells AutoFDO data from a .gcda file, which has the same magic.
 
 _HEAD = re.compile(r"[^\0 ][^\0]*:\d+:\d+")
+_SAMPLES = re.compile(r" +\d+(\.\d+)?: (\d+(\s|$)|\S+:\d+\s*$)")
+_TIME_OF_DAY = re.compile(r"(^|[ T])\d?\d:\d\d:\d\d$")
 _BODY = re.compile(r" +(\d+(\.\d+)?:|!)")
 
 
@@ -44,11 +46,16 @@ def sniff(head: bytes) -> tuple[str, int | None] | None:
     return ("text", None) if _is_text(head) else None
 
 
+def has_landmark(text: str) -> bool:
+    """Whether text that `sniff` accepts has a line of samples, and not only headings."""
+    return any(map(_SAMPLES.match, split_lines(text)))
+
+
 def _is_text(head: bytes) -> bool:
-    """One line is not enough: a log that starts with the time of day would pass."""
-    lines = split_lines(decode_text(head, partial=True))
-    filled = (line.rstrip() for line in lines if line.lstrip()[:1] not in ("", "#"))
-    if not _HEAD.fullmatch(next(filled, "")):
+    """Mirrors `SampleProfileReaderText::hasFormat`, which alone would accept a line of a log."""
+    text = decode_text(head, partial=True)
+    filled = (line.rstrip() for line in split_lines(text) if line.lstrip()[:1] not in ("", "#"))
+    first, second = next(filled, ""), next(filled, None)
+    if not _HEAD.fullmatch(first) or (_TIME_OF_DAY.search(first) and not has_landmark(text)):
         return False
-    second = next(filled, None)
     return second is None or bool(_BODY.match(second) or _HEAD.fullmatch(second))

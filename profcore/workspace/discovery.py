@@ -134,10 +134,11 @@ def _content_of(
         return then == file and all(state.is_current() for state in debug_files)
 
     def identify() -> tuple[InputFile, ProfileInfo | Binary | None]:
-        return file, open_binary(file, store) or sniff(file)
+        return file, open_binary(file, store) or sniff(file, expected=bool(expected))
 
     try:
-        _, content = store.get(Key("file type", (file.path,)), identify, is_current=is_current)
+        key = Key("file type", (file.path,), bool(expected))
+        _, content = store.get(key, identify, is_current=is_current)
     except ProfileError as error:
         # A file that we expect nothing of may be empty or private, and that is no problem.
         is_harmless = not expected and isinstance(error, EmptyFile | UnreadableFile)
