@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence, Set
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
 from pathlib import Path
@@ -58,6 +58,16 @@ class SourceText(Protocol):
     def kept(self) -> dict[Hashable, Any]:
         """For work that no profile affects. It may be here again for this text and these builds."""
 
+    @property
+    def changed_lines(self) -> Set[int]:
+        """Lines that differ in functions that `matches_source` accepted. They are left off."""
+
+    def is_verified(self, binary: Binary) -> bool:
+        """Whether the binary's checksum is that of this text, so that every position fits."""
+
+    def has_other_text(self, binary: Binary) -> bool:
+        """Whether `binary` may be of another text, so that a function may fit and yet not match."""
+
     def matches_source(self, anchor: ExpectedFunction) -> bool:
         """Ask before placing a function. If not, leave it off: the problem is already noted."""
 
@@ -98,13 +108,19 @@ class Stack(NamedTuple):
     blocks: int | None = None  # Where the weight is in bytes.
 
 
-# The text that `Placer.place` is given for a file. Raises ProfileError if it cannot be read.
+# The text that `Placer.place` is given for a file: one object, however often it is asked for.
+# Raises ProfileError if the file cannot be read.
 SourceOf = Callable[[Path], SourceText]
 
 # Reasons to withhold a figure that all kinds share. Any other reason is the code of its problem.
 SOURCE_CHANGED = "source-changed"  # `SourceText.matches_source` said no.
 SOURCE_NOT_FOUND = "source-not-found"  # `Sources.locate` found no file for the recorded path.
 NO_LINE = "no-line"  # The binary gives the code no line.
+
+
+def is_toolchain_source(recorded: str) -> bool:
+    """Rust's standard library records paths that exist on no machine. It is outside, not lost."""
+    return recorded.startswith(("/rustc/", "/rust/deps/"))
 
 
 @dataclass

@@ -1,65 +1,87 @@
-"""A text, and the functions that were found not to fit it."""
+"""The text that a placer is given, with what was found not to fit it."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Set
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from profcore.binary import Binary
 from profcore.problems import Problem
-from profcore.source.check import ExpectedFunction, mismatch
+from profcore.source.check import ExpectedFunction, lines_in_doubt, mismatch
 from profcore.source.codes import SOURCE_CHANGED
 from profcore.source.history import CompiledSource
 
 Mismatch = tuple[ExpectedFunction, str]
 
 
-class CheckedText:
-    """Implements `place.base.SourceText`.
+class Evidence(NamedTuple):
+    """What is known of a text and its binaries before any function is checked."""
 
-    `built` has the texts that other binaries were built from, and `profiled` those that were there
-    when a binary's profile was written.
-    """
+    verified: Set[Binary]  # Those whose checksum is that of the text.
+    built: Mapping[Binary, CompiledSource]  # The texts that other binaries may be built from.
+    profiled: Mapping[Binary, bytes]  # The text that was there when a binary was profiled.
+    # Whether the text was saved before its only binary was linked. A single line that does not fit
+    # is then likelier a position that we misread than an edit.
+    is_older_than_build: bool
+
+
+class CheckedText:
+    """Implements `place.base.SourceText`."""
 
     def __init__(
-        self,
-        path: Path,
-        text: bytes,
-        built: Mapping[Binary, CompiledSource],
-        profiled: Mapping[Binary, bytes],
-        brief: bool,
-        kept: dict[Hashable, Any],
+        self, path: Path, text: bytes, evidence: Evidence, brief: bool, kept: dict[Hashable, Any]
     ) -> None:
         self.path = path
         self.brief = brief
         self.kept = kept
         self.lines = text.splitlines()
+        self.changed_lines: set[int] = set()
         self.mismatches: dict[Binary, list[Mismatch]] = defaultdict(list)
-        self.outdated: list[Mismatch] = []
+        self._outdated: list[Mismatch] = []
+        self._evidence = evidence
         # Nothing is known of a text that has changed, so it has no lines to agree with.
         self._built = {
             binary: [] if other.state == "changed" else other.text.splitlines()
-            for binary, other in built.items()
+            for binary, other in evidence.built.items()
             if other.state == "changed" or other.text != text
         }
-        self._profiled = {b: b"\n".join(t.splitlines()) for b, t in profiled.items() if t != text}
+        self._profiled = {
+            binary: b"\n".join(other.splitlines())
+            for binary, other in evidence.profiled.items()
+            if other != text
+        }
+
+    def is_verified(self, binary: Binary) -> bool:
+        return binary in self._evidence.verified
+
+    def has_other_text(self, binary: Binary) -> bool:
+        return binary in self._built or binary in self._profiled
 
     def matches_source(self, anchor: ExpectedFunction) -> bool:
-        reason = mismatch(anchor, self.lines)
-        built, profiled = self._built.get(anchor.binary), self._profiled.get(anchor.binary)
-        if not reason and (built is not None or profiled is not None):
-            span = slice(anchor.line - 1, max([anchor.line, *(m.line for m in anchor.marks)]))
+        binary = anchor.binary
+        reason = None if self.is_verified(binary) else mismatch(anchor, self.lines)
+        if reason and binary not in self._built and (lines := lines_in_doubt(anchor, self.lines)):
+            reason = None
+            if anchor.is_macro or not self._evidence.is_older_than_build:
+                self.changed_lines.update(lines)
+        if not reason and self.has_other_text(binary):
+            span = slice(anchor.line - 1, anchor.last_line)
+            built, profiled = self._built.get(binary), self._profiled.get(binary)
             if built is not None and built[span] != self.lines[span]:
                 reason = "it was built from another text"
             # Such a profile counts from the start of each function, wherever that has moved.
             elif profiled is not None and b"\n".join(self.lines[span]) not in profiled:
-                self.outdated.append((anchor, "after its profile was written"))
+                self._outdated.append((anchor, "after its profile was written"))
                 return False
         if reason:
-            self.mismatches[anchor.binary].append((anchor, reason))
+            self.mismatches[binary].append((anchor, reason))
         return not reason
+
+    def fits(self, binary: Binary) -> bool:
+        """Whether nothing that was asked so far speaks against `binary` having this text."""
+        return binary not in self.mismatches and not self.changed_lines
 
     def problems(self, lead: Binary) -> Iterable[Problem]:
         if lead in self.mismatches:
@@ -75,8 +97,13 @@ class CheckedText:
             message = f"changed after the build of {stale}, whose numbers for {names} are left out"
             remedy = "Rebuild and run that too, or delete its runs."
             yield SOURCE_CHANGED.problem(self.path, message, line=line, remedy=remedy)
-        if self.outdated:
-            names, reason, line = self._describe(self.outdated)
+        if self.changed_lines and lead not in self.mismatches:
+            line, others = min(self.changed_lines), len(self.changed_lines) - 1
+            more = f" and {others:,} more" if others else ""
+            message = f"changed since it was built: numbers for line {line}{more} are withheld"
+            yield SOURCE_CHANGED.problem(self.path, message, line=self._within_file(line))
+        if self._outdated:
+            names, reason, line = self._describe(self._outdated)
             message = f"changed {reason}: numbers for {names} are withheld"
             yield SOURCE_CHANGED.problem(
                 self.path, message, line=line, remedy="Profile this build."
@@ -84,7 +111,10 @@ class CheckedText:
 
     def _describe(self, mismatches: list[Mismatch]) -> tuple[str, str, int]:
         """The functions that do not fit, and the reason and line of the first."""
-        anchor, reason = min(mismatches, key=lambda entry: entry[0].line)
+        expected, reason = min(mismatches, key=lambda entry: entry[0].line)
         others = len({other.line for other, _ in mismatches}) - 1
         more = f" and {others:,} more" if others else ""
-        return anchor.name + more, reason, max(1, min(anchor.line, len(self.lines)))
+        return expected.name + more, reason, self._within_file(expected.line)
+
+    def _within_file(self, line: int) -> int:
+        return max(1, min(line, len(self.lines)))

@@ -17,6 +17,8 @@ Pair = tuple[int, int]
 _MAX_PAIRS = 100_000
 # Editors and we replace bytes that are not UTF-8 in different ways.
 _UNDECODED = re.compile("[\udc80-\udcff\ufffd]+")
+# In Shift JIS and its kin, a character's second byte can be an ASCII letter.
+_FROM_NON_ASCII_TO_END_OF_WORD = re.compile(r"[^\x00-\x7f][^\x00-\x3f]*")
 
 
 def comparable(text: str) -> str:
@@ -24,9 +26,23 @@ def comparable(text: str) -> str:
     return (text if text.isascii() else _UNDECODED.sub("\ufffd", text)).removesuffix("\n")
 
 
+def is_same_text(compiled: str, text: str) -> bool:
+    old, new = _comparable_pair(compiled, text)
+    return old == new
+
+
+def _comparable_pair(old: str, new: str) -> tuple[str, str]:
+    """If `old` is not UTF-8, an editor may have decoded it in any legacy encoding."""
+    old, new = comparable(old), comparable(new)
+    if "\ufffd" not in old:
+        return old, new
+    mask = _FROM_NON_ASCII_TO_END_OF_WORD.sub
+    return mask("\ufffd", old), mask("\ufffd", new)
+
+
 def follow(old_text: str, new_text: str) -> dict[int, int]:
     """Map each line that survived unedited to its new number. Lines start at 1."""
-    old, new = comparable(old_text).split("\n"), comparable(new_text).split("\n")
+    old, new = (text.split("\n") for text in _comparable_pair(old_text, new_text))
     landmarks = _forced(_unique_pairs(old, new))
     pairs = list(landmarks)
     starts = [(-1, -1), *landmarks]

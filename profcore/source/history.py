@@ -7,6 +7,7 @@ the rest of that folder it cannot be worked out again, so it outlives an upgrade
 from __future__ import annotations
 
 import time
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from hashlib import md5
 from typing import Any, NamedTuple
@@ -47,7 +48,7 @@ class SourceHistory:
 
     def is_current(self, checksum: bytes | None) -> bool:
         """Whether a checksum from DWARF is that of the file as it is now."""
-        return checksum is not None and _has_checksum(self._versions[-1].text, checksum)
+        return checksum is not None and has_checksum(self._versions[-1].text, checksum)
 
     def saved_between(self, earlier: Binary, later: Binary) -> bool:
         """Whether `earlier` was built from a text that we never saw, as make would judge it."""
@@ -68,7 +69,7 @@ class SourceHistory:
         now = self._versions[-1]
         if checksum:
             for text in self._texts():
-                if _has_checksum(text, checksum):
+                if has_checksum(text, checksum):
                     return [CompiledSource(text, "verified")]
             return [CompiledSource(recorded.text if recorded else now.text, "changed")]
         if recorded:
@@ -115,12 +116,13 @@ def _link(binary: Binary) -> tuple[bytes | str, int, int]:
     return binary.build_id or str(binary.path), binary.file.size, binary.file.mtime_ns
 
 
-def _has_checksum(text: bytes, checksum: bytes) -> bool:
-    """A checkout may have changed the line ends, which moves nothing."""
+def has_checksum(text: bytes, checksum: bytes) -> bool:
+    """A checkout or an editor may have changed the line ends or the byte order mark."""
 
     def forms() -> Iterator[bytes]:
         yield text
-        yield (unix := text.replace(b"\r\n", b"\n"))
-        yield unix.replace(b"\n", b"\r\n")
+        unix = text.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
+        for form in (unix, unix.replace(b"\n", b"\r\n")):
+            yield from (form, BOM_UTF8 + form)
 
     return any(md5(form, usedforsecurity=False).digest() == checksum for form in forms())

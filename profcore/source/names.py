@@ -1,9 +1,10 @@
-"""What a demangled name says about the source."""
+"""What a function's symbol or demangled name says about its source."""
 
 import re
 from collections.abc import Sequence
 
-_OPERATOR = re.compile(r"\boperator\b ?(?:\(\)|\[\]|<=>|<<=?|>>=?|->\*?|[<>]=?)?")
+# In `operator<<char>`, the second `<` opens the template arguments.
+_OPERATOR = re.compile(r"\boperator\b ?(?:\(\)|\[\]|<=>|<<(?!\w)=?|>>=?|->\*?|[<>]=?)?")
 # Template arguments may hold comparisons and shifts, which have spaces around them.
 _BRACKET = re.compile(r"(->| <[<=]? | >= |[<>()\[\]])")
 _CLOSERS = {"<": ">", "(": ")", "[": "]"}
@@ -12,6 +13,24 @@ _PLAIN = re.compile(r"(?:\w+::)*~?(\w+)(?:\([^()]*\)(?: const)?)?")
 _LAMBDA = re.compile(r"(?:'lambda\d*'|\$_\d+|::)::operator\(\)$")
 _CONVERSION = re.compile(r"\boperator \w")
 _LAST_WORD = re.compile(r"(?:^|::)~?(\w+)$")
+# What clang and GCC append to the symbol of a copy or a part of a function.
+_CLONE_SUFFIXES = re.compile(
+    r"(?<=.)(?<!__uniq)(?:\.(?:"
+    r"resume|destroy|cleanup|noalloc|actor"  # Coroutines (CoroSplit.cpp).
+    r"|cfi|cfi_jt|[0-9a-f]{32}"  # CFI (LowerTypeTests.cpp, ThinLTOBitcodeWriter.cpp).
+    r"|cold|part|__part|eh|split"  # Split functions.
+    r"|constprop|isra|specialized|argelim|argprom|retelim|memprof"  # Specialised copies.
+    r"|llvm|lto_priv|localalias"  # Renamed for link-time optimisation.
+    r")(?:\.\d{1,20})*)+$"
+)
+
+
+def without_clone_suffix(symbol: str) -> str:
+    """The symbol of the source function: `f` for `f.constprop.0.isra.0` or `f.resume`.
+
+    `.__uniq.N` stays, since it tells static functions apart.
+    """
+    return _CLONE_SUFFIXES.sub("", symbol) if "." in symbol else symbol
 
 
 def outline(name: str) -> str:
@@ -52,7 +71,7 @@ def is_constructor(name: str) -> bool:
 
 
 def common_name(names: Sequence[str]) -> str:
-    """For instantiations, given largest first. Functions that one macro wrote go by the first."""
+    """One name for the functions on a line, largest first: their template's, or else the first."""
     if len(names) == 1:
         return names[0]
     shared = outline(names[0])

@@ -12,9 +12,9 @@ from profcore.errors import ProfileError, errors_as_problems
 from profcore.kinds.base import Kind
 from profcore.place.base import Pairing, Placement, Placer
 from profcore.problems import Problem
-from profcore.source.checked import CheckedText
+from profcore.source.checked import CheckedText, Evidence
 from profcore.source.codes import SOURCE_CHANGED
-from profcore.source.history import CompiledSource, SourceHistory
+from profcore.source.history import CompiledSource, SourceHistory, has_checksum
 from profcore.source.paths import SourcePaths, resolve_paths
 from profcore.store import Key, Store
 from profcore.wire.files import InputFile
@@ -80,21 +80,28 @@ class ActiveProfiles:
         for compiled in candidates:
             kept = self._kept_work(path, compiled.text) if purpose == "open" else {}
             brief = purpose == "brief"
-            text = CheckedText(path, compiled.text, other_texts, profiled_texts, brief, kept)
+            verified = _verified(compiled, checksums)
+            is_older = len(checksums) == 1 and _is_older(compiled, lead, history)
+            evidence = Evidence(verified, other_texts, profiled_texts, is_older)
+            text = CheckedText(path, compiled.text, evidence, brief, kept)
             placement = self.placer.place(text)
-            if lead not in text.mismatches:
+            if text.fits(lead):
                 break
         else:
             compiled = CompiledSource(compiled.text, "changed")
 
         if text.mismatches and lead not in text.mismatches:
             _fill_gaps(placement, self._placer_without(frozenset(text.mismatches)).place(text))
+        if text.changed_lines:
+            placement.lines = [
+                each for each in placement.lines if each.line not in text.changed_lines
+            ]
         for binary in checksums.keys() - text.mismatches.keys():
             history.record_build(binary, other_texts.get(binary, compiled))
         history.record_build(lead, compiled)
 
         placement.problems += text.problems(lead)
-        if compiled.state == "changed" and lead not in text.mismatches:
+        if compiled.state == "changed" and text.fits(lead):
             message = (
                 "changed since it was built; numbers are shown where the code still seems to fit"
             )
@@ -161,6 +168,16 @@ class ActiveProfiles:
             if names_no_build and each.newest.mtime_ns < binary.file.mtime_ns:
                 return each.newest
         return None
+
+
+def _verified(compiled: CompiledSource, checksums: Mapping[Binary, bytes | None]) -> set[Binary]:
+    """The binaries whose checksum is that of the text."""
+    true = {each for each in set(checksums.values()) if each and has_checksum(compiled.text, each)}
+    return {binary for binary, checksum in checksums.items() if checksum in true}
+
+
+def _is_older(compiled: CompiledSource, binary: Binary, history: SourceHistory) -> bool:
+    return compiled.state != "changed" and history.text_at(binary.file.mtime_ns) == compiled.text
 
 
 def _other_texts(

@@ -22,7 +22,7 @@ from profcore.report.model import (
     LineReport,
     SourceState,
 )
-from profcore.source.edits import comparable, follow
+from profcore.source.edits import follow, is_same_text
 from profcore.wire.bulk import collector_paused
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class FileAnnotations:
         placements, states = [], set()
         moves: dict[str, dict[int, int]] = {}
         for each in self.kinds:
-            if each.text == text or comparable(each.text) == comparable(text):
+            if each.text == text or is_same_text(each.text, text):
                 placements.append(each.placement)
                 states.add(each.state)
             else:

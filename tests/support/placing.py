@@ -20,6 +20,7 @@ class LocalSources:
 
 class UnchangedSource:
     brief = False
+    changed_lines = frozenset()
 
     def __init__(self, path):
         self.kept = {}

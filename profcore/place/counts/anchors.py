@@ -1,4 +1,4 @@
-"""What a coverage mapping says of the text of functions and macros."""
+"""What a coverage mapping says about the text of a function or a macro, for `source.check`."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from profcore.binary.coverage.regions import COLUMN, EXPANSION, LINE, Region
-from profcore.source.check import ExpectedFunction, ExpectedToken, Text
+from profcore.source.check import AT_END, AT_START, ExpectedFunction, ExpectedToken, Text
 from profcore.source.names import identifier
 from profcore.wire.names import encode_name
 
@@ -15,23 +15,41 @@ if TYPE_CHECKING:
     from profcore.binary import Binary
 
 _AFTER_WORD = re.compile(rb"(?<=\w)(?:\s|$)")
-# In `Text.shapes`, what stands on both sides of the start of code, and of its end.
-_AT_START = frozenset((b" w", b" .", b".w", b"..", b"w.", b"w "))
-_AT_END = frozenset((b"w ", b"w.", b". ", b".w", b".."))
+# Code that follows a macro starts where the macro's name ends.
+AT_REGION_START = AT_START | {b"w "}
+
+
+def name_line(name: str, body_line: int, text: Text) -> int:
+    """The line of a function's name, which the mapping lacks. Failing that, of its body."""
+    word = identifier(name)
+    return (word and text.line_of_name(encode_name(word), body_line)) or body_line
+
+
+def is_doctest(name: str, body_line: int, text: Text) -> bool:
+    """rustdoc compiles an example as the crate `rust_out`, and maps it to the comment's file.
+
+    Its columns are wrong and its last lines fall on the code below the comment, so leave it out.
+    """
+    return name.startswith("rust_out::") or (
+        "rust_out::" in name and text.line(body_line).lstrip().startswith((b"//", b"*"))
+    )
 
 
 def function_anchor(
     binary: Binary, name: str, regions: Sequence[Region], text: Text
 ) -> ExpectedFunction:
-    """Its line is that of the function's name, where the text shows one."""
+    """Its `line` is the `name_line`."""
     start = regions[0][0]
     code = [region for region in regions if region[2] <= EXPANSION]
     end = max([region[1] for region in code], default=start)
-    # Marks are many. Where all plainly hold, the last is enough to say how far the function goes.
-    plain = code and _lie_between_tokens(code, text)
-    marks = [ExpectedToken(end >> LINE, end & COLUMN, "end")] if plain else _marks(code, text)
     if _closes_with_brace(code, end, text):
-        marks.append(ExpectedToken(end >> LINE, end & COLUMN, "}"))
+        marks = [ExpectedToken(end >> LINE, end & COLUMN, "}")]
+    else:
+        marks = []
+    if not (code and _lie_between_tokens(code, text)):
+        marks[:0] = _marks(code, text)
+    elif not marks:  # All marks are known to fit. The last still says how far the function goes.
+        marks.append(ExpectedToken(end >> LINE, end & COLUMN, "end"))
     word = identifier(name)
     if word is None:
         return ExpectedFunction(binary, name, start >> LINE, marks)
@@ -42,14 +60,29 @@ def function_anchor(
     return ExpectedFunction(binary, name, start >> LINE, marks, word if moved else None)
 
 
+def macro_anchor(binary: Binary, regions: Sequence[Region], text: Text) -> ExpectedFunction:
+    """The first region is the whole of the macro's body, or of a file that a function includes."""
+    start, end, kind, _ = regions[0]
+    line = start >> LINE
+    if start == 1 << LINE | 1:
+        inner = [region for region in regions if start < region[0] and region[1] < end]
+        return ExpectedFunction(binary, "included code", line, _marks(inner, text))
+    # An expansion alone may be no definition, but a macro's name passed to another macro.
+    is_definition = kind != EXPANSION or len(regions) > 1
+    continues = text.line(line - 1).rstrip().endswith(b"\\") or b"*/" in text.line(line)
+    word = "define" if is_definition and not continues else None
+    return ExpectedFunction(binary, "a macro", line, _marks(regions, text), word, is_macro=True)
+
+
 def _lie_between_tokens(code: Sequence[Region], text: Text) -> bool:
+    """A quick test that all of `_marks` would fit. It can fail where they do."""
     shapes = text.shapes
     try:
         for start, end, _, _ in code:
             first, last = start & COLUMN, end & COLUMN
             if (
-                shapes[start >> LINE][first - 1 : first + 1] not in _AT_START
-                or shapes[end >> LINE][last - 1 : last + 1] not in _AT_END
+                shapes[start >> LINE][first - 1 : first + 1] not in AT_REGION_START
+                or shapes[end >> LINE][last - 1 : last + 1] not in AT_END
             ):
                 return False
     except IndexError:
@@ -58,25 +91,14 @@ def _lie_between_tokens(code: Sequence[Region], text: Text) -> bool:
 
 
 def _closes_with_brace(code: Sequence[Region], end: int, text: Text) -> bool:
-    """A body that one region spans from a literal `{` does, unless a macro closes it."""
+    """A body that one region spans from a literal `{` must, unless a macro closes it."""
+    last = text.at(end - 1)
+    if last == b"}":
+        return True
     ending = [region for region in code if region[1] == end]
     if not ending or text.at(ending[0][0]) != b"{" or ending[0][0] >> LINE == end >> LINE:
         return False
-    last = text.at(end - 1)
     return not (last.isupper() or last == b")" or any(r[2] == EXPANSION for r in ending))
-
-
-def macro_anchor(binary: Binary, regions: Sequence[Region], text: Text) -> ExpectedFunction:
-    """The first region is the whole of the macro's body, or of a file that a function includes."""
-    start, end, _, _ = regions[0]
-    line = start >> LINE
-    if start == 1 << LINE | 1:
-        inner = [region for region in regions if start < region[0] and region[1] < end]
-        return ExpectedFunction(binary, "included code", line, _marks(inner, text))
-    continues = text.line(line - 1).rstrip().endswith(b"\\") or b"*/" in text.line(line)
-    return ExpectedFunction(
-        binary, "a macro", line, _marks(regions, text), None if continues else "define"
-    )
 
 
 def _marks(regions: Sequence[Region], text: Text) -> list[ExpectedToken]:
@@ -86,12 +108,10 @@ def _marks(regions: Sequence[Region], text: Text) -> list[ExpectedToken]:
     # `= default` is mapped to its last letter.
     for start in {start for start, end, _, _ in code if end - start > 1}:
         line, column = start >> LINE, start & COLUMN
-        # Code after a macro starts where the macro's name ends.
-        after_name = _AFTER_WORD.match(text.line(line), column - 1)
-        marks.append(ExpectedToken(line, column, "end" if after_name else "start"))
+        after_macro = _AFTER_WORD.match(text.line(line), column - 1)
+        marks.append(ExpectedToken(line, column, "end" if after_macro else "start"))
     # A token that a macro makes with # or ## ends wherever its own length takes it.
-    pasting = text.pasting_lines
-    ends = {region[1] for region in code if region[1] >> LINE not in pasting}
+    ends = {end for _, end, _, _ in code if b"#" not in text.line(end >> LINE).lstrip()[1:]}
     marks += [ExpectedToken(end >> LINE, end & COLUMN, "end") for end in ends]
     marks.sort()
     return marks

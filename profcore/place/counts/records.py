@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from profcore.binary.coverage import MappedFunction
 from profcore.binary.coverage.counters import WRAPPED, CounterValues, MissingCounter
-from profcore.binary.coverage.regions import FunctionMap
+from profcore.binary.coverage.regions import LINE, FunctionMap
 from profcore.binary.demangle import display_name
 from profcore.errors import with_error_path
 from profcore.instr.model import CONTEXT_HASH_BIT, Flags, Record
 from profcore.instr.profile import InstrProfile
 from profcore.place.base import Pairing, SourceText
 from profcore.place.counts import codes
-from profcore.place.counts.anchors import function_anchor, macro_anchor
+from profcore.place.counts.anchors import function_anchor, is_doctest, macro_anchor
 from profcore.place.counts.lines import CountedRegion
 from profcore.problems import Code, Problem
 from profcore.source.check import ExpectedFunction, Text
@@ -252,6 +252,8 @@ class RecordMatcher:
         kept = [
             c for c, rank in zip(self._copies, ranks, strict=True) if rank == best[c.function.guid]
         ]
+        if self._source.path.suffix in (".rs", ".md"):
+            kept = [c for c in kept if not is_doctest(c.name, c.start >> LINE, self._text)]
         for copy in kept:
             if not self._fits(copy):
                 copy.skip()
