@@ -86,6 +86,7 @@ class SymbolizedProfile(HeapProfile):
         self._runs = runs
         self._processes = processes
         self._calls: defaultdict[Binary, dict[int, Call]] = defaultdict(dict)
+        self.bytes_without_frames = 0  # Of the stacks that `chains` has left out, once it is read.
         self.raws = tuple(raw for raw, _ in runs)
         self.lineages = frozenset(raw.lineage for raw in self.raws if raw.lineage)
         self.binaries = tuple(dict.fromkeys(m.binary for _, modules in runs for m in modules))
@@ -95,11 +96,15 @@ class SymbolizedProfile(HeapProfile):
     def chains(self) -> Mapping[Chain, Stats]:
         """The runs added up, by call instruction."""
         totals: dict[Chain, Stats] = {}
-        estimates = self.estimates_density
+        estimates, frameless = self.estimates_density, 0
         with collector_paused():
-            for calls, recorded in self._entries():
+            for calls, recorded in self._all_entries():
+                if not calls:
+                    frameless += recorded.total_size
+                    continue
                 stats = with_estimated_density(recorded) if estimates else recorded
                 totals[calls] = add(totals[calls], stats) if calls in totals else stats
+        self.bytes_without_frames = frameless
         return totals
 
     @cached_property
@@ -186,14 +191,16 @@ class SymbolizedProfile(HeapProfile):
         return problems
 
     def _entries(self) -> Iterator[tuple[Chain, Stats]]:
+        return (entry for entry in self._all_entries() if entry[0])
+
+    def _all_entries(self) -> Iterator[tuple[Chain, Stats]]:
         for raw, modules in self._runs:
             contexts = raw.contexts()
             calls: dict[int, Call] = {}
             for module, inside in _by_module(contexts, modules):
                 calls.update(self._calls_at(module, inside))
             for stack, stats in contexts:
-                if kept := tuple(filter(None, map(calls.get, stack))):
-                    yield kept, stats
+                yield tuple(filter(None, map(calls.get, stack))), stats
 
     def _calls_at(self, module: Module, addresses: Sequence[int]) -> dict[int, Call]:
         """By address in the process, without those that have no frames."""

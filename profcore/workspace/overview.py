@@ -72,10 +72,13 @@ class Overview:
         return tuple(heapq.nlargest(self._limit, (*kept, *new), key=lambda e: weight(e.item)))
 
 
-def _function_weight(function: FunctionReport) -> tuple[int, int]:
+def _function_weight(function: FunctionReport) -> tuple[int, int, int]:
+    """By own samples, or else every caller that inlines a hot function would rank above it."""
     samples, counts = function.samples, function.counts
     largest = max(counts.max_count or 0, counts.calls or 0) if counts else 0
-    return (samples.samples or 0) if samples else 0, largest
+    if not samples:
+        return 0, 0, largest
+    return samples.own_samples or 0, samples.samples or 0, largest
 
 
 def _line_weight(line: LineReport) -> tuple[int, int]:

@@ -15,6 +15,7 @@ from profcore.processes import map_reduce, shards_for_forks
 from profcore.wire.atomic import write_atomically
 from profcore.workspace import Snapshot
 from proflens.jobs import Job, add_stacks, reports
+from proflens.present.heap import LARGE_BLOCK_NOTE
 from proflens.present.lcov import lcov
 from proflens.present.stacks import Folded
 
@@ -99,7 +100,9 @@ def export(snapshot: Snapshot, format: str, kind: KindName | None, cores: int = 
         if (written := (yield from row.write(snapshot, row.kind, cores))).text:
             return Export("", snapshot.status.problems).plus(written)
     wanted = " or ".join(row.label.lower() for row in rows)
-    raise NothingToExport(f"the active profiles have no {wanted}")
+    has_heap = any(each.active and each.kind == "heap" for each in snapshot.status.sets)
+    remedy = LARGE_BLOCK_NOTE if has_heap and any(row.kind == "heap" for row in rows) else ""
+    raise NothingToExport(f"the active profiles have no {wanted}", remedy=remedy)
 
 
 def export_to(snapshot: Snapshot, format: str, kind: KindName | None, output: Path) -> Job[int]:

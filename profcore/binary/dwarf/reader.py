@@ -66,7 +66,7 @@ class Dwarf:
         paths = set(paths)
         return _merged(
             declaration
-            for unit in self._units_naming(paths)
+            for unit in self.units_naming(paths)
             for path, declarations in self._declarations(unit).items()
             if path in paths
             for declaration in declarations
@@ -78,11 +78,22 @@ class Dwarf:
 
     def places_of(self, declaration: Declaration) -> Iterator[Place]:
         """Where each copy of a function has instructions or inlined calls. Lazy, unit by unit."""
-        for unit in self._units_naming([declaration.file]):
-            functions = self._functions_of(unit)
-            with functions.unit.sections.decoding:
-                places = functions.places_of(declaration)
-            yield from places
+        for unit in self.units_naming([declaration.file]):
+            yield from self.places_in(unit, declaration)
+
+    def units_naming(self, paths: Iterable[str]) -> list[Unit]:
+        """The compile units whose line tables list any of these files."""
+        units = {unit for path in paths for unit in self._units_by_file.get(path, ())}
+        return sorted(units, key=lambda unit: unit.offset)
+
+    def functions_of_unit(self, unit: Unit) -> Iterator[Declaration]:
+        for declarations in self._declarations(unit).values():
+            yield from declarations
+
+    def places_in(self, unit: Unit, declaration: Declaration) -> list[Place]:
+        functions = self._functions_of(unit)
+        with functions.unit.sections.decoding:
+            return functions.places_of(declaration)
 
     def profile_variables(self) -> list[ProfileVariable]:
         """In the order of their addresses, without those that the linker discarded."""
@@ -191,10 +202,6 @@ class Dwarf:
                 for path in set(files.values()):
                     units[path].append(unit)
         return dict(units)
-
-    def _units_naming(self, paths: Iterable[str]) -> list[Unit]:
-        units = {unit for path in paths for unit in self._units_by_file.get(path, ())}
-        return sorted(units, key=lambda unit: unit.offset)
 
     def _full(self, unit: Unit) -> Unit | None:
         """The unit that holds this one's entries: itself, unless it was split."""

@@ -53,15 +53,18 @@ class Contexts:
 
     def __init__(self, pairings: Sequence[Pairing[HeapProfile]], files: SourceFiles) -> None:
         self.all: list[Context] = []
+        self.by_pairing: list[list[Context]] = []
         self.warnings: list[Problem] = []  # About whole profiles, found while resolving frames.
         self.ambiguous_lines: set[tuple[Path, int]] = set()
         self._problems: dict[Path | None, set[Problem]] = defaultdict(set)
         self._files = files
-        self._table = FrameTable()
+        self._table = FrameTable(files)
         with collector_paused():
             for pairing in pairings:
+                first = len(self.all)
                 with errors_as_problems(self.warnings, pairing.path):
                     self._add(pairing)
+                self.by_pairing.append(self.all[first:])
             # By their innermost call site in the workspace, and by each call site on their stacks.
             self.starting_at: dict[CallSite, list[Context]] = defaultdict(list)
             self.through: dict[CallSite, list[Context]] = defaultdict(list)
@@ -117,8 +120,8 @@ class Contexts:
             declared_here = self._files.get(source.decl_file or "") == file
             decl_line = source.decl_line if declared_here else None
             function = Function(call.binary, source.symbol or "?", decl_line)
-            extra = source.inlined, file or source.file
-            frames.append(self._table.intern(function, file, source.line, source.column, extra))
+            position = source.file, source.line, source.column
+            frames.append(self._table.intern(function, *position, source.inlined))
         return frames
 
     def _stacks_by_guid(

@@ -98,22 +98,30 @@ def resolve_frames(
         candidates = declared.get(guid, [])
         matches = _matches_by_frame(candidates, frames, files)
         symbol = candidates[0][1].symbol if candidates else f"{guid:#x}"
+        failure: str | None = codes.AMBIGUOUS.name
         if len(matches) < len(frames):
             matches = {}
+            failure = (codes.OUT_OF_DATE if candidates else codes.UNKNOWN_FUNCTIONS).name
             message = f"{display_name(symbol)} has changed since {path.name} was recorded"
             resolution.problems += (
                 codes.OUT_OF_DATE.problem(files[d.file].path, message, line=d.decl_line or None)
                 for _, d in candidates
                 if d.file in files
             )
+        if candidates and all(_is_outside(d.file, files) for _, d in candidates):
+            failure = None
         for frame in frames:
             found = matches.get(frame, [])
             if len(found) == 1:
                 resolution.frames[frame] = _resolved_frame(frame, found[0], files, table)
             else:
-                resolution.frames[frame] = ResolvedFrame(symbol)
+                resolution.frames[frame] = ResolvedFrame(symbol, failure=failure)
                 _report_ambiguity(resolution, found, path, files)
     return resolution
+
+
+def _is_outside(recorded: str, files: SourceFiles) -> bool:
+    return recorded in files and not files[recorded].in_workspace
 
 
 def _matches_by_frame(
@@ -135,7 +143,7 @@ def _resolved_frame(
     declared_here = files.get(declaration.file) == files.get(file)
     decl_line = declaration.decl_line or None if declared_here else None
     function = Function(binary, declaration.symbol, decl_line)
-    return table.intern(function, files.get(file), line, frame.column, frame.inlined)
+    return table.intern(function, file, line, frame.column, frame.inlined)
 
 
 def _report_ambiguity(

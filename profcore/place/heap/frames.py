@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from profcore.place.base import SOURCE_NOT_FOUND, is_toolchain_source
+
 if TYPE_CHECKING:
     from profcore.binary import Binary
 
@@ -50,22 +52,26 @@ class ResolvedFrame:
     location: Location | None = None
     site: CallSite | None = None  # None where the file or the line is unknown.
     function: Function | None = None
+    failure: str | None = None  # Why it may be in the workspace, and yet has no location.
 
 
 class FrameTable:
     """Interns frames and call sites, so that they can be compared and hashed by identity."""
 
-    def __init__(self) -> None:
+    def __init__(self, files: SourceFiles) -> None:
+        self._files = files
         self._frames: dict[Hashable, ResolvedFrame] = {}
         self._sites: dict[tuple[Path, int, int], CallSite] = {}
 
     def intern(
-        self, function: Function, file: Location | None, line: int, column: int, extra: Hashable
+        self, function: Function, recorded: str | None, line: int, column: int, inlined: bool
     ) -> ResolvedFrame:
-        """`extra` is whatever else tells two frames apart, such as whether they are inlined."""
-        key = function, file, line, column, extra
+        file = self._files.get(recorded or "")
+        key = function, file or recorded, line, column, inlined
         if (frame := self._frames.get(key)) is None:
             frame = self._frames[key] = ResolvedFrame(function.symbol, file, None, function)
+            if recorded and not file and not is_toolchain_source(recorded):
+                frame.failure = SOURCE_NOT_FOUND
             if file and line:
                 new = CallSite(file.path, line, column, file.in_workspace)
                 frame.site = self._sites.setdefault((file.path, line, column), new)

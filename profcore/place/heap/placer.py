@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import cache, cached_property
 from itertools import groupby
 from pathlib import Path
@@ -16,15 +15,26 @@ from profcore.heap import codes as heap_codes
 from profcore.heap.classify import Thresholds
 from profcore.heap.model import HeapProfile
 from profcore.heap.stats import VERDICT_FIELDS, field_list
-from profcore.place.base import Pairing, Placement, Sources, SourceText, Stack, StackFrame
+from profcore.place.base import (
+    SOURCE_CHANGED,
+    Account,
+    Pairing,
+    Placement,
+    SourceOf,
+    Sources,
+    SourceText,
+    Stack,
+    StackFrame,
+)
 from profcore.place.heap import codes
+from profcore.place.heap.account import account_before_placing, bytes_by_site
 from profcore.place.heap.contexts import Contexts
 from profcore.place.heap.declarations import declarations_of, defined_functions, frames_by_function
 from profcore.place.heap.frames import CallSite, Function, Location, ResolvedFrame
 from profcore.place.heap.verdicts import AllocationClassifier
 from profcore.problems import Problem
 from profcore.report.model import LineReport
-from profcore.source.check import ExpectedFunction, ExpectedToken, Text, declaration_anchor
+from profcore.source.check import ExpectedFunction, Text, expected_from_dwarf
 from profcore.source.names import is_constructor
 from profcore.store import Key, Store
 from profcore.symbolize.heap import SymbolizedProfile
@@ -61,6 +71,28 @@ class HeapPlacer:
             if line not in withheld and (source.path, line) not in contexts.ambiguous_lines
         ]
         return Placement(lines, problems=[*contexts.warnings, *contexts.problems_in(source.path)])
+
+    def accounts(self, source_of: SourceOf) -> Sequence[Account]:
+        """A context's bytes go by its innermost frame in the workspace, which gets the hint."""
+        contexts = self._contexts
+
+        @cache
+        def changed_in(path: Path) -> set[int]:
+            source = source_of(path)
+            return _changed_lines(contexts.sites_in(path), source).union(source.changed_lines)
+
+        accounts = []
+        for pairing, its_contexts in zip(self._pairings, contexts.by_pairing, strict=True):
+            accounts.append(account := account_before_placing(pairing.profile))
+            for site, size in bytes_by_site(its_contexts, account).items():
+                if account.source_for(site.path, size, self._sources, source_of):
+                    if (site.path, site.line) in contexts.ambiguous_lines:
+                        account.withheld[codes.AMBIGUOUS.name] += size
+                    elif site.line in changed_in(site.path):
+                        account.withheld[SOURCE_CHANGED] += size
+                    else:
+                        account.placed += size
+        return accounts
 
     def stacks(self) -> Iterator[Stack]:
         frame_of = cache(_stack_frame)
@@ -162,11 +194,12 @@ def _changed_lines(sites: Iterable[CallSite], source: SourceText) -> set[int]:
 def _expected_text(function: Function, sites: Sequence[CallSite], text: Text) -> ExpectedFunction:
     binary, symbol, line = function
     name = display_name(symbol)
-    marks = [ExpectedToken(site.line, site.column, "start") for site in sites if site.column]
     # An implicit constructor or operator makes its calls on the line of its class.
     may_be_implicit = ("operator" in name or is_constructor(name)) and any(
         site.line == line for site in sites
     )
-    if line is None or may_be_implicit:
-        return ExpectedFunction(binary, name, line or sites[0].line, marks)
-    return replace(declaration_anchor(binary, name, line, text), marks=marks)
+    positions = [(site.line, site.column) for site in sites]
+    is_named = line is not None and not may_be_implicit
+    return expected_from_dwarf(
+        binary, name, line or sites[0].line, positions, text, is_named=is_named
+    )

@@ -8,5 +8,5 @@ A sample profile names functions and gives line offsets or pseudo probe ids, but
 4. `lines` turns a function's offsets or probe ids into line numbers.
 5. `totals` adds the samples up by line and by function.
 
-`placer` runs steps 3 to 5 for one file at a time.
+`file` runs steps 3 to 5 for one file. `account` says where a whole profile's samples went.
 """

@@ -9,6 +9,10 @@ AMBIGUOUS = Code(
     "ambiguous-record",
     "Keep one profile for each program, and build with -funique-internal-linkage-names.",
 )
+AMBIGUOUS_OFFSET = Code(
+    "samples-offset-ambiguous",
+    "Profile a build with -fpseudo-probe-for-profiling, or use perf.data.",
+)
 MISSING_FLAG = Code("samples-missing-flag", "Use the binary that was profiled, unstripped.")
 UNKNOWN_FUNCTIONS = Code(
     "samples-functions-unknown",

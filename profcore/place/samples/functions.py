@@ -1,13 +1,14 @@
 """Look a sample profile's function names up in the debug information of its binaries.
 
-Names are compared by *key*: a name without the suffixes that optimisation adds or, in a profile
+Names are compared by *key*: a name without the suffixes of clones and parts or, in a profile
 with MD5 names, the hash of that in decimal.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,18 +19,25 @@ from profcore.binary.demangle import display_name
 from profcore.errors import errors_as_problems
 from profcore.place.base import Pairing, Sources
 from profcore.problems import Problem
+from profcore.sample.model import Function, Location
 from profcore.sample.names import UNIQUE_SUFFIX, canonical, is_hashed
 from profcore.sample.profile import SampleProfile
+from profcore.source.names import without_clone_suffix
 from profcore.wire.names import guid_of
 
 if TYPE_CHECKING:
     from profcore.binary import Binary
     from profcore.binary.dwarf import Declaration, Dwarf
+    from profcore.binary.dwarf.units import Unit
 
 # Symbols that may have internal linkage: C names, and C++ names that are local, static, in an
 # anonymous namespace or of a lambda. A false match only causes a slower look-up.
 _MAYBE_INTERNAL = re.compile(r"^(?!_Z)|^_ZZ|L\d|_GLOBAL__N|\$_")
 _TEMPLATE_ARGUMENTS = re.compile(r"(?<=\w)(?<!operator)<.*")
+# A flow-sensitive discriminator has the block in its low 8 bits, and the copy of it above them
+# (Discriminator.h). The compiler marks a binary that has them with a symbol.
+_COPY_BITS = 0xFFFF_FF00
+_FLOW_SENSITIVE_MARK = "__llvm_fs_discriminator__"
 
 
 class Subprogram(NamedTuple):
@@ -45,6 +53,7 @@ class SourceFunction(NamedTuple):
 
     line: int
     name: str
+    path: Path | None
 
 
 @dataclass(eq=False, slots=True)
@@ -60,12 +69,12 @@ class Definition:
 
     @property
     def display_name(self) -> str:
-        return display_name(self.declaration.symbol)
+        return display_name(key_of(self.declaration.symbol))
 
     @property
     def source_function(self) -> SourceFunction:
         name = _TEMPLATE_ARGUMENTS.sub("", self.declaration.name or "")
-        return SourceFunction(self.declaration.decl_line, name)
+        return SourceFunction(self.declaration.decl_line, name, self.path)
 
     @property
     def compile_units(self) -> set[tuple[Binary, str]]:
@@ -77,7 +86,12 @@ DefinitionsByKey = dict[str, list[Definition]]
 
 def key_of(name: str) -> str:
     """The key of a name in a profile."""
-    return canonical(name, keep_unique=True) if "." in name else name
+    return without_clone_suffix(name)
+
+
+def plain_symbol(symbol: str) -> str:
+    """Without any suffix, not even `.__uniq.N`."""
+    return canonical(without_clone_suffix(symbol), keep_unique=False) if "." in symbol else symbol
 
 
 def keys_of(symbol: str, profile: SampleProfile) -> list[str]:
@@ -86,13 +100,11 @@ def keys_of(symbol: str, profile: SampleProfile) -> list[str]:
     As in `FunctionSamples::getCanonicalFnName` (SampleProf.h), `.__uniq.N` is optional only if no
     name in the profile has it.
     """
-    keys = [symbol]
-    if "." in symbol:
-        keys = [canonical(symbol, keep_unique=True)]
-        if UNIQUE_SUFFIX in symbol and not profile.has_unique_suffixes:
-            keys.append(canonical(symbol, keep_unique=False))
-    if profile.has_hashed_names:
-        keys += [str(guid_of(key)) for key in keys]
+    keys = [key_of(symbol)]
+    if UNIQUE_SUFFIX in symbol and not profile.has_unique_suffixes:
+        keys.append(plain_symbol(symbol))
+    if profile.has_hashed_names:  # A hash may be of the name with its suffix.
+        keys += [str(guid_of(name)) for name in dict.fromkeys((*keys, symbol))]
     return keys
 
 
@@ -112,6 +124,8 @@ class FunctionIndex:
         self.sources = sources
         self._errors: dict[Binary, list[Problem]] = {binary: [] for binary in pairing.binaries}
         self._definitions: dict[tuple[Path | str, int, str], Definition] = {}
+        self._mangled_symbols: dict[Binary, dict[int, str]] = {}
+        self._includers: dict[Unit, dict[str, list[Declaration]]] = {}
 
     def reading(self, binary: Binary) -> AbstractContextManager[None]:
         """Wrap each read of `binary` in this."""
@@ -133,11 +147,48 @@ class FunctionIndex:
                         files.setdefault(path, {}).setdefault(binary, set()).add(recorded)
         return files
 
+    def can_place(self, binary: Binary) -> bool:
+        """A lack of probes is reported once for the binary, and not for each function."""
+        return not self.profile.traits.probe_based or bool(binary.probes)
+
     def path_of(self, recorded: str | None) -> Path | None:
         return self._paths_by_recorded.get(recorded or "")
 
     def defined_in(self, path: Path) -> DefinitionsByKey:
         return self._read_definitions(self.files.get(path, {}).items())
+
+    def included_in(self, path: Path) -> DefinitionsByKey:
+        """The sampled functions that are defined in other files, and have code in `path`.
+
+        Such code is an `#include` inside a function, or a default member initializer.
+        """
+        found: DefinitionsByKey = {}
+        for binary, recorded in self.files.get(path, {}).items():
+            symbols_by_file: dict[str, set[str]] = {}
+            with self.reading(binary):
+                assert binary.dwarf
+                for unit in binary.dwarf.units_naming(recorded):
+                    includers = self._includers_in(binary.dwarf, unit)
+                    for each in (d for file in recorded for d in includers.get(file, ())):
+                        symbols_by_file.setdefault(each.file, set()).add(each.symbol)
+            for file, symbols in symbols_by_file.items():
+                keys = {key for symbol in symbols for key in keys_of(symbol, self.profile)}
+                definitions = self._read_definitions([(binary, {file})])
+                found |= {key: definitions[key] for key in keys & definitions.keys()}
+        return found
+
+    def blocks(self, record: Function) -> Mapping[Location, int]:
+        """A record's samples by basic block of the source.
+
+        Flow-sensitive discriminators count each copy of an unrolled or duplicated block on its own.
+        They are added up, as by `llvm-profdata --fs-discriminator-pass=Base`.
+        """
+        if not self._is_flow_sensitive:
+            return record.lines
+        blocks: Counter[Location] = Counter()
+        for location, count in record.lines.items():
+            blocks[location & ~_COPY_BITS] += count
+        return blocks
 
     @cached_property
     def all_definitions(self) -> DefinitionsByKey:
@@ -173,11 +224,11 @@ class FunctionIndex:
         """A profile's name, demangled. An MD5 is looked up in the binaries first."""
         if is_hashed(name):
             if symbol := self.symbols.get(name):
-                return display_name(symbol)
+                return display_name(key_of(symbol))
             if definitions := self.all_definitions.get(name):
                 return definitions[0].display_name
             return f"function with MD5 {name}"
-        return display_name(name)
+        return display_name(key_of(name))
 
     @cached_property
     def symbols(self) -> dict[str, str]:
@@ -190,13 +241,24 @@ class FunctionIndex:
 
     def is_in_symbol_list(self, symbol: str) -> bool:
         """Whether the profile lists `symbol` as a function of the binary that was profiled."""
-        return canonical(symbol, keep_unique=False) in self._symbol_list
+        return plain_symbol(symbol) in self._symbol_list
 
     def _is_unique(self, symbol: str, key: str) -> bool:
         """Whether the linker allows no other function with this key."""
         if len(self.pairing.binaries) > 1:
             return False
         return symbol == "main" or UNIQUE_SUFFIX in key or not _MAYBE_INTERNAL.search(symbol)
+
+    def _includers_in(self, dwarf: Dwarf, unit: Unit) -> dict[str, list[Declaration]]:
+        """A unit's sampled functions, by each file besides their own in which they have code."""
+        if unit not in self._includers:
+            includers: dict[str, list[Declaration]] = {}
+            for each in dwarf.functions_of_unit(unit):
+                if any(any(self.profile_names(key)) for key in keys_of(each.symbol, self.profile)):
+                    for file in {place.file for place in dwarf.places_in(unit, each)} - {each.file}:
+                        includers.setdefault(file, []).append(each)
+            self._includers[unit] = includers
+        return self._includers[unit]
 
     def _read_definitions(
         self, wanted: Iterable[tuple[Binary, set[str] | None]]
@@ -208,16 +270,28 @@ class FunctionIndex:
                 if dwarf := binary.dwarf:
                     for found in dwarf.functions() if paths is None else dwarf.functions_in(paths):
                         definition = self._definition_of(Subprogram(binary, dwarf, found))
-                        for key in keys_of(found.symbol, self.profile):
+                        names = found.symbol, *self._unrecorded_symbols(binary, found)
+                        for key in (k for name in names for k in keys_of(name, self.profile)):
                             if definition not in (same_key := definitions.setdefault(key, [])):
                                 same_key.append(definition)
         return definitions
 
+    def _unrecorded_symbols(self, binary: Binary, declaration: Declaration) -> list[str]:
+        """GCC gives a static C++ function no linkage name, so find its symbols by address."""
+        if declaration.linkage_name or not declaration.name:
+            return []
+        if binary not in self._mangled_symbols:
+            mangled = {s.address: s.name for s in binary.symbols if s.name.startswith("_Z")}
+            self._mangled_symbols[binary] = mangled
+        symbols = (self._mangled_symbols[binary].get(start, "") for start, _ in declaration.ranges)
+        name = declaration.name.partition("<")[0]
+        return [symbol for symbol in symbols if f"{len(name)}{name}" in symbol]
+
     def _definition_of(self, subprogram: Subprogram) -> Definition:
-        """Subprograms with the same file, line and name share one `Definition` object."""
+        """Subprograms of one file, line and name share a `Definition`. So do their clones."""
         declaration = subprogram.declaration
         path = self.path_of(declaration.file)
-        symbol = canonical(declaration.symbol, keep_unique=False)
+        symbol = plain_symbol(declaration.symbol)
         identity = (path or declaration.file, declaration.decl_line, symbol)
         definition = self._definitions.setdefault(identity, Definition(path))
         if subprogram not in definition.subprograms:
@@ -225,8 +299,17 @@ class FunctionIndex:
         return definition
 
     @cached_property
+    def _is_flow_sensitive(self) -> bool:
+        """Only extbinary profiles have a flag for it. llvm-profgen goes by the same symbol."""
+        for binary in self.pairing.binaries:
+            with self.reading(binary):
+                if binary.mentions(_FLOW_SENSITIVE_MARK):
+                    return True
+        return self.profile.traits.flow_sensitive
+
+    @cached_property
     def _symbol_list(self) -> set[str]:
-        return {canonical(symbol, keep_unique=False) for symbol in self.profile.symbols}
+        return set(map(plain_symbol, self.profile.symbols))
 
     @cached_property
     def _suffixed_names(self) -> dict[str, list[str]]:

@@ -8,33 +8,50 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
 
 from profcore.binary.probes import BLOCK, Probe, Probes
-from profcore.place.samples.functions import Definition, FunctionIndex, Subprogram, key_of
+from profcore.place.samples.functions import (
+    Definition,
+    FunctionIndex,
+    Subprogram,
+    key_of,
+    plain_symbol,
+)
 from profcore.place.samples.records import InlineInstance, inclusive_samples
-from profcore.sample.model import MAX_OFFSET, Location, offset_of
-from profcore.sample.names import canonical, hash_of
+from profcore.sample.model import MAX_OFFSET, offset_of
+from profcore.sample.names import hash_of
 from profcore.wire.names import guid_of
 
 # Inlining and unrolling give a probe many addresses. Its line is the commonest among this many.
 _MAX_ADDRESSES_PER_PROBE = 16
 
 
+class Position(NamedTuple):
+    path: Path | None  # None if the file is not on this machine.
+    line: int
+    column: int
+
+
 @dataclass
 class LineMap:
-    """The line of each offset or probe id. An absent one has no line in the function's file."""
+    """The positions at which a function has code, by offset or probe id."""
 
-    lines: dict[int, int] = field(default_factory=dict)
-    # The lines and columns at which the binary has code, to check the source text against.
-    positions: list[tuple[int, int]] = field(default_factory=list)
+    positions: dict[int, list[Position]] = field(default_factory=dict)
+    # An offset names no file, so a function's line and an included one can have the same. These
+    # are such offsets that have samples.
+    ambiguous: set[int] = field(default_factory=set)
     mismatch: str | None = None  # Why the records do not fit the binary, if they do not.
 
-    def line_of(self, location: Location) -> int | None:
-        return self.lines.get(offset_of(location))
-
-    def add(self, offset: int, line: int, column: int) -> None:
-        self.lines[offset] = line
-        self.positions.append((line, column))
+    def lines_in(self, path: Path) -> dict[int, int]:
+        """The line of each offset or probe id that has code in `path`."""
+        return {
+            offset: position.line
+            for offset, positions in self.positions.items()
+            for position in positions
+            if position.path == path
+        }
 
 
 def map_lines(
@@ -64,17 +81,19 @@ def _map_offsets(
             has_samples[offset] = has_samples.get(offset, False) or count > 0
     has_samples.pop(-decl_line & MAX_OFFSET, None)  # Code that the compiler gave line 0.
 
-    line_map, in_other_files = LineMap(), set()
-    for subprogram in definition.subprograms:
-        for file, line, column in subprogram.dwarf.places_of(subprogram.declaration):
-            if line and (offset := (line - decl_line) & MAX_OFFSET) in has_samples:
-                if index.path_of(file) == definition.path:
-                    line_map.add(offset, line, column)
-                else:  # Such as a constructor's default member initializer, in a header.
-                    in_other_files.add(offset)
-            if len(line_map.lines) == len(has_samples):
+    line_map = LineMap()
+    for _, dwarf, declaration in definition.subprograms:
+        for unit in dwarf.units_naming([declaration.file]):
+            for file, line, column in dwarf.places_in(unit, declaration):
+                if (offset := (line - decl_line) & MAX_OFFSET) in has_samples:
+                    position = Position(index.path_of(file), line, column)
+                    same_offset = line_map.positions.setdefault(offset, [])
+                    same_offset.append(position)
+                    if has_samples[offset] and position.path != same_offset[0].path:
+                        line_map.ambiguous.add(offset)
+            if len(line_map.positions) == len(has_samples):  # Spare the decoding of other units.
                 return line_map
-    for offset in sorted(has_samples.keys() - line_map.lines.keys() - in_other_files):
+    for offset in sorted(has_samples.keys() - line_map.positions.keys()):
         # A negative offset is no sign of change: it may be line 0, from before the function moved.
         if has_samples[offset] and offset <= MAX_OFFSET // 2:
             return LineMap(mismatch=f"line {decl_line + offset} has samples, but none of its code")
@@ -87,14 +106,14 @@ def _map_probes(
     """Look each probe's address up in the line table of the first binary whose checksum agrees."""
     checksums = {each.record.checksum for each in instances if each.record.lines}
     callees = {name for each in instances for _, name in each.record.inlinees}
-    positions_by_id: dict[int, Counter[tuple[int, int]]] = {}
+    positions_by_id: dict[int, Counter[Position]] = {}
     for subprogram in definition.subprograms:
         probes = subprogram.binary.probes
         if probes and (guid := _guid_with_checksum(subprogram, probes, checksums)):
             for probe_id, probe, depth in _probes_by_id(probes, guid, callees):
                 positions = positions_by_id.setdefault(probe_id, Counter())
                 if positions.total() < _MAX_ADDRESSES_PER_PROBE and (
-                    position := _position_of(index, definition, subprogram, probe, depth)
+                    position := _position_of(index, subprogram, probe, depth)
                 ):
                     positions[position] += 1
             break
@@ -103,7 +122,8 @@ def _map_probes(
     line_map = LineMap()
     for probe_id, positions in positions_by_id.items():
         if positions:
-            line_map.add(probe_id, *min(positions, key=lambda each: (-positions[each], each)))
+            commonest = min(positions, key=lambda each: (-positions[each], each[1:]))
+            line_map.positions[probe_id] = [commonest]
     return line_map
 
 
@@ -113,7 +133,7 @@ def _guid_with_checksum(subprogram: Subprogram, probes: Probes, checksums: set[i
     The compiler makes the same test in `PseudoProbeManager::profileIsValid`.
     """
     symbol = subprogram.declaration.symbol
-    for guid in (guid_of(symbol), guid_of(canonical(symbol, keep_unique=False))):
+    for guid in map(guid_of, (key_of(symbol), plain_symbol(symbol), symbol)):
         if (descriptor := probes.descriptor(guid)) and checksums <= {descriptor.checksum}:
             return guid
     return None
@@ -138,9 +158,9 @@ def _probes_by_id(probes: Probes, guid: int, callees: set[str]) -> Iterator[tupl
 
 
 def _position_of(
-    index: FunctionIndex, definition: Definition, subprogram: Subprogram, probe: Probe, depth: int
-) -> tuple[int, int] | None:
-    """The line and column of the frame at `depth` in the inline stack of the probe's address.
+    index: FunctionIndex, subprogram: Subprogram, probe: Probe, depth: int
+) -> Position | None:
+    """The position of the frame at `depth` in the inline stack of the probe's address.
 
     A probe has the address of the next instruction, which may have no line or be another
     function's. Then there is no position.
@@ -150,7 +170,6 @@ def _position_of(
     if depth + is_callees_probe >= len(frames):
         return None
     frame = frames[depth]
-    is_own = frame.symbol == subprogram.declaration.symbol
-    if is_own and frame.line and index.path_of(frame.file) == definition.path:
-        return frame.line, frame.column
+    if frame.line and key_of(frame.symbol or "") == key_of(subprogram.declaration.symbol):
+        return Position(index.path_of(frame.file), frame.line, frame.column)
     return None

@@ -66,9 +66,9 @@ InstancesByDefinition = dict[Definition, list[InlineInstance]]
 
 @dataclass
 class RecordMatches:
-    """What one profile holds for the functions of one source file."""
+    """What one profile holds for the functions that have code in one source file."""
 
-    definitions: DefinitionsByKey  # Every function of the file, with samples or not.
+    definitions: DefinitionsByKey  # Every function defined in the file, with samples or not.
     matched: dict[SourceFunction, InstancesByDefinition] = field(default_factory=dict)
     # Functions that share a record's name with others, and how many functions have that name.
     ambiguous: dict[SourceFunction, tuple[Definition, int]] = field(default_factory=dict)
@@ -78,15 +78,19 @@ class RecordMatches:
 
 def match_records(index: FunctionIndex, path: Path) -> RecordMatches:
     """Match by name alone. Whether a record's offsets fit the function is checked in `lines`."""
-    definitions = index.defined_in(path)
+    matches = RecordMatches(index.defined_in(path))
+    definitions = {key: list(same_key) for key, same_key in matches.definitions.items()}
+    for key, same_key in index.included_in(path).items():
+        definitions[key] = list(dict.fromkeys((*definitions.get(key, ()), *same_key)))
     names = {name for key in definitions for name in index.profile_names(key)}
-    matches = RecordMatches(definitions)
     matches.mentioned = {d.source_function for name in names for d in definitions[key_of(name)]}
     for instance in instances_in(index.profile.mentioning(names)):
         if instance.name not in names:
             continue
         candidates = index.candidates(instance.name, instance.caller, definitions)
-        for definition in (each for each in candidates if each.path == path):
+        for definition in (
+            each for each in candidates if each in definitions[key_of(instance.name)]
+        ):
             function = definition.source_function
             if len(candidates) == 1:
                 matches.matched.setdefault(function, {}).setdefault(definition, []).append(instance)

@@ -13,10 +13,9 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from profcore.place.samples.functions import FunctionIndex
-from profcore.place.samples.lines import LineMap
-from profcore.place.samples.records import InlineInstance, inclusive_samples
+from profcore.place.samples.records import InlineInstance, inclusive_samples, own_samples
 from profcore.report.model import FunctionSamples, LineSamples, SampleCopy, Target
-from profcore.sample.model import MAX_COUNT, Context, Location
+from profcore.sample.model import MAX_COUNT, Context, Location, offset_of
 from profcore.sample.profile import SampleProfile
 from profcore.sample.summary import largest_count
 from profcore.source.names import common_name
@@ -83,27 +82,29 @@ class LineTotals:
 def add_to_lines(
     totals: defaultdict[int, LineTotals],
     index: FunctionIndex,
-    line_maps: Mapping[InlineInstance, LineMap],
+    line_maps: Mapping[InlineInstance, Mapping[int, int]],
 ) -> None:
-    """Add one profile's instances to the `totals` of a file's lines."""
+    """Add one profile's instances to the `totals` of a file's lines. A map is by offset."""
     for instance, line_map in line_maps.items():
         record = instance.record
         busiest_block: dict[int, int] = {}
         all_blocks: Counter[int] = Counter()
-        for location, count in record.lines.items():
-            if count < MAX_COUNT and (line := line_map.line_of(location)):
+        for location, count in index.blocks(record).items():
+            if count < MAX_COUNT and (line := line_map.get(offset_of(location))):
                 busiest_block[line] = max(busiest_block.get(line, 0), count)
                 all_blocks[line] += count
-                for name, calls in record.targets.get(location, {}).items():
+        for location, targets in record.targets.items():
+            if record.lines[location] < MAX_COUNT and (line := line_map.get(offset_of(location))):
+                for name, calls in targets.items():
                     totals[line].targets[index.display_name(name)] += calls
         inlined: Counter[int] = Counter()
         for (location, _), inlinee in record.inlinees.items():
-            if line := line_map.line_of(location):
+            if line := line_map.get(offset_of(location)):
                 inlined[line] += inclusive_samples(inlinee)
         # The lines that this instance is inlined at include its samples already. That matters when
         # it has code on one of them too, as a one-line lambda or a recursive function does.
         call_lines = {
-            line_maps[ancestor].line_of(call)
+            line_maps[ancestor].get(offset_of(call))
             for ancestor, call in instance.ancestors()
             if ancestor in line_maps
         }
@@ -122,21 +123,23 @@ def add_to_lines(
 class FunctionTotals:
     # The samples of each template instantiation, with its inlined callees, by display name.
     instantiations: Counter[str] = field(default_factory=Counter)
+    own: int = 0  # Of all instances, without any callee.
     # The count that decides its heat in each profile. Empty if no profile has a record of it.
     max_counts: Counter[SampleProfile] = field(default_factory=Counter)
     # What the symbol list of each profile without such a record says.
     unsampled: set[Literal["never-sampled", "new"]] = field(default_factory=set)
 
-    def add(self, profile: SampleProfile, names: Mapping[InlineInstance, str]) -> None:
+    def add(self, index: FunctionIndex, names: Mapping[InlineInstance, str]) -> None:
         """Add all of the function's instances in one profile, given with their display names."""
         by_location: Counter[Location] = Counter()
         for instance, name in names.items():
-            by_location.update(instance.record.lines)
+            by_location.update(index.blocks(instance.record))
+            self.own += own_samples(instance.record)
             # Where a function is inlined into itself, the outermost instance includes the others.
             if not any(ancestor in names for ancestor, _ in instance.ancestors()):
                 self.instantiations[name] += inclusive_samples(instance.record)
         counts = (*by_location.values(), *(largest_count(each.record) for each in names))
-        self.max_counts[profile] = max(counts)
+        self.max_counts[index.profile] = max(counts)
 
     @property
     def name(self) -> str:
@@ -149,7 +152,8 @@ class FunctionTotals:
             return FunctionSamples(unsampled="new" if is_new else "never-sampled")
         samples = self.instantiations.total()
         heat = _heat(self.max_counts) if total else None
-        return FunctionSamples(samples, _share(samples, total), heat)
+        share, own_share = _share(samples, total), _share(self.own, total)
+        return FunctionSamples(samples, share, heat, own_samples=self.own, own_share=own_share)
 
 
 def total_samples(profiles: Sequence[SampleProfile]) -> int | None:

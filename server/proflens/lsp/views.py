@@ -17,6 +17,7 @@ from proflens.lsp.rpc import Json, document_uri, one_of, optional, strings
 from proflens.lsp.session import Session
 from proflens.present import choices as offers
 from proflens.present import diffs, sets, trees
+from proflens.present.heap import LARGE_BLOCK_NOTE
 from proflens.present.heat import HOT, allocates_cold, heat_levels
 from proflens.present.kinds import STACK_KINDS
 from proflens.present.plain import printable
@@ -25,6 +26,7 @@ from proflens.present.ranks import ranks
 _ROWS_PER_VIEW = 100
 _NOT_COMPARING = "There is no baseline. Save one, change the program, and compare with it."
 _NO_STACKS = "A flame graph needs a sample profile or a heap profile, and neither is active."
+_NO_ALLOCATIONS = f"The heap profile has no allocations to draw. {LARGE_BLOCK_NOTE}"
 
 
 async def status(session: Session, _: object) -> Json:
@@ -110,7 +112,7 @@ async def flame_graph(session: Session, params: object) -> Json:
     for kind in sorted(kinds, key=lambda kind: kind != wanted):
         if root := await session.worker.call(jobs.flame, kind, session.buffers()):
             return {"kind": kind, "kinds": kinds, "title": STACK_KINDS[kind].title, "root": root}
-    return {"kinds": [], "message": _NO_STACKS}
+    return {"kinds": [], "message": _NO_ALLOCATIONS if "heap" in active else _NO_STACKS}
 
 
 async def summary(session: Session, _: object) -> Json:

@@ -14,6 +14,12 @@ from proflens.present.numbers import counted, size
 from proflens.present.plain import dotted, printable
 from proflens.present.words import Hint, Link, Name, Row, Span, Strong
 
+# The runtime's last walk over live blocks misses those that it mapped one by one.
+LARGE_BLOCK_NOTE = (
+    "LLVM does not record a block of 128 KiB or more that is still alive at exit. "
+    "To see one, free it before the program ends."
+)
+
 _WORDS = {"notcold": "not cold"}
 _SITES_IN_HOVER = 3
 _CALLERS_IN_HOVER = 4

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from profcore.report.model import Caller, FunctionReport, HeapSite, LineReport
+from profcore.report.model import Caller, FunctionReport, FunctionSamples, HeapSite, LineReport
 from profcore.wire.text import split_lines
 from profcore.workspace.overview import Entry, Top
 from proflens.present.candidates import loop_head
@@ -67,11 +67,20 @@ def _of_function(entry: Entry[FunctionReport]) -> Rank:
     busier = counts and counts.max_count and counts.max_count > (counts.calls or 0)
     at_least = "≥" if counts and counts.at_least else ""
     figures = (
-        f"{percent(samples.sample_share)} of samples" if samples and samples.sample_share else "",
+        *_shares(samples),
         at_least + _short(counts.calls, "call") if counts and counts.calls is not None else "",
         f"up to {short(counts.max_count)}×" if counts and counts.max_count and busier else "",
     )
     return _named(entry.item.name, figures, entry.path, entry.line, ())
+
+
+def _shares(samples: FunctionSamples | None) -> tuple[str, str]:
+    """The function's own share, and beside it the share with inlined callees if that is more."""
+    if not samples or not samples.sample_share:
+        return "", ""
+    inclusive = percent(samples.sample_share)
+    own = inclusive if samples.own_share is None else percent(samples.own_share)
+    return f"{own} of samples", "" if own == inclusive else f"{inclusive} with inlined"
 
 
 def _of_site(entry: Entry[HeapSite]) -> Rank:

@@ -45,7 +45,10 @@ def function_rows(function: FunctionReport) -> list[Row]:
     if found.samples is None:
         return []
     where = " in the function and its inlined callees"
-    return [_figure(found.samples, where, found.sample_share, found.sample_heat)]
+    rows = [_figure(found.samples, where, found.sample_share, found.sample_heat)]
+    if found.own_samples is not None and found.own_samples != found.samples:
+        rows.append(_figure(found.own_samples, " in its own code", found.own_share))
+    return rows
 
 
 def lens_parts(function: FunctionReport) -> list[str]:

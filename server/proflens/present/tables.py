@@ -66,7 +66,7 @@ def top_tables(
         rows = [row for rank in ranks[view] for row in _rows(rank, style, terminal, depth=0)]
         figures = len(ranks[view][0].figures) if rows else 0
         if not rows and (message := finding(view, status)):
-            rows = [[(message, "faint")]]
+            rows = [[(line, "faint")] for line in message.splitlines()]
         yield from terminal.section(title, list(terminal.table(rows, right=figures)))
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from profcore.problems import Problem
 from profcore.workspace.codes import BUILD_FLAGS
 from profcore.workspace.status import ProfileStatus, SetStatus, Status
+from proflens.present.heap import LARGE_BLOCK_NOTE
 from proflens.present.names import clipped
 from proflens.present.plain import dotted, explained, printable, relative
 from proflens.present.ranks import Rank
@@ -45,7 +46,7 @@ _FINDINGS = {
     "coldAllocations": (
         {"heap"},
         "Nothing in the heap profile is cold. A cold block lives long and is barely touched: "
-        "to judge a short run, lower cold-lifetime and raise cold-density.",
+        f"to judge a short run, lower cold-lifetime and raise cold-density.\n{LARGE_BLOCK_NOTE}",
     ),
     "hotUntested": ({"instr", "sample"}, "No line that is hot in the samples has a count of 0."),
 }

@@ -113,6 +113,7 @@ def test_top_has_a_list_for_each_kind(call):
     functions, lines, loops, allocations, untested = sections
     assert "probe < 16" in loops.split("\n")[1]
     assert re.search(r"% of samples .* src/search.cpp:\d+ +fuzzy", functions)
+    assert re.search(r"48% of samples +71% with inlined .* search\n.*fuzzy", functions)
     assert re.search(r"samples .*× +src/search.cpp:\d+", lines)
     assert re.search(r"MiB cold .* make_table.*\n.*└", allocations)
     assert " 0× " in untested

@@ -7,7 +7,7 @@ from profcore.report.model import (
     Target,
 )
 from proflens.present import samples
-from proflens.present.words import Name
+from proflens.present.words import Name, Strong
 
 
 def texts(rows):
@@ -66,3 +66,12 @@ def test_nothing_without_samples():
     line, function = LineReport(1), FunctionReport("f", 1)
     assert samples.line_rows(line) == samples.function_rows(function) == []
     assert (samples.lens_parts(function), samples.inline_label(line)) == ([], None)
+
+
+def test_a_hover_gives_own_samples_where_they_differ():
+    def rows(own):
+        found = FunctionSamples(80, 0.8, own_samples=own, own_share=own / 100)
+        return samples.function_rows(FunctionReport("f", 1, samples=found))
+
+    assert rows(30)[1] == (Strong("30 samples"), " in its own code · 30% of all")
+    assert len(rows(80)) == 1

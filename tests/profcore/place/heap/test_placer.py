@@ -29,6 +29,7 @@ from tests.support.heap import (
     yaml_profile,
 )
 from tests.support.placing import LocalSources, UnchangedSource, place
+from tests.support.tools import proflens
 from tests.support.workspaces import annotate
 
 LAYERS = """
@@ -355,3 +356,9 @@ def test_real_cxx_is_placed_alike_by_address_and_by_guid(tmp_path, tmp_path_fact
         placed.append(figures(lines))
     assert len(placed[0]) > 100
     assert placed[0] == placed[1]
+
+
+def test_a_large_block_that_is_never_freed_is_missing_and_we_say_so(tmp_path):
+    profiled(tmp_path, app="\nint main() { keep(new char[128 << 10]); }\n")
+    assert annotate(tmp_path, tmp_path / "app.cpp")["lines"] == []
+    assert "128 KiB or more that is still alive at exit" in proflens("top", cwd=tmp_path).stdout

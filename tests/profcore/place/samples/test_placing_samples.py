@@ -118,6 +118,13 @@ def test_shares_functions_and_stacks_use_one_total(folder):
     assert not placer.problems()
 
 
+def test_own_shares_add_up_to_the_whole(folder):
+    functions = functions_of(placed(folder, folder / "build/samples.afdo"))
+    assert (functions["often(int)"].own_samples, functions["often(int)"].samples) == (6000, 8250)
+    assert sum(each.own_share for each in functions.values()) == pytest.approx(1)
+    assert sum(each.sample_share for each in functions.values()) > 1.05
+
+
 def test_discriminators_are_not_added(folder, tmp_path):
     profile = written(tmp_path, "_Z6sharedi:99:1\n 1: 5\n 1.1: 7 a:2\n 1.2: 6 a:3\n")
     line = lines_of(placed(folder, profile))[SHARED + 1]

@@ -24,8 +24,8 @@ inline void bump() {
     "a.cpp": """\
 #include "shared.h"
 Pair::Pair() {
-
 }
+
 volatile int sink;
 [[gnu::noinline]] static void helper() {
   sink = 1;
@@ -100,7 +100,7 @@ def matched(folder, profile, *names):
 
 def test_inlinees_land_in_their_own_file(folder):
     placer = placer_for(folder, [folder / "app.afdo"], folder / "app")
-    assert samples(placer, folder / "shared.h") == ({7: 2}, [])
+    assert samples(placer, folder / "shared.h") == ({4: 1, 7: 2}, [])
 
 
 def test_static_functions_of_one_name_are_withheld_unless_inlined(folder):
@@ -112,12 +112,12 @@ def test_static_functions_of_one_name_are_withheld_unless_inlined(folder):
     assert samples(placer, folder / "b.cpp")[0][6] == 1
 
 
-def test_an_initializer_in_another_file_lands_on_no_line_here(folder):
+def test_an_initializer_in_another_file_lands_on_no_line_of_the_constructor(folder):
     assert " 2: 1" in (folder / "app.afdo").read_text().partition("\n_ZN4PairC2Ev:")[2][:30]
     placer = placer_for(folder, [folder / "app.afdo"], folder / "app")
     lines, problems = samples(placer, folder / "a.cpp")
     assert ("function-out-of-date", 2) not in problems
-    assert 3 not in lines
+    assert 4 not in lines
 
 
 def test_a_lambda_on_its_callers_line_costs_once(folder):
@@ -152,7 +152,7 @@ def test_two_programs_main_is_withheld(folder, tmp_path):
 
 def test_a_function_in_two_binaries_counts_once(folder):
     placer = placer_for(folder, [folder / "app.afdo"], folder / "app", folder / "counted")
-    assert samples(placer, folder / "shared.h") == ({7: 2}, [])
+    assert samples(placer, folder / "shared.h") == ({4: 1, 7: 2}, [])
 
 
 def test_a_function_of_which_only_probes_are_left_is_not_unknown(tmp_path):

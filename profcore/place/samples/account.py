@@ -1,0 +1,107 @@
+"""Say where each sample of a profile went: onto a line, outside the workspace, or withheld."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from profcore.place.base import NO_LINE, SOURCE_CHANGED, Account, SourceOf, is_toolchain_source
+from profcore.place.samples import codes
+from profcore.place.samples.file import FileSamples
+from profcore.place.samples.functions import Definition, FunctionIndex, SourceFunction, key_of
+from profcore.place.samples.lines import LineMap, map_lines
+from profcore.place.samples.records import InstancesByDefinition, instances_in, own_samples
+from profcore.sample.model import COPIED_TO_BASE, MAX_COUNT, offset_of
+from profcore.sample.profile import SampleProfile
+
+
+class _Samples(NamedTuple):
+    """One function's samples at one offset of one profile."""
+
+    functions: FunctionIndex
+    function: SourceFunction
+    line: int | None
+    amount: int
+
+
+def accounts_of(indexes: Sequence[FunctionIndex], source_of: SourceOf) -> list[Account]:
+    accounts = {index: Account(_total(index.profile)) for index in indexes}
+    by_file: defaultdict[Path | None, list[_Samples]] = defaultdict(list)
+    for index, account in accounts.items():
+        for path, samples in _by_position(index, _by_definition(index, account)):
+            by_file[path].append(samples)
+    for path, in_file in by_file.items():
+        file = None
+        for index, function, line, amount in in_file:
+            account = accounts[index]
+            if not (source := account.source_for(path, amount, index.sources, source_of)):
+                continue
+            file = file or FileSamples(source, indexes)
+            if (index, function) not in file.verdicts:
+                errors = index.binary_errors
+                account.withheld[errors[0].code if errors else codes.MISSING_FLAG.name] += amount
+            elif reason := file.verdicts[index, function]:
+                account.withheld[reason] += amount
+            elif line is None:
+                account.withheld[NO_LINE] += amount
+            elif line in file.ambiguous_lines:
+                account.withheld[codes.AMBIGUOUS_OFFSET.name] += amount
+            elif line in source.changed_lines:
+                account.withheld[SOURCE_CHANGED] += amount
+            else:
+                account.placed += amount
+    return list(accounts.values())
+
+
+def _total(profile: SampleProfile) -> int:
+    """A stored summary will not do: it may include unknown counts, or records since removed."""
+    records = list(profile.functions.values())
+    for record in records:  # The list grows as we go.
+        records += (f for f in record.inlinees.values() if not f.attributes & COPIED_TO_BASE)
+    return sum(map(own_samples, records))
+
+
+def _by_definition(index: FunctionIndex, account: Account) -> InstancesByDefinition:
+    """The records whose names mean one function. The others' samples go into `account`."""
+    by_definition: InstancesByDefinition = defaultdict(list)
+    for instance in instances_in(index.profile.functions):
+        candidates = index.candidates(instance.name, instance.caller, {})
+        amount = own_samples(instance.record)
+        if candidates and all(is_toolchain_source(d.declaration.file) for d in candidates):
+            account.outside += amount
+        elif len(candidates) == 1:
+            by_definition[candidates[0]].append(instance)
+        elif not candidates:
+            is_known = key_of(instance.name) in index.symbols
+            account.withheld[NO_LINE if is_known else codes.UNKNOWN_FUNCTIONS.name] += amount
+        elif all(_is_outside(index, definition) for definition in candidates):
+            account.outside += amount
+        else:
+            account.withheld[codes.AMBIGUOUS.name] += amount
+    return by_definition
+
+
+def _is_outside(index: FunctionIndex, definition: Definition) -> bool:
+    return definition.path is not None and not index.sources.in_workspace(definition.path)
+
+
+def _by_position(
+    index: FunctionIndex, by_definition: InstancesByDefinition
+) -> Iterator[tuple[Path | None, _Samples]]:
+    """Samples with the file that would show them. Those without a line go by their function's."""
+    for definition, instances in by_definition.items():
+        by_offset: Counter[int] = Counter()
+        for instance in instances:
+            for location, count in instance.record.lines.items():
+                if 0 < count < MAX_COUNT:
+                    by_offset[offset_of(location)] += count
+        line_map, function = LineMap(), definition.source_function
+        with index.reading(definition.subprograms[0].binary):
+            line_map = map_lines(index, definition, instances) if by_offset else line_map
+        for offset, amount in by_offset.items():
+            path, line = definition.path, None
+            if positions := line_map.positions.get(offset):
+                path, line, _ = next((p for p in positions if p.path == path), positions[0])
+            yield path, _Samples(index, function, line, amount)
