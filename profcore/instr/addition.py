@@ -15,7 +15,6 @@ from profcore.instr.values import Values
 from profcore.wire.arrays import (
     Array,
     Ragged,
-    add,
     add_at,
     group_rows,
     offsets_of,
@@ -26,6 +25,8 @@ from profcore.wire.arrays import (
 
 
 def weighted(table: Table, weight: int) -> Table:
+    if weight == 1 and max(peak(table.counts.flat), peak(table.uniform_counts.flat)) <= MAX_COUNT:
+        return table
     counts = scale(table.counts.flat, weight, MAX_COUNT)
     if (pseudo := table.is_pseudo()).any():
         counts = np.where(pseudo.repeat(table.counts.sizes), table.counts.flat, counts)
@@ -88,13 +89,14 @@ def add_alike(left: Table, right: Table) -> Table | None:
 
     if not all(map(np.array_equal, rows(left), rows(right))):
         return None
-    if any(len(t.uniform_counts.flat) or peak(t.counts.flat) > MAX_COUNT for t in (left, right)):
+    largest = peak(left.counts.flat) + peak(right.counts.flat)
+    if largest > MAX_COUNT or len(left.uniform_counts.flat):
         return None
     ours, theirs = left.values, right.values
     apart = Values.concatenate([ours, theirs.shifted(left.first_sites[-1])])
     return replace(
         left,
-        counts=Ragged(add(left.counts.flat, right.counts.flat, MAX_COUNT), left.counts.sizes),
+        counts=Ragged(left.counts.flat + right.counts.flat, left.counts.sizes),
         bitmaps=Ragged(left.bitmaps.flat | right.bitmaps.flat, left.bitmaps.sizes),
         uniformity=Ragged(left.uniformity.flat & right.uniformity.flat, left.uniformity.sizes),
         values=apart.summed(np.concatenate([ours.sites, theirs.sites])),

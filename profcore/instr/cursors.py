@@ -11,14 +11,19 @@ from profcore.wire.cursor import ByteOrder
 
 def integers_at(data: bytes, positions: Array, size: int, order: ByteOrder) -> Array:
     """The unsigned integers at these byte positions, which need not be aligned."""
-    dtype = np.dtype(f"u{size}")
-    stored = dtype.newbyteorder("<" if order == "little" else ">")
-    if np.bitwise_or.reduce(positions) % size:
-        items = np.ndarray(max(len(data) - size + 1, 0), stored, data, strides=(1,))[positions]
-    else:  # Three times faster.
-        items = np.frombuffer(data, stored, len(data) // size)[positions // size]
-    found: Array = items.astype(dtype, copy=False)
+    items = _items_at(data, positions, size)
+    return items.view(_stored(size, order)).astype(f"u{size}", copy=False)
+
+
+def _items_at(data: bytes, positions: Array, size: int) -> Array:
+    """`size` bytes from each position. Copying many costs no more than copying one."""
+    items: Array = np.ndarray(max(len(data) - size + 1, 0), f"V{size}", data, strides=(1,))
+    found: Array = items[positions]
     return found
+
+
+def _stored(size: int, order: ByteOrder) -> str:
+    return f"{'<' if order == 'little' else '>'}u{size}"
 
 
 class Cursors:
@@ -43,11 +48,15 @@ class Cursors:
 
     def skip(self, counts: Array | int, what: str, size: int = 1) -> Array:
         """Step over `counts` items of `size` bytes, and return where they start."""
-        starts, counts = self.offsets, np.asarray(counts).astype(np.int64)
-        short = (counts < 0) | (counts > self.left // size)
-        if short.any():
+        starts = self.offsets
+        if isinstance(counts, int):
+            ends = starts + counts * size
+        else:  # A count past the size of the data is too large anyway, and must not overflow.
+            limited = np.minimum(counts.astype(np.uint64, copy=False), len(self.data) + 1)
+            ends = starts + limited.view(np.int64) * size
+        if (short := ends > self.ends).any():
             raise TruncatedFile(f"truncated: no room for {what} at byte {starts[short][0]:,}")
-        self.offsets = starts + counts * size
+        self.offsets = ends
         return starts
 
     def split(self, sizes: Array, what: str) -> Cursors:
@@ -55,6 +64,11 @@ class Cursors:
 
     def uint(self, size: int, what: str) -> Array:
         return integers_at(self.data, self.skip(size, what), size, self.order)
+
+    def uints(self, count: int, size: int, what: str) -> Array:
+        """An array for each of `count` integers in a row."""
+        items = _items_at(self.data, self.skip(count * size, what), count * size)
+        return items.view(_stored(size, self.order)).reshape(-1, count).T.astype(f"u{size}", "C")
 
     def rows(self, counts: Array, size: int, what: str) -> Ragged:
         """`counts` integers of `size` bytes from each cursor."""

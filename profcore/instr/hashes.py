@@ -15,15 +15,18 @@ from profcore.wire.arrays import Array, Ragged
 _NARROW_BITS = 60
 _STATEMENT_BITS, _LAST_STATEMENT = 6, 32
 _SHORTEST_MD5_BITS = 40  # One in a million is shorter.
+_MOST_NARROW_BY_CHANCE = 8  # One in 16 of rustc's hashes is narrow.
 _LEGACY_RUST_ENDING = 20  # `17h`, 16 hexadecimal digits and `E`.
 
 
 def classify_hashes(flags: Flags, hashes: Array, names: Ragged) -> Hashes:
     if Flags.IR in flags or not len(hashes):
         return Hashes.ANY_CLANG
-    is_rust, is_mangled = _manglings(names)
     wide = hashes >> _NARROW_BITS != 0
     narrow = ~wide & ~_lists_statements(hashes)
+    if not wide.any() and narrow.sum() > _MOST_NARROW_BY_CHANCE:
+        return Hashes.NARROW
+    is_rust, is_mangled = _manglings(names)
     if is_rust.any():
         # A plain name with an MD5 may be a C function's, or a `#[no_mangle]` Rust function's.
         if (is_rust | (~is_mangled & (wide | narrow))).all():
@@ -35,13 +38,15 @@ def classify_hashes(flags: Flags, hashes: Array, names: Ragged) -> Hashes:
 
 
 def _lists_statements(hashes: Array) -> Array:
-    lists, rest = np.ones(len(hashes), bool), hashes
-    for _ in range(_NARROW_BITS // _STATEMENT_BITS):
-        statements = rest & (1 << _STATEMENT_BITS) - 1
-        lists &= (statements - 1 < _LAST_STATEMENT) | (rest == 0)
-        rest = rest >> _STATEMENT_BITS
-    found: Array = lists | (hashes >> _SHORTEST_MD5_BITS == 0)
-    return found
+    """Which hashes are too short for an MD5, or have a statement's code in every 6 bits."""
+    lists: Array = hashes >> _SHORTEST_MD5_BITS == 0
+    rows = np.flatnonzero(~lists)
+    rest = hashes[rows]
+    while len(rows):
+        valid = np.flatnonzero((rest & (1 << _STATEMENT_BITS) - 1) - 1 < _LAST_STATEMENT)
+        rows, rest = rows[valid], rest[valid] >> _STATEMENT_BITS
+        lists[rows[rest == 0]] = True
+    return lists
 
 
 def _manglings(names: Ragged) -> tuple[Array, Array]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import or_
 from pathlib import Path
@@ -173,7 +173,7 @@ class Merger:
         if self._tables and (total := add_alike(self._tables[-1], table)) is not None:
             self._tables[-1] = total
         else:
-            self._tables.append(table)
+            self._tables.append(replace(table, names=table.names.packed()))
 
     def _admit(self, newcomers: Mapping[Origin, Path | None]) -> None:
         origins = dict(self._origins)

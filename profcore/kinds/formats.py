@@ -43,7 +43,7 @@ class Format(NamedTuple):
 # Sniffers are tried in this order.
 FORMATS = (
     Format("instr", "raw", "instr.sniff", "kinds.raw_counts", 0.025, is_raw=True),
-    Format("instr", "indexed", "instr.sniff", "instr.indexed", 0.012),
+    Format("instr", "indexed", "instr.sniff", "instr.indexed", 0.0025),
     Format("instr", "text", "instr.sniff", "instr.text", 0.15, is_text=True),
     Format("heap", "raw", "heap.sniff", "kinds.raw_heap", 0.3, is_raw=True),
     Format("heap", "indexed", "heap.sniff", "heap.indexed", 0.3),

@@ -82,8 +82,12 @@ class Ragged:
 
     @classmethod
     def concatenate(cls, parts: Sequence[Ragged]) -> Ragged:
-        flat = np.concatenate([part.flat for part in parts])
-        return cls(flat, np.concatenate([part.sizes for part in parts]))
+        sizes = np.concatenate([part.sizes for part in parts])
+        scattered = [part for part in parts if isinstance(part, Scattered)]
+        if len(scattered) == len(parts) and len({id(part.items) for part in scattered}) == 1:
+            starts = np.concatenate([part.starts for part in scattered])
+            return Scattered(scattered[0].items, starts, sizes)
+        return cls(np.concatenate([part.flat for part in parts]), sizes)
 
     @classmethod
     def zip(cls, *columns: Ragged) -> Ragged:
@@ -115,6 +119,10 @@ class Ragged:
     def spans(self, rows: Array) -> tuple[Array, Array, Array]:
         """An array that holds these rows, and their starts and sizes in it."""
         return self.flat, self.offsets[rows], self.sizes[rows]
+
+    def packed(self) -> Ragged:
+        """The same rows, holding on to nothing else."""
+        return Ragged(self.flat, self.sizes)
 
     def firsts(self) -> Array:
         """The first item of each row. No row may be empty."""
@@ -149,21 +157,21 @@ class Scattered(Ragged):
     """Rows that stay where they lie, however often they are reordered, until `flat` is needed."""
 
     def __init__(self, items: Array, starts: Array, sizes: Array) -> None:
-        self._items, self._starts, self.sizes = items, starts, sizes
+        self.items, self.starts, self.sizes = items, starts, sizes
 
     @cached_property
     def flat(self) -> Array:  # type: ignore[override]
-        return Ragged.gather(self._items, self._starts, self.sizes).flat
+        return Ragged.gather(self.items, self.starts, self.sizes).flat
 
     def __getitem__(self, row: int) -> Array:
-        start = self._starts[row]
-        return self._items[start : start + self.sizes[row]]
+        start = self.starts[row]
+        return self.items[start : start + self.sizes[row]]
 
     def take(self, rows: Array) -> Ragged:
         return Scattered(*self.spans(rows))
 
     def spans(self, rows: Array) -> tuple[Array, Array, Array]:
-        return self._items, self._starts[rows], self.sizes[rows]
+        return self.items, self.starts[rows], self.sizes[rows]
 
 
 def group_rows(first: Array, *others: Array) -> tuple[Array, Array]:

@@ -130,3 +130,10 @@ def test_a_cut_file_is_refused_as_it_is_opened(tmp_path, name):
         (tmp_path / "in").write_bytes(data[:size])
         with pytest.raises(profcore.TruncatedFile):
             profcore.read(tmp_path / "in")
+
+
+def test_reading_in_batches_gives_every_record(tmp_path, monkeypatch):
+    monkeypatch.setattr(bulk, "BUCKETS_AT_ONCE", 7)
+    profile = random_profile(5, 14)
+    assert len(profile.records) > 50
+    assert sorted(written(profile, 14, tmp_path / "out")[0].table()) == sorted(profile)
