@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from profcore.binary import Binary
 from profcore.errors import ProfileError, errors_as_problems
@@ -31,6 +31,20 @@ Purpose = Literal["open", "whole", "brief"]
 _DECODED_BYTES_PER_BYTE_OF_TEXT = 200
 
 
+class _Candidates(NamedTuple):
+    """The texts that a file's numbers may belong to.
+
+    The lead binary decides among them. It is one built from the file as it is now, or else the
+    newest. Other binaries count where they agree with its text.
+    """
+
+    lead: Binary
+    binaries: set[Binary]
+    texts: list[tuple[CompiledSource, CheckedText]]  # Likeliest first.
+    other_texts: dict[Binary, CompiledSource]
+    warnings: list[Problem]
+
+
 class ActiveProfiles:
     def __init__(
         self, kind: Kind[Any], sums: dict[ProfileSet, list[Any]], inputs: Inputs, store: Store
@@ -53,7 +67,7 @@ class ActiveProfiles:
         self._located = frozenset(self.paths.located.items())
         # While this is the same, so are the numbers on the same text.
         self.placed_from: Hashable = self._pairings, self._located, inputs.settings.thresholds
-        self.placer = self._placer_without(frozenset())
+        self.placer = self.placer_without(frozenset())
         self.problems += (*self.paths.problems, *self.placer.problems())
 
     def paths_still_hold(self) -> bool:
@@ -63,27 +77,11 @@ class ActiveProfiles:
     def annotate(
         self, path: Path, history: SourceHistory, purpose: Purpose
     ) -> KindAnnotations | None:
-        """Place the numbers of one file, withholding those that do not fit its text.
-
-        The leading binary decides which text that is. It is one built from the file as it is now,
-        or else the newest. Other binaries count where they agree with that text.
-        """
-        checksums = {
-            binary: self._checksum(path, binary) for binary in self.placer.binaries_of(path)
-        }
-        if not checksums:
+        """Place the numbers of one file, withholding those that do not fit its text."""
+        if not (candidates := self._candidates(path, history, purpose)):
             return None
-        lead = max(checksums, key=lambda b: (history.is_current(checksums[b]), b.file.mtime_ns))
-        candidates = history.candidates(lead, checksums[lead])
-        other_texts = _other_texts(lead, candidates[0], checksums, history)
-        profiled_texts, warnings = self._profiled_texts(path, checksums, history)
-        for compiled in candidates:
-            kept = self._kept_work(path, compiled.text) if purpose == "open" else {}
-            brief = purpose == "brief"
-            verified = _verified(compiled, checksums)
-            is_older = len(checksums) == 1 and _is_older(compiled, lead, history)
-            evidence = Evidence(verified, other_texts, profiled_texts, is_older)
-            text = CheckedText(path, compiled.text, evidence, brief, kept)
+        lead, binaries, texts, other_texts, warnings = candidates
+        for compiled, text in texts:  # noqa: B007
             placement = self.placer.place(text)
             if text.fits(lead):
                 break
@@ -91,12 +89,12 @@ class ActiveProfiles:
             compiled = CompiledSource(compiled.text, "changed")
 
         if text.mismatches and lead not in text.mismatches:
-            _fill_gaps(placement, self._placer_without(frozenset(text.mismatches)).place(text))
+            _fill_gaps(placement, self.placer_without(frozenset(text.mismatches)).place(text))
         if text.changed_lines:
             placement.lines = [
                 each for each in placement.lines if each.line not in text.changed_lines
             ]
-        for binary in checksums.keys() - text.mismatches.keys():
+        for binary in binaries - text.mismatches.keys():
             history.record_build(binary, other_texts.get(binary, compiled))
         history.record_build(lead, compiled)
 
@@ -112,10 +110,45 @@ class ActiveProfiles:
         state = "assumed" if unproven and compiled.state == "verified" else compiled.state
         return KindAnnotations(self.kind.name, decode_text(compiled.text), state, placement)
 
+    def compiled_text(self, path: Path, history: SourceHistory) -> tuple[CheckedText, Binary]:
+        """The text that `annotate` settles on for one of the placer's files, and the lead."""
+        candidates = self._candidates(path, history, "whole")
+        assert candidates
+        *likelier, (_, last) = candidates.texts
+        for _, text in likelier:
+            self.placer.place(text)
+            if text.fits(candidates.lead):
+                return text, candidates.lead
+        return last, candidates.lead
+
+    def _candidates(
+        self, path: Path, history: SourceHistory, purpose: Purpose
+    ) -> _Candidates | None:
+        checksums = {
+            binary: self._checksum(path, binary) for binary in self.placer.binaries_of(path)
+        }
+        if not checksums:
+            return None
+        lead = max(checksums, key=lambda b: (history.is_current(checksums[b]), b.file.mtime_ns))
+        candidates = history.candidates(lead, checksums[lead])
+        other_texts = _other_texts(lead, candidates[0], checksums, history)
+        profiled_texts, warnings = self._profiled_texts(path, checksums, history)
+
+        def checked(compiled: CompiledSource) -> CheckedText:
+            is_older = len(checksums) == 1 and _is_older(compiled, lead, history)
+            evidence = Evidence(
+                _verified(compiled, checksums), other_texts, profiled_texts, is_older
+            )
+            kept = self._kept_work(path, compiled.text) if purpose == "open" else {}
+            return CheckedText(path, compiled.text, evidence, purpose == "brief", kept)
+
+        texts = [(compiled, checked(compiled)) for compiled in candidates]
+        return _Candidates(lead, set(checksums), texts, other_texts, warnings)
+
     def _resolve_paths(self) -> SourcePaths:
         return resolve_paths(self._recorded, self._inputs.tree, self._inputs.settings.path_map)
 
-    def _placer_without(self, stale: frozenset[Binary]) -> Placer:
+    def placer_without(self, stale: frozenset[Binary]) -> Placer:
         """The placer of the sets that describe none of these binaries.
 
         A later snapshot reuses it, with all that it has decoded, if only other kinds have changed.

@@ -6,6 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -23,7 +24,7 @@ from profcore.wire.text import read_source
 from profcore.workspace.annotations import FileAnnotations, KindAnnotations
 from profcore.workspace.discovery import Inputs
 from profcore.workspace.last_good import LastGood
-from profcore.workspace.status import SetSummary, Status
+from profcore.workspace.status import Accounts, SetSummary, Status
 
 if TYPE_CHECKING:
     from profcore.workspace.active import ActiveProfiles, Purpose
@@ -57,6 +58,21 @@ class Snapshot:
     def own_status(self) -> Status:
         """The status without what a baseline adds to it."""
         return self._stored(Key("status"), lambda: self._loaded.status)
+
+    def status_with_accounts(self) -> Status:
+        """The status, with the `account` of each active set. This checks every source file."""
+
+        def compute() -> Accounts:
+            from profcore.workspace.accounts import accounts_of
+
+            return accounts_of(self._active, self._store.disk)
+
+        accounts, problems, _ = self._stored(
+            Key("accounts"), compute, lambda found: all(each.is_current() for each in found.sources)
+        )
+        sets = tuple(replace(each, account=accounts.get(each.id)) for each in self.status.sets)
+        all_problems = tuple(dict.fromkeys((*self.status.problems, *problems)))
+        return replace(self.status, sets=sets, problems=all_problems)
 
     def report(self, path: str | os.PathLike[str], *, brief: bool = False) -> FileReport:
         """The numbers of a source file, as it is on disk.
@@ -135,13 +151,18 @@ class Snapshot:
         """See `ComparingSnapshot`."""
         return annotations
 
-    def _stored(self, key: Key, compute: Callable[[], Answer]) -> Answer:
+    def _stored(
+        self,
+        key: Key,
+        compute: Callable[[], Answer],
+        is_current: Callable[[Answer], bool] = lambda _: True,
+    ) -> Answer:
         """An answer is stored with the inputs that were found on the way, such as debug files."""
         key = key._replace(detail=self._fingerprint)
         answer: Answer
         if stored := self._store.load(key):
             other_inputs, answer = stored
-            if all(state.is_current() for state in other_inputs):
+            if all(state.is_current() for state in other_inputs) and is_current(answer):
                 self._inputs_of_stored_answers |= other_inputs
                 return answer
         answer = compute()

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from profcore.kinds.formats import KindName
 from profcore.problems import Problem
 from profcore.report.serialize import ALWAYS, to_json
 from profcore.source.paths import PathMapping
+from profcore.wire.files import FileState
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +29,26 @@ class BinaryStatus:
 
 
 @dataclass(frozen=True, slots=True)
+class Withheld:
+    reason: str  # A problem's code, "no-line" or "source-not-found".
+    amount: int
+    share: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class SetAccount:
+    """Where a set's figures went. The parts add up to `total`, the profile's own sum."""
+
+    unit: str  # "counts", "samples" or "bytes".
+    total: int
+    placed: int
+    placed_share: float | None  # Shares are None if the total is 0.
+    outside: int
+    outside_share: float | None
+    withheld: tuple[Withheld, ...] = field(metadata=ALWAYS)  # Largest first.
+
+
+@dataclass(frozen=True, slots=True)
 class SetStatus:
     """Profiles that are shown together: the raw runs of one build, or one other file."""
 
@@ -39,6 +60,7 @@ class SetStatus:
     active: bool
     raw: bool
     older_build: bool
+    account: SetAccount | None = None  # Only from `Snapshot.status_with_accounts`.
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,3 +82,9 @@ class SetSummary:
     id: str
     kind: KindName
     figures: tuple[tuple[str, int], ...]
+
+
+class Accounts(NamedTuple):
+    by_set: dict[str, SetAccount]
+    problems: list[Problem]  # Why any are missing.
+    sources: set[FileState]  # The source files that they depend on.

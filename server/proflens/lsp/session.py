@@ -15,6 +15,7 @@ from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 
+from profcore.errors import ProfileError
 from profcore.report.model import FileReport
 from profcore.wire.text import read_source
 from profcore.workspace import Status
@@ -26,6 +27,7 @@ from proflens.lsp.shared import SharedJobs
 from proflens.lsp.startup import Startup
 from proflens.lsp.uris import path_of
 from proflens.present.plain import printable, relative
+from proflens.worker.accounting import status_with_accounts
 from proflens.worker.failures import as_profile_error
 from proflens.worker.handle import Worker
 
@@ -45,6 +47,7 @@ class Session:
         self._startup = startup
         self._diagnostics = Diagnostics(connection)
         self._diagnosing: asyncio.Task[None] | None = None
+        self._accounting: asyncio.Task[Status | ProfileError] | None = None
         self._keeping: asyncio.Task[None] | None = None
         self._baseline: str | None = None  # What a command chose, in place of the setting.
         self._tasks: set[asyncio.Task[None]] = set()
@@ -71,6 +74,17 @@ class Session:
     async def ready(self) -> Status:
         await self.worker.ready()
         return self.status
+
+    async def accounts(self, seconds: float) -> Status | ProfileError | None:
+        """The status with accounts. None if it takes longer: the next call may get it."""
+        if not self._accounting:
+            self._accounting = asyncio.create_task(status_with_accounts(self.worker.setup))
+        task = self._accounting
+        await asyncio.wait([task], timeout=seconds)
+        if not task.done() or task.cancelled():
+            return None
+        self._accounting = None
+        return task.result()
 
     def supports(self, capability: str) -> Any:
         """The value at a dotted path, or None."""
@@ -174,6 +188,9 @@ class Session:
 
     def _reloaded(self) -> None:
         self.shared.forget()
+        if self._accounting:
+            self._accounting.cancel()
+            self._accounting = None
         if self.worker.status.state == "ready":
             for document in self.documents.values():
                 document.renew()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from profcore.report.model import FileReport
 from profcore.report.serialize import to_json
 from profcore.source.edits import follow
 from profcore.wire.text import read_source
-from profcore.workspace import Snapshot, comparing
+from profcore.workspace import Snapshot, Status, comparing
 from proflens import exporters, jobs
 from proflens.lsp.rpc import Json, document_uri, one_of, optional, strings
 from proflens.lsp.session import Session
@@ -24,6 +25,7 @@ from proflens.present.plain import printable
 from proflens.present.ranks import ranks
 
 _ROWS_PER_VIEW = 100
+_ACCOUNT_SECONDS = 5  # The longest that the summary page waits for the sets' accounts.
 _NOT_COMPARING = "There is no baseline. Save one, change the program, and compare with it."
 _NO_STACKS = "A flame graph needs a sample profile or a heap profile, and neither is active."
 _NO_ALLOCATIONS = f"The heap profile has no allocations to draw. {LARGE_BLOCK_NOTE}"
@@ -118,7 +120,15 @@ async def flame_graph(session: Session, params: object) -> Json:
 async def summary(session: Session, _: object) -> Json:
     await session.ready()
     summaries = await session.worker.call(Snapshot.summaries)
-    return {"markdown": sets.summary_page(session.status, summaries, session.roots)}
+    status, note = session.status, ""
+    match await session.accounts(_ACCOUNT_SECONDS) if summaries else status:
+        case Status(sets=with_accounts):
+            status = replace(status, sets=with_accounts)
+        case ProfileError() as error:
+            note = f"How much of each set is placed could not be worked out: {error}"
+        case None:
+            note = "How much of each set is placed is still being worked out. Open this page again."
+    return {"markdown": sets.summary_page(status, summaries, session.roots, note)}
 
 
 async def choices(session: Session, _: object) -> Json:

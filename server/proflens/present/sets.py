@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from profcore.workspace.naming import PREVIOUS, SAVED_SUFFIX
-from profcore.workspace.status import ProfileStatus, SetStatus, SetSummary, Status
+from profcore.workspace.status import ProfileStatus, SetAccount, SetStatus, SetSummary, Status
 from proflens.present.kinds import KIND_WORDS
 from proflens.present.markdown import inline
-from proflens.present.numbers import counted
+from proflens.present.numbers import counted, percent, size
 from proflens.present.plain import dotted, printable, relative
 from proflens.present.words import Name
 
@@ -40,6 +40,19 @@ def set_remarks(each: SetStatus, roots: Sequence[Path]) -> str:
 
 def set_description(each: SetStatus, roots: Sequence[Path]) -> str:
     return dotted((KIND_WORDS[each.kind].word, set_remarks(each, roots)))
+
+
+def account_text(account: SetAccount) -> str:
+    """`1,200 samples: 90% placed · 8.0% outside the workspace · 2.0% withheld (no-line)`."""
+    unit = account.unit.removesuffix("s")
+    total = size(account.total) if unit == "byte" else counted(account.total, unit)
+    if account.placed_share is None:
+        return total
+    parts = [f"{percent(account.placed_share)} placed"]
+    if account.outside_share:
+        parts.append(f"{percent(account.outside_share)} outside the workspace")
+    parts += (f"{percent(each.share or 0)} withheld ({each.reason})" for each in account.withheld)
+    return f"{total}: {dotted(parts)}"
 
 
 def profile_description(profile: ProfileStatus) -> str:
@@ -83,9 +96,12 @@ def _capped(lines: list[str]) -> list[str]:
     return lines[:_MOST_LISTED] + ([f"and {more:,} more"] if more > 0 else [])
 
 
-def summary_page(status: Status, summaries: Sequence[SetSummary], roots: Sequence[Path]) -> str:
+def summary_page(
+    status: Status, summaries: Sequence[SetSummary], roots: Sequence[Path], note: str = ""
+) -> str:
     sets = {each.id: each for each in status.sets}
-    page = ["# Profile summary"]
+    page = ["# Profile summary", inline((note,))]
+    last_of_set = {summary.id: summary for summary in summaries}
     for summary in summaries:
         if each := sets.get(summary.id):
             title = (
@@ -95,6 +111,8 @@ def summary_page(status: Status, summaries: Sequence[SetSummary], roots: Sequenc
             figures = [f"| {label} | {figure:,} |" for label, figure in summary.figures]
             page += [f"## {inline(title)}", inline((set_remarks(each, roots),))]
             page.append("\n".join(["| figure | value |", "|---|--:|", *figures]))
+            if each.account and summary is last_of_set[each.id]:
+                page.append(inline((account_text(each.account),)))
     if not summaries:
         page.append("No profile is active.")
     if status.problems:

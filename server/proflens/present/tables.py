@@ -10,7 +10,7 @@ from proflens.present.kinds import KIND_WORDS
 from proflens.present.names import clipped
 from proflens.present.plain import printable
 from proflens.present.ranks import Rank
-from proflens.present.sets import profile_description, set_label, set_remarks
+from proflens.present.sets import account_text, profile_description, set_label, set_remarks
 from proflens.present.terminal import Cell, Terminal
 from proflens.present.trees import finding
 
@@ -53,7 +53,18 @@ def status_tables(status: Status, terminal: Terminal) -> Iterator[str]:
         ]
         for mapping in status.path_map
     ]
-    tables = {"Sets": sets, "Profiles": profiles, "Binaries": binaries, "Paths": paths}
+    accounts = [
+        [(set_label(each, roots), ""), (account_text(each.account), "")]
+        for each in status.sets
+        if each.account
+    ]
+    tables = {
+        "Sets": sets,
+        "Where the figures went": accounts,
+        "Profiles": profiles,
+        "Binaries": binaries,
+        "Paths": paths,
+    }
     for title, rows in tables.items():
         yield from terminal.section(title, list(terminal.table(rows)))
     yield from terminal.problems(status.problems)
