@@ -99,6 +99,14 @@ class Binary:
         with with_error_path(self.path):
             return self._image.read(name) if self._image.has(name) else None
 
+    def debug_section(self, name: str) -> bytes | None:
+        """From the file itself, or else from its debug file."""
+        image = self._image if self._image.has(name) else self._debug_image
+        if image is None or not image.has(name):
+            return None
+        with with_error_path(image.file.path):
+            return image.read(name)
+
     def section_address(self, name: str) -> int | None:
         """Known in a debug file too, as is the size."""
         section = self._image.sections.get(name)

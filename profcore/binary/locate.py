@@ -47,7 +47,7 @@ class BinaryFinder:
 
     def __init__(self, places: Places) -> None:
         self.places = places
-        self._store = Store(Disk())
+        self.store = Store(Disk())
         self._chosen: dict[bytes, Binary | None] = {}
 
     @cached_property
@@ -99,7 +99,7 @@ class BinaryFinder:
         return found
 
     def _slices_of(self, path: Path) -> tuple[Binary, ...]:
-        binary = open_binary(InputFile.at(path), self._store)
+        binary = open_binary(InputFile.at(path), self.store)
         return binary.slices if binary else ()
 
     def _open(self, paths: Iterable[str]) -> Iterator[Binary]:

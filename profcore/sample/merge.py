@@ -27,11 +27,15 @@ class Merger:
         self._example: Path | None = None  # An input with records, to name in a refusal.
         self._symbols: set[str] = set()
         self._sum: Functions = {}
+        self._events: dict[str, Path] = {}  # Of the recordings among the inputs.
+        self._problems: list[Problem] = []
         # The first input is kept as it is, so that converting one file copies nothing.
         self._only: SampleProfile | None = None
 
     def add(self, profile: SampleProfile, weight: int, path: Path) -> None:
         is_empty, symbols = profile.is_empty, profile.symbols  # Decoding may fail: do it first.
+        self._admit_events({profile.event: path} if profile.event else {})
+        self._problems += profile.problems
         first = self._example is None
         if not is_empty:
             self._admit(profile.traits, path)
@@ -42,6 +46,8 @@ class Merger:
         self._symbols |= symbols
 
     def absorb(self, other: Merger) -> None:
+        self._admit_events(other._events)
+        self._problems += other._problems
         if other._example is not None:
             self._admit(other._traits, other._example)
             self._add(other._only.functions if other._only else other._sum, 1)
@@ -56,9 +62,18 @@ class Merger:
         if not hashed.isdisjoint(known):
             functions = renamed(only.functions if only else functions, known)
         elif only:
-            return only.replace(self._traits, frozenset(self._symbols)), []
-        problems = settle_and_explain(functions)
+            return only.replace(self._traits, frozenset(self._symbols)), self._problems
+        problems = [*sorted(self._problems, key=str), *settle_and_explain(functions)]
         return DecodedProfile(functions, self._traits, frozenset(self._symbols)), problems
+
+    def _admit_events(self, events: dict[str, Path]) -> None:
+        self._events |= events
+        if len(self._events) > 1:
+            (one, first), (other, second), *_ = self._events.items()
+            remedy = "Merge recordings of one event, or name it with --event."
+            raise IncompatibleProfiles(
+                f"counts {other}, but {first} counts {one}", second, remedy=remedy
+            )
 
     def _admit(self, traits: Traits, path: Path) -> None:
         for trait, wordings in _EXCLUSIVE_TRAITS.items():

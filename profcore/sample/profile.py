@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from profcore.problems import Problem
 from profcore.sample.model import Context, Functions, Summary, Traits, with_inlinees
 from profcore.sample.names import UNIQUE_SUFFIX, is_hashed, names_in
 from profcore.sample.summary import summarize, summary_of
@@ -20,6 +21,9 @@ class SampleProfile(ABC):
     """An encoding with an index overrides the look-ups, to decode only what they need."""
 
     traits: Traits
+    # Only for one made from a perf recording: what its counts measure, and what was left out.
+    event: str | None = None
+    problems: Sequence[Problem] = ()
 
     @property
     @abstractmethod

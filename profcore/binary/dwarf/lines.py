@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
@@ -98,6 +98,12 @@ class LineTable:
             for at in range(first, stop)
             if at + 1 == stop or addresses[at] != addresses[at + 1]
         ]
+
+    def row_starts(self, start: int, end: int) -> Sequence[int]:
+        if (span := self._sequences.get(start)) is None:
+            return ()
+        addresses = self._rows.addresses
+        return addresses[bisect_right(addresses, start, *span) : bisect_left(addresses, end, *span)]
 
     def _row(self, at: int) -> Row:
         rows = self._rows

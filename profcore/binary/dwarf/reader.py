@@ -50,6 +50,12 @@ class Dwarf:
         with functions.unit.sections.decoding:
             return functions.frames(address)
 
+    def row_starts(self, start: int, end: int) -> Sequence[int]:
+        """The addresses inside one function at which the line table starts a new row."""
+        unit = self._units_by_address.get(start)
+        with self._decoding:
+            return unit.lines.row_starts(start, end) if unit and unit.lines else ()
+
     def source_files(self) -> set[str]:
         return set(self._units_by_file)
 

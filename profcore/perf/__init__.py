@@ -1,0 +1,1 @@
+"""Recordings of Linux perf (perf.data): their events, mappings, stacks and branches."""

@@ -1,0 +1,1 @@
+"""Join a perf recording with its binaries: find them, unwind stacks, and look up source lines."""
