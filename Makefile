@@ -9,6 +9,7 @@ EXAMPLE := examples/search
 
 demo: $(VENV)/.installed
 	@$(RUN) -m proflens annotate --root $(EXAMPLE) $(EXAMPLE)/src/search.cpp
+	@$(RUN) -m proflens annotate --root examples/blur examples/blur/blur.cpp
 
 test: $(VENV)/.dev
 	$(RUN) -m pytest -n auto --dist loadfile $(ARGS)

@@ -7,7 +7,7 @@ import compileall
 import tempfile
 from pathlib import Path
 
-from benchmarks import editor, terminal
+from benchmarks import editor, recordings, terminal
 from benchmarks.measure import Cost, Row
 from benchmarks.workload import Workload
 
@@ -34,16 +34,16 @@ HEADING = "| job | ours | beside | time | memory | target |\n|---|---|---|---|--
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--functions", type=int, nargs="+", default=[20_000, 200_000])
-    parser.add_argument("--jobs", nargs="+", choices=[*JOBS, "discovery"])
+    parser.add_argument("--jobs", nargs="+", choices=[*JOBS, "discovery", "perf"])
     parser.add_argument("--rounds", type=int, default=3, help="runs of each job, for a median")
     parser.add_argument("--workloads", type=Path, default=REPOSITORY / "build" / "workloads")
     options = parser.parse_args()
-    jobs = options.jobs or [*JOBS, "discovery"]
+    jobs = options.jobs or [*JOBS, "discovery", "perf"]
     for package in ("profcore", "server"):
         compileall.compile_dir(REPOSITORY / package, quiet=1)
 
     smaller: dict[str, Cost] = {}
-    for functions in options.functions:
+    for functions in options.functions if JOBS.keys() & jobs else ():
         print(f"\n{functions:,} functions\n\n{HEADING}")
         growth = []
         with tempfile.TemporaryDirectory() as scratch:
@@ -58,6 +58,11 @@ def main() -> None:
     if "discovery" in jobs:
         with tempfile.TemporaryDirectory() as scratch:
             print(f"\n{HEADING}\n{_format(terminal.discovery(Path(scratch).resolve(), 7))}")
+    if "perf" in jobs:
+        with tempfile.TemporaryDirectory() as scratch:
+            print(f"\n{HEADING}")
+            for row in recordings.rows(Path(scratch).resolve(), options.rounds):
+                print(_format(row), flush=True)
 
 
 def _format(row: Row) -> str:

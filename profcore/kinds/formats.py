@@ -45,6 +45,7 @@ FORMATS = (
     Format("instr", "raw", "instr.sniff", "kinds.raw_counts", 0.025, is_raw=True),
     Format("instr", "indexed", "instr.sniff", "instr.indexed", 0.0025),
     Format("instr", "text", "instr.sniff", "instr.text", 0.15, is_text=True),
+    Format("sample", "perf", "perf.sniff", "kinds.raw_perf", 0.1, is_raw=True),
     Format("heap", "raw", "heap.sniff", "kinds.raw_heap", 0.3, is_raw=True),
     Format("heap", "indexed", "heap.sniff", "heap.indexed", 0.3),
     Format("heap", "yaml", "heap.sniff", "heap.yaml", 0.15, is_text=True),

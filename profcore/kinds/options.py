@@ -30,6 +30,7 @@ class WriteOptions:
     # None stands for the defaults, which a merge of counts need not import.
     heap: HeapOptions | None = None
     sample: SampleOptions | None = None
+    event: str | None = None  # Of perf recordings. The default is the first of each.
 
     def refuse_function_filters(self) -> None:
         sample = self.sample

@@ -41,7 +41,9 @@ _PAGE = 4096
 class RawCounts(RawFormat[list[RawPart], InstrProfile]):
     """A file has a part for each instrumented module: the program, and its shared libraries."""
 
-    def read(self, file: InputFile, finder: BinaryFinder, cores: int) -> InstrProfile:
+    def read(
+        self, file: InputFile, finder: BinaryFinder, cores: int, event: str | None
+    ) -> InstrProfile:
         from profcore.instr.raw.profile import read
 
         return read(file, partial(_with_records_from, finder))

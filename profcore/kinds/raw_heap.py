@@ -22,7 +22,9 @@ _SYMBOLIZED_BYTES_PER_BYTE = 10
 
 
 class RawHeap(RawFormat[RawHeapProfile, HeapProfile]):
-    def read(self, file: InputFile, finder: BinaryFinder, cores: int) -> HeapProfile:
+    def read(
+        self, file: InputFile, finder: BinaryFinder, cores: int, event: str | None
+    ) -> HeapProfile:
         run = raw.read(file)
         return symbolize([run], finder.modules(run.build_ids), cores)
 

@@ -30,7 +30,7 @@ class Profile:
     instr: InstrProfile | None = None
     heap: HeapProfile | None = None
     sample: SampleProfile | None = None
-    problems: tuple[Problem, ...] = ()  # What a merge left out or assumed.
+    problems: tuple[Problem, ...] = ()  # What a merge or a conversion left out or assumed.
     places: Places = field(default=Places(), repr=False)  # Where its binaries may be.
 
     @classmethod
@@ -42,27 +42,41 @@ class Profile:
 
 
 def read(
-    path: StrPath, binaries: Iterable[StrPath] = (), search_roots: Iterable[StrPath] = ()
+    path: StrPath,
+    binaries: Iterable[StrPath] = (),
+    search_roots: Iterable[StrPath] = (),
+    *,
+    event: str | None = None,
 ) -> Profile:
     """Read a profile, whose kind and format are told from its bytes.
 
     Raw heap profiles and correlated raw profiles need the binary that wrote them. It is found by
     build id: among `binaries`, beside the file, and anywhere under `search_roots`.
 
+    A perf recording needs its binaries too. It is converted to a sample profile of `event`, by
+    default its first.
+
     Raises a ProfileError that names the file. Records are decoded on demand, so using the result
     may raise one too.
     """
     file = InputFile.at(path)
     places = Places.around([os.fspath(path)], binaries, search_roots)
-    return read_known(file, identify(file), BinaryFinder(places))
+    return read_known(file, identify(file), BinaryFinder(places), event=event)
 
 
-def read_known(file: InputFile, info: ProfileInfo, finder: BinaryFinder, cores: int = 1) -> Profile:
+def read_known(
+    file: InputFile,
+    info: ProfileInfo,
+    finder: BinaryFinder,
+    cores: int = 1,
+    event: str | None = None,
+) -> Profile:
     parts = {}
     with with_error_path(file.path):
         for kind in info.kinds:
             format = format_of(info, kind)
             parts[kind] = (
-                format.raw.read(file, finder, cores) if format.is_raw else format.read(file)
+                format.raw.read(file, finder, cores, event) if format.is_raw else format.read(file)
             )
-    return Profile.of(info, parts, places=finder.places)
+    problems = tuple(parts["sample"].problems) if "sample" in parts else ()
+    return Profile.of(info, parts, problems=problems, places=finder.places)

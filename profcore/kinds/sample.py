@@ -1,9 +1,9 @@
-"""Samples: profiles for AutoFDO, counted by line offset within each function."""
+"""Samples: LLVM's profiles for AutoFDO, and recordings of perf."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from profcore.kinds.base import Encoded, Kind, Merger
 from profcore.kinds.codes import UNUSED_OPTION
@@ -29,13 +29,24 @@ class Samples(Kind["SampleProfile"]):
         return matching_binaries(profile, binaries)
 
     def placer(
-        self, pairings: Sequence[Pairing[SampleProfile]], sources: Sources, thresholds: Thresholds
+        self, pairings: Sequence[Pairing[Any]], sources: Sources, thresholds: Thresholds
     ) -> Placer:
+        """Recordings and LLVM's profiles are never shown together."""
+        if pairings and _is_recording(pairings[0].profile):
+            from profcore.place.perf.placer import PerfPlacer
+
+            return PerfPlacer(pairings, sources)
         from profcore.place.samples.placer import SamplesPlacer
 
         return SamplesPlacer(pairings, sources)
 
-    def summary(self, profile: SampleProfile, thresholds: Thresholds) -> dict[str, int]:
+    def summary(self, profile: Any, thresholds: Thresholds) -> dict[str, int]:
+        if _is_recording(profile):
+            return {
+                "Total samples": profile.event.samples,
+                "Total period": profile.event.period,
+                "Distinct stacks": len(profile.weights),
+            }
         summary = profile.summary
         return {
             "Functions": summary.functions,
@@ -62,3 +73,9 @@ class Samples(Kind["SampleProfile"]):
             message = "--use-md5 and --compress-all-sections have no effect without --extbinary"
             problems.insert(0, UNUSED_OPTION.problem(None, message))
         return chunks, problems
+
+
+def _is_recording(profile: object) -> bool:
+    from profcore.sample.profile import SampleProfile
+
+    return not isinstance(profile, SampleProfile)

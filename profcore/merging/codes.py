@@ -8,7 +8,7 @@ EARLIER_MERGE = Code(
     "earlier-merge", "Keep merged files out of input folders. To add one in, name it as an input."
 )
 COUNTED_TWICE = Code("counted-twice", "Give each file once, or give it a weight.")
-COPY_LEFT_OUT = Code("copy-left-out", "Delete it, or name it in the `exclude` setting.")
+COPY_LEFT_OUT = Code("copy-left-out", "Move it away, or name it in the `exclude` setting.")
 
 
 class NothingToMerge(ProfileError):

@@ -90,7 +90,7 @@ def copied_runs(runs: Sequence[InputFile], store: Store) -> tuple[set[InputFile]
         if len(by_time) > 1:
             first, second, *_ = by_time.values()
             message = f"has the same name and bytes as {first.path}, and both are counted"
-            remedy = "If it is a copy, delete it or name it in the `exclude` setting."
+            remedy = "If it is a copy, move it away or name it in the `exclude` setting."
             problems.append(COUNTED_TWICE.problem(second.path, message, remedy=remedy))
     return copies, problems
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -40,6 +41,8 @@ def plan_merge(given: Iterable[WeightedInput], kind: KindName | None, output: Pa
     infos: dict[ProfileInfo, ProfileInfo] = {}
     for path, weight, in_folder in files_of(given):
         name = os.path.basename(path)
+        if in_folder and _is_part_of_recording(path):
+            continue
         if in_folder and name.endswith(_DRAFT_SUFFIX):
             not_profiles.append(path)
             continue
@@ -63,10 +66,31 @@ def plan_merge(given: Iterable[WeightedInput], kind: KindName | None, output: Pa
         message = f"left out what is not a profile: {listed(not_profiles)}"
         plan.problems.append(codes.NOT_PROFILES.problem(None, message))
     if any(each.in_folder for each in plan.inputs):
+        _leave_out_recordings(plan)
         plan.inputs[:], left_out = without_earlier_merges(plan.inputs, output)
         plan.problems.extend((*left_out, *repeats(plan.inputs)))
     _check_kinds_mix(plan.inputs)
     return plan
+
+
+def _is_part_of_recording(path: str) -> bool:
+    """`perf record --threads` makes a folder, whose `data.N` are read with its `data`."""
+    header, _, number = path.rpartition(".")
+    if number.isdigit() and os.path.basename(header) == "data":
+        with suppress(ProfileError):
+            return identify(InputFile.at(header)).format == "perf"
+    return False
+
+
+def _leave_out_recordings(plan: Plan) -> None:
+    """A perf.data in a folder of other profiles is most likely their source, or unrelated."""
+    has_others = any(each.info.format != "perf" for each in plan.inputs)
+    recordings = [each for each in plan.inputs if each.in_folder and each.info.format == "perf"]
+    if left_out := [each for each in recordings if has_others or ".data.old" in each.path]:
+        plan.inputs[:] = [each for each in plan.inputs if each not in left_out]
+        message = f"left out recordings of perf: {listed([each.path for each in left_out])}"
+        remedy = "To merge a recording, name it."
+        plan.problems.append(codes.NOT_PROFILES.problem(None, message, remedy=remedy))
 
 
 def _identify(file: InputFile, kind: KindName | None, expected: bool) -> ProfileInfo:

@@ -43,6 +43,7 @@ def merge(
     scheduler: str | None = None,
     max_traces: int = MAX_TRACES,
     progress: Progress | None = None,
+    event: str | None = None,
 ) -> Profile:
     """Add up files, and the profiles in folders. `WeightedInput(path, 3)` counts three times.
 
@@ -56,6 +57,7 @@ def merge(
     scheduler: the address of a Dask cluster to merge on.
     max_traces: the most temporal traces to keep.
     progress: is called with the number of files done, and their total.
+    event: the event to take from perf recordings. The default is the first of each.
     """
     options = MergeOptions(
         binaries=binaries,
@@ -63,6 +65,7 @@ def merge(
         failure_mode=failure_mode,
         threads=threads,
         scheduler=scheduler,
+        event=event,
         instr=InstrOptions(max_traces=max_traces),
     )
     entries = [inputs] if isinstance(inputs, str | os.PathLike) else inputs

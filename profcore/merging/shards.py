@@ -82,7 +82,7 @@ class PartialMerge:
         if merger and format.is_raw and format.raw.add_quickly(merger, file, each.weight):
             return
         # Reading checks the heap data beside counts in full, so no file is added by half.
-        profile = read_known(file, each.info, finder, self._setup.cores)
+        profile = read_known(file, each.info, finder, self._setup.cores, self._setup.options.event)
         for kind in each.info.kinds:
             merger = self._merger(kind)
             merger.add(profile.part(kind), each.weight, file.path)

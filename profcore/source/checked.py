@@ -95,7 +95,7 @@ class CheckedText:
             )
             stale = f"{first} and {len(rest):,} more" if rest else first
             message = f"changed after the build of {stale}, whose numbers for {names} are left out"
-            remedy = "Rebuild and run that too, or delete its runs."
+            remedy = "Rebuild and run that too, or leave its runs out."
             yield SOURCE_CHANGED.problem(self.path, message, line=line, remedy=remedy)
         if self.changed_lines and lead not in self.mismatches:
             line, others = min(self.changed_lines), len(self.changed_lines) - 1

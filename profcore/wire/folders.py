@@ -14,7 +14,8 @@ from typing import NamedTuple
 
 # One of these is a problem if its bytes are nothing that we know.
 PROFILE_NAME = re.compile(
-    r".*\.(profraw|profdata|proftext|memprofraw|memprofdata|afdo)|memprof\.profraw\..*",
+    r".*\.(profraw|profdata|proftext|memprofraw|memprofdata|afdo)|memprof\.profraw\..*"
+    r"|(.*\.)?perf\.data",
     re.IGNORECASE | re.DOTALL,
 )
 _CANDIDATE_SUFFIXES = frozenset(
@@ -87,7 +88,8 @@ def _is_candidate(name: str, suffix: str, path: str) -> bool:
         not suffix
         or suffix in _CANDIDATE_SUFFIXES
         or suffix.isdigit()
-        or name.startswith("memprof.profraw.")
+        or name.startswith(("memprof.profraw.", "perf.data"))
+        or name.endswith((".perf.data", ".perf.data.old"))
         or (os.name != "nt" and os.access(path, os.X_OK))
     )
 

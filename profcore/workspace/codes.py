@@ -12,6 +12,10 @@ BUILD_FLAGS = (
         "-mno-omit-leaf-frame-pointer -fno-optimize-sibling-calls -Wl,--build-id",
     ),
     ("Samples (clang, for perf and llvm-profgen)", "-O2 -g -fdebug-info-for-profiling"),
+    (
+        "Time (clang or GCC, for perf record -g)",
+        "-O2 -g -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer",
+    ),
 )
 
 BAD_SETTING = Code("bad-setting", "Correct it. Until then its default applies.")
@@ -22,7 +26,7 @@ NO_PROFILE = Code(
 )
 OLDER_BUILD = Code("older-build", "Run the current build for counts that are certain.")
 LAST_GOOD_VIEW = Code(
-    "last-good-view", "Wait for the file to be written, or delete it to drop its numbers."
+    "last-good-view", "Wait for the file to be written, or move it away to drop its numbers."
 )
 SET_NOT_USED = Code(
     "set-not-used", "Choose among the sets that the status lists. To see two together, merge them."

@@ -87,6 +87,8 @@ class Discovery:
                 path in profiles or isinstance(content, Binary)
             ):
                 continue
+            if isinstance(content, Problem) and "perf.data" in path.name:
+                content = _about_recording(content)
             if waits and _may_be_growing(file, content):
                 if path in before:
                     self._found[path] = before[path]
@@ -146,6 +148,17 @@ def _content_of(
     if expected and not content:
         return UnknownFormat(f"not a {expected} in any format that we know", file.path).problem
     return content
+
+
+def _about_recording(problem: Problem) -> Problem:
+    """The usual remedies are for profiles that a program writes itself."""
+    if problem.code == UnreadableFile.code.name:
+        return replace(
+            problem, remedy="If it was recorded with sudo, give it to yourself with chown."
+        )
+    if problem.code in (EmptyFile.code.name, UnknownFormat.code.name):
+        return replace(problem, remedy="See what `perf record` printed, and record again.")
+    return problem
 
 
 def _may_be_growing(file: InputFile, content: object) -> bool:

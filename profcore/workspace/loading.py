@@ -9,7 +9,7 @@ from typing import Any
 from profcore.binary import Binary
 from profcore.errors import errors_as_problems
 from profcore.kinds import KINDS
-from profcore.kinds.formats import KindName
+from profcore.kinds.formats import KindName, format_of
 from profcore.problems import Problem
 from profcore.source.paths import PathMapping
 from profcore.store import Store
@@ -18,7 +18,7 @@ from profcore.workspace.active import ActiveProfiles
 from profcore.workspace.codes import NO_PROFILE, OLDER_BUILD, SET_NOT_USED
 from profcore.workspace.discovery import Inputs
 from profcore.workspace.last_good import LastGood
-from profcore.workspace.opening import OpenFiles
+from profcore.workspace.opening import OpenFiles, OpenProfile
 from profcore.workspace.saved_sets import SavedSets
 from profcore.workspace.sets import ProfileSet, activate, sets_of
 from profcore.workspace.status import BinaryStatus, ProfileStatus, SetStatus, Status
@@ -29,7 +29,7 @@ class Loaded:
 
     def __init__(self, inputs: Inputs, store: Store, last_good: LastGood) -> None:
         self._inputs = inputs
-        self._files = files = OpenFiles(inputs.found, store, last_good)
+        self._files = files = OpenFiles(inputs.found, store, last_good, inputs.settings.event)
         self.held = files.held
         self.active: dict[KindName, ActiveProfiles] = {}
         self._problems = [*inputs.settings.problems, *files.problems]
@@ -58,8 +58,20 @@ class Loaded:
 
     def other_inputs(self) -> set[FileState]:
         """What has been read so far beyond the discovered files, such as debug files."""
+        return self._files.builds.watched.union(
+            *(binary.debug_files.states for binary in self._binaries)
+        )
+
+    @property
+    def _binaries(self) -> set[Binary]:
+        """Those of the workspace, and those elsewhere that recordings name."""
         builds = self._files.builds
-        return builds.watched.union(*(binary.debug_files.states for binary in builds.all))
+        shown = (binary for each in self._shown for binary in each.binaries)
+        return {*builds.all, *filter(None, builds.opened.values()), *shown}
+
+    @property
+    def _shown(self) -> set[ProfileSet]:
+        return {each for active in self.active.values() for each in active.sums}
 
     def _add_up(self, each: ProfileSet) -> list[Any]:
         profiles: list[Any] = []
@@ -70,27 +82,23 @@ class Loaded:
 
     def _free_the_rest(self, store: Store, last_good: LastGood) -> None:
         files = self._files
-        in_use = {*files.builds.all, *files.binaries, *self._inputs.candidates}
+        in_use = {*self._binaries, *files.builds.watched, *files.binaries, *self._inputs.candidates}
         in_use.update((f.file for f in self._inputs.found), (p.file for p in files.profiles))
         last_good.keep_only([active.placed_from for active in self.active.values()])
         if any(isinstance(gone, Binary) for gone in store.keep_only(in_use)):
             gc.collect()  # A binary and its decoders refer to each other, and can be huge.
 
     def _status(self, sets: Sequence[ProfileSet]) -> Status:
-        shown = {each for active in self.active.values() for each in active.sums}
+        shown = self._shown
         paired = {binary for each in sets for binary in each.binaries}
         given = [PathMapping(*entry, inferred=False) for entry in self._inputs.settings.path_map]
         inferred = {each for active in self.active.values() for each in active.paths.inferred}
         return Status(
             "ready",
-            tuple(
-                ProfileStatus(p.file.path, p.info.kinds, p.info.format, p.info.version)
-                for p in self._files.profiles
-            )
-            + tuple(self.saved.profiles()),
+            (*map(_profile_status, self._files.profiles), *self.saved.profiles()),
             tuple(
                 BinaryStatus(b.path, b.format, b.build_id.hex() if b.build_id else None)
-                for b in sorted(self._files.builds.all, key=lambda binary: binary.path)
+                for b in sorted({*self._files.builds.all, *paired}, key=lambda binary: binary.path)
                 if b in paired or b.has_counters or b.has_section(".debug_info")
             ),
             (*(_set_status(each, each in shown) for each in sets), *self.saved.sets()),
@@ -116,6 +124,12 @@ def _other_builds(each: ProfileSet) -> Iterator[Problem]:
         yield OLDER_BUILD.problem(each.newest.path, message, remedy=remedy)
 
 
+def _profile_status(profile: OpenProfile) -> ProfileStatus:
+    info, format = profile.info, format_of(profile.info)
+    events = format.raw.events(profile.contents[format.kind]) if format.is_raw else ()
+    return ProfileStatus(profile.file.path, info.kinds, info.format, info.version, events)
+
+
 def _set_status(each: ProfileSet, active: bool) -> SetStatus:
     binaries = tuple(dict.fromkeys(binary.path for binary in each.binaries))
     return SetStatus(
@@ -127,6 +141,7 @@ def _set_status(each: ProfileSet, active: bool) -> SetStatus:
         active,
         each.raw,
         each.older_build,
+        event=each.recording.event if each.recording else None,
     )
 
 

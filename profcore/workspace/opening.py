@@ -29,7 +29,9 @@ class OpenProfile(NamedTuple):
 
 
 class OpenFiles:
-    def __init__(self, found: Sequence[Found], store: Store, last_good: LastGood) -> None:
+    def __init__(
+        self, found: Sequence[Found], store: Store, last_good: LastGood, event: str | None
+    ) -> None:
         self.profiles: list[OpenProfile] = []
         self.binaries: list[Binary] = []  # Every copy of every build.
         self.held: set[Path] = set()  # The files whose last good content is shown.
@@ -51,7 +53,7 @@ class OpenFiles:
             elif isinstance(opened, OpenProfile):
                 self.profiles.append(opened)
         self.builds = _builds(
-            self.binaries, {each.file.path for each in distinct if each.named}, store
+            self.binaries, {each.file.path for each in distinct if each.named}, store, event
         )
 
 
@@ -86,9 +88,13 @@ def _open(found: Found, store: Store) -> OpenProfile | Binary | Problem:
         return error.problem
 
 
-def _builds(binaries: Iterable[Binary], named: set[Path], store: Store) -> Builds:
+def _builds(
+    binaries: Iterable[Binary], named: set[Path], store: Store, event: str | None
+) -> Builds:
     copies = defaultdict(list)
     for binary in sorted(binaries, key=lambda b: (b.path not in named, -b.file.mtime_ns, b.path)):
         copies[binary.build_id or binary].append(binary)
     builds = {fullest_copy(same): same[0].path in named for same in copies.values()}
-    return Builds(tuple(builds), tuple(b for b, is_named in builds.items() if is_named), store)
+    return Builds(
+        tuple(builds), tuple(b for b, is_named in builds.items() if is_named), store, event
+    )

@@ -8,7 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from profcore.report.model import FileReport, FunctionReport, HeapSite, LineReport
+from profcore.report.model import (
+    FileReport,
+    FunctionReport,
+    HeapSite,
+    LineReport,
+)
 from profcore.report.serialize import ALWAYS, FLATTEN, to_json
 
 Item = TypeVar("Item")
@@ -72,18 +77,21 @@ class Overview:
         return tuple(heapq.nlargest(self._limit, (*kept, *new), key=lambda e: weight(e.item)))
 
 
-def _function_weight(function: FunctionReport) -> tuple[int, int, int]:
+def _function_weight(function: FunctionReport) -> tuple[float, int, int]:
     """By own samples, or else every caller that inlines a hot function would rank above it."""
     samples, counts = function.samples, function.counts
     largest = max(counts.max_count or 0, counts.calls or 0) if counts else 0
     if not samples:
         return 0, 0, largest
+    if samples.sample_event:  # As `perf report` ranks them. Its samples differ in period.
+        return samples.sample_share or 0, samples.own_samples or 0, largest
     return samples.own_samples or 0, samples.samples or 0, largest
 
 
-def _line_weight(line: LineReport) -> tuple[int, int]:
+def _line_weight(line: LineReport) -> tuple[float, int]:
     samples, counts = line.samples, line.counts
-    return (samples.samples or 0) if samples else 0, (counts.count or 0) if counts else 0
+    sampled = samples and (samples.sample_share if samples.sample_event else samples.samples)
+    return sampled or 0, (counts.count or 0) if counts else 0
 
 
 def _site_weight(site: HeapSite) -> tuple[int, int]:

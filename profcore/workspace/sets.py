@@ -14,7 +14,7 @@ from profcore.binary import Binary
 from profcore.errors import ProfileError
 from profcore.kinds.base import Kind
 from profcore.kinds.formats import format_of
-from profcore.kinds.raw import Binaries, Builds, RunGroup
+from profcore.kinds.raw import Binaries, Builds, RecordingInfo, RunGroup
 from profcore.problems import Problem
 from profcore.source.inference import file_name, is_toolchain
 from profcore.store import Key
@@ -36,10 +36,15 @@ class ProfileSet:
     raw: bool
     named: bool  # By the `profiles` setting.
     older_build: bool
+    recording: RecordingInfo | None = None
 
     @cached_property
     def newest(self) -> InputFile:
         return max(self.files, key=lambda file: file.mtime_ns)
+
+    @property
+    def can_be_shown(self) -> bool:
+        return bool(self.binaries) and not (self.recording and self.recording.problems)
 
     @property
     def is_current_run(self) -> bool:
@@ -118,8 +123,9 @@ def _set_of_runs(
     kind: Kind[Any], group: RunGroup[Any], named: bool, roots: Sequence[Path]
 ) -> ProfileSet:
     place = _shortened((group.binaries or group.files)[0].path, roots)
+    name = f"{'older-runs' if group.older_build else 'runs'}:{place}"
     return ProfileSet(
-        f"{kind.name}:{'older-runs' if group.older_build else 'runs'}:{place}",
+        f"{kind.name}:{_shortened(group.recording.path, roots) if group.recording else name}",
         kind,
         tuple(dict.fromkeys(group.files)),
         group.binaries,
@@ -128,6 +134,7 @@ def _set_of_runs(
         raw=True,
         named=named,
         older_build=group.older_build,
+        recording=group.recording,
     )
 
 
@@ -155,29 +162,52 @@ def activate(
 ) -> tuple[list[ProfileSet], list[Problem]]:
     """Pick among the sets of one kind: the user's choice, else the named ones, else all."""
     picked = [s for s in sets if s.id in chosen]
-    eligible = picked or [s for s in sets if s.named] or sets
+    asked_for = picked or [s for s in sets if s.named]
+    eligible = asked_for or [s for s in sets if not (s.recording and s.recording.is_previous)]
+    problems = [problem for s in eligible if s.recording for problem in s.recording.problems]
     active: list[ProfileSet] = []
-    hidden_by: dict[ProfileSet, ProfileSet] = {}
-    for candidate in sorted((s for s in eligible if s.binaries), key=_precedence):
-        if rival := next((s for s in active if _may_overlap(s, candidate)), None):
-            hidden_by[candidate] = rival
+    reasons: dict[ProfileSet, str] = {}
+    for candidate in sorted((s for s in eligible if s.can_be_shown), key=_precedence):
+        conflicts = (_conflict(candidate, s, bool(asked_for)) for s in active)
+        if reason := next(filter(None, conflicts), None):
+            reasons[candidate] = reason
         else:
             active.append(candidate)
 
-    problems = []
-    shown = {binary for s in active for binary in s.binaries}
-    for hidden, rival in hidden_by.items():
-        if picked or _is_worth_a_warning(hidden, shown):
-            message = f"not shown, because it may hold the same runs as {rival.id}"
-            problems.append(SET_NOT_USED.problem(hidden.newest.path, message))
+    for hidden, reason in reasons.items():
+        if picked or _is_worth_a_warning(hidden, active):
+            problems.append(
+                SET_NOT_USED.problem(hidden.newest.path, f"not shown, because {reason}")
+            )
     return active, problems
 
 
-def _is_worth_a_warning(hidden: ProfileSet, shown: set[Binary]) -> bool:
+def _conflict(candidate: ProfileSet, shown: ProfileSet, asked_for: bool) -> str | None:
+    """Why `candidate` cannot be added to `shown`."""
+    ours, theirs = candidate.recording, shown.recording
+    if not (ours or theirs):
+        return (
+            f"it may hold the same runs as {shown.id}" if _may_overlap(candidate, shown) else None
+        )
+    if not (ours and ours.event and theirs and theirs.event):
+        return f"a recording and a sample profile do not add up, and {shown.id} is shown"
+    if ours.event.name != theirs.event.name:
+        return f"its event is {ours.event.name}, and that of {shown.id} is {theirs.event.name}"
+    for name in sorted(ours.programs.keys() & theirs.programs.keys()):
+        if ours.programs[name] != theirs.programs[name]:
+            return f"{shown.id} recorded another build of {name}"
+        if not asked_for:
+            return f"{shown.id} is a newer recording of {name}"
+    return None
+
+
+def _is_worth_a_warning(hidden: ProfileSet, active: Sequence[ProfileSet]) -> bool:
     """We do not warn when newer runs of the same programs replace a set."""
     if hidden.older_build:
         return hidden.raw and len(hidden.programs) > 1  # We cannot tell whose runs they are.
-    return hidden.named or bool(hidden.build_ids and set(hidden.binaries) - shown)
+    unseen = set(hidden.binaries).difference(*(each.binaries for each in active))
+    is_traceable = hidden.build_ids or any(each.recording for each in active)
+    return hidden.named or bool(is_traceable and unseen)
 
 
 def _precedence(candidate: ProfileSet) -> tuple[bool, bool, int, Path]:

@@ -30,6 +30,7 @@ class Settings:
     problems: tuple[Problem, ...] = ()
     baseline: str | None = None  # As the user wrote it.
     only_named_profiles: bool = False  # No setting: `diff` takes a profile as one of its sides.
+    event: str | None = None
 
 
 def _is_globs(value: object) -> bool:
@@ -55,6 +56,7 @@ KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "binaries": _GLOBS,
     "exclude": _GLOBS,
     "path-map": (_is_prefix_table, 'a table of prefixes, such as {"/build" = "."}'),
+    "event": (_is_path, 'the name of an event, such as "page-faults"'),
     "cold-lifetime": _AMOUNT,
     "cold-density": _AMOUNT,
     "hot-density": _AMOUNT,
@@ -94,6 +96,7 @@ def load_settings(roots: Sequence[Path], overrides: Mapping[str, object]) -> Set
         Thresholds(**amounts),
         tuple(problems),
         next(filter(None, (table.get("baseline") for table in tables.values())), None),
+        event=next((table["event"] for table in tables.values() if "event" in table), None),
     )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from profcore.kinds.formats import KindName
+from profcore.perf.events import EventTotal
 from profcore.problems import Problem
 from profcore.report.serialize import ALWAYS, to_json
 from profcore.source.paths import PathMapping
@@ -19,6 +20,7 @@ class ProfileStatus:
     kinds: tuple[str, ...]
     format: str
     version: int | None
+    events: tuple[EventTotal, ...] = ()  # Of a perf recording.
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +63,7 @@ class SetStatus:
     raw: bool
     older_build: bool
     account: SetAccount | None = None  # Only from `Snapshot.status_with_accounts`.
+    event: EventTotal | None = None  # For a perf recording, the one that is shown.
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ Each job yields between files, which is where the worker gives way to an opened 
 
 from __future__ import annotations
 
+import heapq
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,7 +24,7 @@ from profcore.wire.steps import finish as finish
 from profcore.wire.text import read_source, split_lines
 from profcore.workspace import Snapshot, Status
 from profcore.workspace.overview import Entry, Overview, Top
-from proflens.present import candidates
+from proflens.present import candidates, perf
 from proflens.present.stacks import Flame, Folded
 
 _STACKS_PER_STEP = 2000
@@ -36,15 +37,19 @@ class Ranking:
     texts: dict[Path, str]  # The sources whose lines `top` counts in.
     status: Status
     problems: tuple[Problem, ...]  # The status's, and those of every file.
+    calls: tuple[Entry[LineReport], ...] = ()  # Only from perf.
 
 
 def rank(snapshot: Snapshot, limit: int) -> Job[Ranking]:
     overview, loops, texts = Overview(limit), Overview(limit), {}
+    calls: list[Entry[LineReport]] = []
     problems = dict.fromkeys(snapshot.status.problems)
     for report, text in reports(snapshot, snapshot.files(), problems):
         source = split_lines(text)
         overview.add(candidates.statements(report, source))
         loops.add(candidates.loops(report, source))
+        calls += (Entry(report.path, line.line, line) for line in candidates.calls(report))
+        calls = heapq.nlargest(limit, calls, key=lambda entry: perf.total_share(entry.item))
         top = overview.result()
         texts[report.path] = text
         entries: tuple[Entry[Any], ...] = (
@@ -53,10 +58,18 @@ def rank(snapshot: Snapshot, limit: int) -> Job[Ranking]:
             *top.allocations,
             *top.untested,
             *loops.result().lines,
+            *calls,
         )
         texts = {entry.path: texts[entry.path] for entry in entries}
         yield
-    return Ranking(overview.result(), loops.result().lines, texts, snapshot.status, tuple(problems))
+    return Ranking(
+        overview.result(),
+        loops.result().lines,
+        texts,
+        snapshot.status,
+        tuple(problems),
+        tuple(calls),
+    )
 
 
 def flame(

@@ -15,11 +15,13 @@ from profcore.kinds.formats import sniff
 from profcore.wire.files import InputFile
 from proflens.cli import annotate, export, merge, show, top
 from tests.support.binaries import ask_everything
+from tests.support.perf import our_stacks
 from tests.support.tools import REPOSITORY
 
 FIXTURES = REPOSITORY / "tests/fixtures"
 SEEDS = FIXTURES / "seeds"
 EXAMPLE = REPOSITORY / "examples/search"
+RECORDINGS = FIXTURES / "perf"
 RUNS = EXAMPLE / "profiled"
 SHOW_ALL = {
     "instr": "--all-functions --counts --ic-targets --memop-sizes --show-vtables --binary-ids "
@@ -100,6 +102,25 @@ def use_workspace(files, changed, data, folder):
         export.run([*root, "--format", "folded" if "app.prof" in files else "lcov"])
 
 
+def recording(name):
+    """Without this machine's C library, which takes most of the time to read."""
+    return (RECORDINGS / f"{name}.perf").read_bytes().replace(b"/lib/x86_64", b"/lib/absent")
+
+
+def use_for_unwinding(data, folder):
+    (folder / "app").write_bytes(data)
+    (folder / "perf.data").write_bytes(recording("piped"))
+    with refusals_allowed():
+        our_stacks(folder / "perf.data", folder / "app")
+
+
+def use_recording(data, folder):
+    """On lines, and as a profile for the compiler."""
+    use_workspace(TIMED, "app.prof", data, folder)
+    with refusals_allowed(), chdir(folder):
+        merge.run(["app.prof", "-j1", "--output=output"])
+
+
 def elf_sections(elf):
     """{name: where its header is}, for a 64-bit little-endian file."""
     (table,), (count, names) = struct.unpack_from("<Q", elf, 40), struct.unpack_from("<2H", elf, 60)
@@ -146,6 +167,11 @@ PROBES = tiny("probes.elf", "contexts.afdo")
 SEARCH = {f"src/{name}": EXAMPLE / "src" / name for name in ("search.cpp", "table.h")}
 HEAP = {**SEARCH, "app": RUNS / "search-heap", "app.prof": RUNS / "search.memprofraw"}
 SAMPLES = {**SEARCH, "app": RUNS / "search", "app.prof": RUNS / "production.afdo"}
+TIMED = {
+    "timed.cpp": REPOSITORY / "tests/programs/timed.cpp",
+    "app": RECORDINGS / "timed.elf",
+    "app.prof": RECORDINGS / "piped.perf",
+}
 CONTAINERS = ("dwarf5.elf", "zstd32.elf", "zlib-big.elf", "tiny.macho", "tiny.pe")
 DWARF = [SEEDS / "dwarf4.elf", SEEDS / "dwarf5.elf"]
 
@@ -161,6 +187,8 @@ TARGETS = {
     "placed-heap": placed(HEAP, "app.prof", *FIXTURES.glob("released/*/heap*")),
     "placed-samples": placed(SAMPLES, "app.prof", *FIXTURES.glob("released/*/samples*")),
     "placed-probes": placed(PROBES, "app.prof", SEEDS / "contexts-text.afdo"),
+    "placed-perf": Target(lambda: [*map(recording, ("plain", "piped"))], use_recording),
+    "unwinding": in_sections([TIMED["app"]], (".eh_frame",), use_for_unwinding),
     "placed-dwarf": in_sections(
         [PROBES["app"]], (".debug_", ".pseudo_probe"), partial(use_workspace, PROBES, "app")
     ),

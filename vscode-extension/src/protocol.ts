@@ -13,7 +13,7 @@ export interface Problem {
 
 export interface Status {
   state: 'loading' | 'ready';
-  profiles?: unknown[];
+  profiles?: { events?: unknown[] }[];
 }
 
 export interface Decoration {
@@ -60,6 +60,7 @@ export interface Choice {
 
 export interface Choices {
   sets: (Choice & { id: string; kind: string; active: boolean })[];
+  events: (Choice & { name: string; active: boolean })[];
   buildFlags: { label: string; flags: string }[];
   exports: (Choice & { format: string; kind?: string; fileName: string })[];
 }
@@ -100,5 +101,6 @@ export interface Commands {
   merge: [Merge, { message: string; problems?: Problem[] }];
   export: [{ format: string; kind?: string; output: string }, { message: string }];
   chooseSets: [{ ids?: string[] }, Status];
+  chooseEvent: [{ name?: string }, Status];
   rescan: [object, Status];
 }

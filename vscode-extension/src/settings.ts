@@ -6,6 +6,7 @@ const SERVER_KEYS = [
   'binaries',
   'exclude',
   'path-map',
+  'event',
   'cold-lifetime',
   'cold-density',
   'hot-density',

@@ -17,7 +17,7 @@ import type { Server } from './server/server';
 import { isSource } from './sources';
 import { inert } from './text';
 
-const VIEWS = ['profiles', 'hotFunctions', 'hotLines', 'hotLoops', 'coldAllocations', 'hotUntested'];
+const VIEWS = ['profiles', 'hotFunctions', 'hotLines', 'hotCalls', 'hotLoops', 'coldAllocations', 'hotUntested'];
 const EDIT_PAUSE_MS = 750;
 
 const ICONS: Record<string, ThemeIcon> = {

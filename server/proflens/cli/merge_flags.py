@@ -89,6 +89,7 @@ _HEAP = (
     *shared_flags.HEAP_THRESHOLDS,
 )
 _SAMPLES = (
+    Flag("event NAME", "the event to take from perf recordings (default: the first of each)"),
     Flag("use-md5", "store hashes in place of names (extbinary)"),
     Flag("compress-all-sections", "compress with zlib (extbinary)", key="compress"),
     Flag("split-layout", "keep functions with and without inlinees apart (extbinary)"),
@@ -148,5 +149,6 @@ MERGE = Command(
     examples="  proflens merge runs/ -o app.profdata\n"
     "  proflens merge --weighted-input=3,typical.profraw rare.profraw -o app.profdata\n"
     "  proflens merge memprof.profraw.* -o app.memprofdata\n"
+    "  proflens merge perf.data -o app.afdo\n"
     "  proflens merge --text app.afdo",
 )

@@ -41,7 +41,8 @@ def run(argv: list[str]) -> int:
             write_atomically(Path(output), map(encode_name, text))
         else:
             sys.stdout.writelines(map(_harmless, text) if sys.stdout.isatty() else text)
-        for problem in profile.heap.problems() if profile.heap and kind == "heap" else ():
+        of_heap = profile.heap.problems() if profile.heap and kind == "heap" else ()
+        for problem in (*profile.problems, *of_heap):
             tell(problem)
     return 0
 

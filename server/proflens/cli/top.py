@@ -14,7 +14,7 @@ _MOST_PROBLEMS = 10
 def run(argv: list[str]) -> int:
     parser = WorkspaceParser(
         "top",
-        "List the hottest functions, lines and loops, and the largest cold allocations.",
+        "List the hottest functions, lines, calls and loops, and the largest cold allocations.",
         ["", "-n 50 --cold-lifetime 5 --json"],
     )
     text = "rows in each list (default: 10)"
@@ -27,11 +27,15 @@ def run(argv: list[str]) -> int:
 
     ranking = parser.read(arguments, lambda snapshot: finish(rank(snapshot, arguments.limit)))
     if arguments.json:
-        more = {"loops": to_json(ranking.loops), "problems": to_json(ranking.problems)}
+        more = {
+            "loops": to_json(ranking.loops),
+            "calls": to_json(ranking.calls),
+            "problems": to_json(ranking.problems),
+        }
         print_json({**ranking.top.to_json(), **more})
         return 0
     terminal = terminal_for(arguments)
-    lists = ranks(ranking.top, ranking.loops, ranking.texts)
+    lists = ranks(ranking.top, ranking.loops, ranking.texts, ranking.calls)
     lines = list(top_tables(lists, ranking.status, terminal))
     lines = lines or ["No counts, samples or cold allocations to list.", ""]
     lines += terminal.problems(ranking.problems[:_MOST_PROBLEMS])

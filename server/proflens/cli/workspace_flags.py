@@ -54,6 +54,7 @@ class WorkspaceParser(argparse.ArgumentParser):
         add(
             "--path-map", action="append", dest="path-map", type=_pair, metavar="OLD=NEW", help=text
         )
+        add("--event", metavar="NAME", help="show this event of perf's (default: the first)")
         for key, (metavar, text) in _AMOUNTS.items():
             add(f"--{key}", dest=key, type=_amount, metavar=metavar, help=text)
 

@@ -125,6 +125,11 @@ async def choose_sets(session: Session, argument: object, _: Token) -> Json:
     return (await session.ready()).to_json()
 
 
+async def choose_event(session: Session, argument: object, _: Token) -> Json:
+    session.show_event(optional(argument, "name", str))
+    return (await session.ready()).to_json()
+
+
 async def rescan(session: Session, _: object, __: Token) -> Json:
     session.worker.poll(rescan=True)
     session.configure()  # Its answer follows the rescan, and it revives a worker that gave up.
@@ -144,6 +149,7 @@ COMMANDS: dict[str, Callable[[Session, object, Token], Awaitable[object]]] = {
     MERGE_ALL_RUNS: merge_all_runs,
     "proflens.server.export": export,
     "proflens.server.chooseSets": choose_sets,
+    "proflens.server.chooseEvent": choose_event,
     "proflens.server.rescan": rescan,
     baselines.SAVE: baselines.save,
     baselines.COMPARE: baselines.compare,

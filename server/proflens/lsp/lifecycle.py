@@ -12,6 +12,7 @@ from proflens.lsp.uris import path_of
 _WATCHED = (
     "**/*.{profraw,profdata,proftext,memprofraw,memprofdata,afdo}",
     "**/memprof.profraw.*",
+    "**/{perf.data,perf.data.*,*.perf.data}",
     "**/proflens.toml",
 )
 

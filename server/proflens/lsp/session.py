@@ -49,7 +49,7 @@ class Session:
         self._diagnosing: asyncio.Task[None] | None = None
         self._accounting: asyncio.Task[Status | ProfileError] | None = None
         self._keeping: asyncio.Task[None] | None = None
-        self._baseline: str | None = None  # What a command chose, in place of the setting.
+        self._chosen: dict[str, str] = {}  # What commands chose, in place of these settings.
         self._tasks: set[asyncio.Task[None]] = set()
 
     def begin(self) -> None:
@@ -136,8 +136,9 @@ class Session:
 
     def apply(self, settings: EditorSettings) -> None:
         before, self.settings = self.settings, settings
-        if settings.overrides.get("baseline") != before.overrides.get("baseline"):
-            self._baseline = None
+        for key in list(self._chosen):
+            if settings.overrides.get(key) != before.overrides.get(key):
+                del self._chosen[key]
         if settings.overrides != before.overrides:
             self._send_overrides()
         elif settings != before:
@@ -145,7 +146,13 @@ class Session:
 
     def compare_with(self, baseline: str) -> None:
         """An empty name means no baseline. It holds until the editor's own setting changes."""
-        self._baseline = baseline
+        self._chosen["baseline"] = baseline
+        self._send_overrides()
+
+    def show_event(self, name: str | None) -> None:
+        """It holds until the editor's own setting changes. With None, that setting decides."""
+        self._chosen.pop("event", None)
+        self._chosen |= {"event": name} if name else {}
         self._send_overrides()
 
     async def may_replace(self, output: Path) -> bool:
@@ -200,8 +207,7 @@ class Session:
         self._redraw()
 
     def _send_overrides(self) -> None:
-        chosen = {} if self._baseline is None else {"baseline": self._baseline}
-        self.configure(overrides={**self.settings.overrides, **chosen})
+        self.configure(overrides={**self.settings.overrides, **self._chosen})
 
     def _redraw(self) -> None:
         connection = self.connection

@@ -33,7 +33,7 @@ def read_settings(section: object) -> EditorSettings:
         return EditorSettings()
     overrides, switches, problems = {}, {}, []
     for key, value in section.items():
-        if value in (None, [], {}):  # An editor's defaults must not hide proflens.toml.
+        if value in (None, "", [], {}):  # An editor's defaults must not hide proflens.toml.
             continue
         if key not in SWITCHES:
             overrides[key] = value

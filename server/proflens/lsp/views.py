@@ -64,7 +64,7 @@ async def _rows(session: Session, name: str) -> list[trees.TreeRow]:
         return trees.status_rows(await session.ready(), session.roots)
     ranking = await session.shared.result(jobs.rank, _ROWS_PER_VIEW)
     move = _mover(ranking.texts, session.buffers())
-    entries = ranks(ranking.top, ranking.loops, ranking.texts)[name]
+    entries = ranks(ranking.top, ranking.loops, ranking.texts, ranking.calls)[name]
     return list(trees.rank_rows(entries, trees.ICONS[name], session.roots, move))
 
 

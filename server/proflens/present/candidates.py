@@ -7,12 +7,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
-from profcore.report.model import FileReport, LineReport
+from profcore.report.model import FileReport, LineReport, LineSamples
+from proflens.present import perf
+from proflens.present.compose import between
 from proflens.present.heat import count_of
 
 _NO_STATEMENT = re.compile(r"\W*+(else|do|try)?\W*")
 _LOOP = re.compile(r"[\s}]*('\w+: *)?(for|loop\s*\{|while(?!\s*\((0|false)\)))(?!\w)")
 _LONGEST_HEAD = 4  # Lines from a loop's keyword to its first statement.
+_LONGEST_BODY = 5000
+_IS_IGNORED = re.compile(r"\s*(#|//|$)|\w+:\s*$")  # Directives, comments and labels.
 
 
 def statements(report: FileReport, source: Sequence[str]) -> FileReport:
@@ -33,7 +37,15 @@ def statements(report: FileReport, source: Sequence[str]) -> FileReport:
 
 def loops(report: FileReport, source: Sequence[str]) -> FileReport:
     """One line for each loop. Profiles do not mark loops, so the text must."""
-    return FileReport(report.path, lines=tuple(_loops(report, source)))
+    is_perf = any(line.samples and line.samples.sample_event for line in report.lines)
+    return FileReport(report.path, lines=(*(_timed_loops if is_perf else _loops)(report, source),))
+
+
+def calls(report: FileReport) -> Iterator[LineReport]:
+    """The lines of a perf recording whose cost lies in what they call."""
+    for line in report.lines:
+        if line.samples and line.samples.sample_event and perf.is_mostly_callees(line.samples):
+            yield replace(line, heap=None)
 
 
 def loop_head(source: Sequence[str], number: int) -> int | None:
@@ -50,6 +62,44 @@ def _loops(report: FileReport, source: Sequence[str]) -> Iterator[LineReport]:
             is_its_own = body and loop_head(source, body.line) == head.line
             busier = is_its_own and not head.samples and count_of(body) > count_of(head)
             yield replace(body if busier else head, heap=None)
+
+
+def _timed_loops(report: FileReport, source: Sequence[str]) -> Iterator[LineReport]:
+    """perf's samples are time, so a loop has those of all its lines and their inlined callees."""
+    counted = {line.line: line.counts for line in _loops(report, source)}
+    for head in (number for number, text in enumerate(source, 1) if _LOOP.match(text)):
+        last = _end_of_block(source, head)
+        body = [line.samples for line in between(report.lines, head, last) if line.samples]
+        costs = [(each.inclusive_share or 0, each.inclusive_samples or 0) for each in body]
+        # A lambda's samples may be in the line that calls it too, so they cannot be added up.
+        if has_lambda := bool(between(report.functions, head, last)):
+            costs = sorted(costs)[-1:]
+        share, samples = sum(each for each, _ in costs), sum(each for _, each in costs)
+        if samples:
+            total = LineSamples(
+                samples,
+                sample_share=min(share, 1),
+                samples_approximate=has_lambda or None,
+                sample_event=body[0].sample_event,
+            )
+            yield LineReport(head, counted.get(head), total)
+
+
+def _end_of_block(source: Sequence[str], head: int) -> int:
+    """The last line that is indented under `head`, or that is its brace."""
+    depth, last = _indent(source[head - 1]), head
+    for number in range(head + 1, min(len(source), head + _LONGEST_BODY) + 1):
+        text = source[number - 1]
+        if _indent(text) > depth or text.strip() == "{":
+            last = number
+        elif not _IS_IGNORED.match(text):
+            return number if text.strip() == "}" and _indent(text) == depth else last
+    return last
+
+
+def _indent(text: str) -> int:
+    text = text.expandtabs()
+    return len(text) - len(text.lstrip())
 
 
 def _is_statement(source: Sequence[str], line: LineReport) -> bool:

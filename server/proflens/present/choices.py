@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from profcore.workspace.codes import BUILD_FLAGS
 from profcore.workspace.naming import PREVIOUS, previous_build
 from profcore.workspace.status import SetStatus, Status
 from proflens.present.kinds import KIND_WORDS, MIXED_MERGE
+from proflens.present.numbers import counted
 from proflens.present.plain import printable, relative
 from proflens.present.sets import baseline_label, profile_description, set_description, set_label
 
@@ -28,6 +30,7 @@ def choices(status: Status, roots: Sequence[Path]) -> dict[str, Any]:
     return {
         "sets": sets,
         "baselines": baselines(status, roots),
+        "events": _events(status),
         "buildFlags": [{"label": label, "flags": flags} for label, flags in BUILD_FLAGS],
     }
 
@@ -44,8 +47,29 @@ def baselines(status: Status, roots: Sequence[Path]) -> list[dict[str, str]]:
     return [dict(zip(("baseline", "label", "description"), row, strict=True)) for row in offers]
 
 
+def _events(status: Status) -> list[dict[str, Any]]:
+    """Those of the recordings that are shown, or else of all."""
+    shown = [each for each in status.sets if each.active and each.event]
+    paths = {path for each in shown for path in each.profiles}
+    samples: Counter[str] = Counter()
+    for profile in status.profiles:
+        if profile.path in paths or not shown:
+            samples.update({each.name: each.samples for each in profile.events if each.samples})
+    return [
+        {
+            "name": name,
+            "label": printable(name),
+            "description": counted(count, "sample"),
+            "active": any(each.event and each.event.name == name for each in shown),
+        }
+        for name, count in samples.items()
+    ]
+
+
 def current_runs(status: Status) -> list[SetStatus]:
-    return [each for each in status.sets if each.raw and each.binaries and not each.older_build]
+    """Recordings of perf are left out: they cannot share a file with counts or heap data."""
+    runs = (each for each in status.sets if each.raw and each.kind != "sample")
+    return [each for each in runs if each.binaries and not each.older_build]
 
 
 def all_runs(status: Status) -> list[Path]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from profcore.report.model import FileReport, LineReport
+from proflens.present import perf
 
 NEVER_RAN = 0
 HOTTEST = 8
@@ -36,6 +37,8 @@ def allocates_cold(line: LineReport) -> bool:
 
 
 def _samples(line: LineReport) -> int:
+    if line.samples and line.samples.sample_event:  # In tenths of a percent.
+        return math.ceil(1000 * perf.total_share(line))
     return (line.samples and (line.samples.inclusive_samples or line.samples.samples)) or 0
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from profcore.report.model import FileReport, LineReport
 from profcore.wire.text import split_lines
-from proflens.present import changes, compose, counts, heap
+from proflens.present import changes, compose, counts, heap, perf
 from proflens.present.heat import heat_levels
 from proflens.present.numbers import short
 from proflens.present.plain import plain, printable
@@ -30,7 +30,9 @@ def listing(report: FileReport, text: str, terminal: Terminal, *, hovers: bool) 
     remark = remark if report.lines or report.functions else "has no numbers"
     yield f"{paint(terminal.place(report.path), 'strong')} {paint(remark, 'warning')}".rstrip()
     if width:
-        legend = f"   ({_INLINED} with inlined callees)" * (_INLINED in "".join(figures.values()))
+        has_totals = any(line.samples and line.samples.total_samples for line in report.lines)
+        callees = "callees" if has_totals else "inlined callees"
+        legend = f"   ({_INLINED} with {callees})" * (_INLINED in "".join(figures.values()))
         yield paint(f"{' ' * digits}{figures[0]}{legend}".rstrip(), "faint")
     for number, raw in enumerate(source, 1):
         code = printable(raw.replace("\f", "").expandtabs(_TAB_WIDTH).rstrip())
@@ -65,6 +67,8 @@ def _figures(report: FileReport) -> dict[int, str]:
 def _samples(line: LineReport) -> str | None:
     if not (found := line.samples) or found.inclusive_samples is None:
         return None
+    if found.sample_event:
+        return perf.costs(found)[0].percent + (_INLINED if perf.is_mostly_callees(found) else " ")
     inlined = " " if found.inclusive_samples == found.samples else _INLINED
     return f"{'~' if found.samples_approximate else ''}{short(found.inclusive_samples)}{inlined}"
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from profcore.report.model import Caller, FunctionReport, FunctionSamples, HeapSite, LineReport
 from profcore.wire.text import split_lines
 from profcore.workspace.overview import Entry, Top
+from proflens.present import perf
 from proflens.present.candidates import loop_head
 from proflens.present.names import brief
 from proflens.present.numbers import counted, percent, short, size
@@ -30,7 +31,10 @@ class Rank:
 
 
 def ranks(
-    top: Top, loops: Iterable[Entry[LineReport]], texts: Mapping[Path, str]
+    top: Top,
+    loops: Iterable[Entry[LineReport]],
+    texts: Mapping[Path, str],
+    calls: Iterable[Entry[LineReport]] = (),
 ) -> dict[str, list[Rank]]:
     """By the name of each view."""
     sources = {path: split_lines(text) for path, text in texts.items()}
@@ -43,9 +47,14 @@ def ranks(
         label = printable(" ".join(text.split())) or f"line {entry.line}"
         return Rank(label, _line_figures(entry.item), entry.path, entry.line)
 
+    def of_call(entry: Entry[LineReport]) -> Rank:
+        assert entry.item.samples
+        return replace(of_line(entry), figures=(perf.inline_label(entry.item.samples),))
+
     return {
         "hotFunctions": list(map(_of_function, top.functions)),
         "hotLines": list(map(of_line, top.lines)),
+        "hotCalls": list(map(of_call, calls)),
         "hotLoops": list(map(of_loop, loops)),
         "coldAllocations": list(map(_of_site, top.allocations)),
         "hotUntested": list(map(of_line, top.untested)),
@@ -56,10 +65,11 @@ def _line_figures(line: LineReport) -> tuple[str, ...]:
     samples = line.samples.samples if line.samples else None
     roughly = "~" if line.samples and line.samples.samples_approximate else ""
     count = line.counts.count if line.counts else None
-    return (
-        "" if samples is None else roughly + _short(samples, "sample"),
-        "" if count is None else f"{short(count)}×",
-    )
+    if line.samples and line.samples.sample_event:
+        sampled = roughly + perf.share_of_event(line.samples)
+    else:
+        sampled = "" if samples is None else roughly + _short(samples, "sample")
+    return sampled, "" if count is None else f"{short(count)}×"
 
 
 def _of_function(entry: Entry[FunctionReport]) -> Rank:
@@ -74,13 +84,15 @@ def _of_function(entry: Entry[FunctionReport]) -> Rank:
     return _named(entry.item.name, figures, entry.path, entry.line, ())
 
 
-def _shares(samples: FunctionSamples | None) -> tuple[str, str]:
+def _shares(samples: FunctionSamples | None) -> tuple[str, str, str]:
     """The function's own share, and beside it the share with inlined callees if that is more."""
     if not samples or not samples.sample_share:
-        return "", ""
+        return "", "", ""
+    if samples.sample_event:
+        return perf.function_shares(samples)
     inclusive = percent(samples.sample_share)
     own = inclusive if samples.own_share is None else percent(samples.own_share)
-    return f"{own} of samples", "" if own == inclusive else f"{inclusive} with inlined"
+    return f"{own} of samples", "" if own == inclusive else f"{inclusive} with inlined", ""
 
 
 def _of_site(entry: Entry[HeapSite]) -> Rank:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from profcore.report.model import FunctionReport, LineReport, LineSamples, SampleCopy, Target
 from profcore.wire.cutoffs import Heat
+from proflens.present import perf
 from proflens.present.names import brief
 from proflens.present.numbers import counted, percent, short
 from proflens.present.words import Name, Row, Span, Strong
@@ -20,6 +21,8 @@ _UNSAMPLED = {
 def line_rows(line: LineReport) -> list[Row]:
     if not (found := line.samples):
         return []
+    if found.sample_event:
+        return perf.rows(found)
     rows: list[Row] = []
     if found.samples is not None:
         rows.append(_figure(found.samples, "", found.sample_share, found.sample_heat))
@@ -39,6 +42,8 @@ def line_rows(line: LineReport) -> list[Row]:
 def function_rows(function: FunctionReport) -> list[Row]:
     if not (found := function.samples):
         return []
+    if found.sample_event:
+        return perf.rows(found)
     if found.unsampled:
         label, reason = _UNSAMPLED[found.unsampled]
         return [(Strong(label.capitalize()), f": {reason}")]
@@ -54,6 +59,8 @@ def function_rows(function: FunctionReport) -> list[Row]:
 def lens_parts(function: FunctionReport) -> list[str]:
     if not (found := function.samples):
         return []
+    if found.sample_event:
+        return perf.lens_parts(found)
     if found.unsampled:
         return [_UNSAMPLED[found.unsampled][0]]
     parts: list[str] = [found.sample_heat] if found.sample_heat in ("hot", "cold") else []
@@ -68,6 +75,8 @@ def inline_label(line: LineReport) -> str | None:
     """What the line costs with its inlined callees, which is what the heat bar shows."""
     if not (found := line.samples) or found.inclusive_samples is None:
         return None
+    if found.sample_event:
+        return perf.inline_label(found)
     own = found.inclusive_samples == found.samples
     label = _abbreviated(found.inclusive_samples)
     return f"{'~' * bool(found.samples_approximate)}{label}{'' if own else ' incl.'}"

@@ -19,7 +19,8 @@ _MOST_LISTED = 10
 
 def set_label(each: SetStatus, roots: Sequence[Path]) -> str:
     """`3 runs of build/app`, or the one file."""
-    if each.raw and each.binary:
+    if _goes_by_binary(each):
+        assert each.binary
         label = f"{counted(len(each.profiles), 'run')} of {relative(each.binary, roots)}"
     else:
         more = len(each.profiles) - 1
@@ -29,13 +30,15 @@ def set_label(each: SetStatus, roots: Sequence[Path]) -> str:
 
 def set_remarks(each: SetStatus, roots: Sequence[Path]) -> str:
     """What the label leaves out of the pairing."""
-    others = [path for path in each.binaries if not (each.raw and path == each.binary)]
+    others = [path for path in each.binaries if not (_goes_by_binary(each) and path == each.binary)]
     is_saved = each.profiles[0].suffix == SAVED_SUFFIX
     pairing = "saved" if is_saved else None if each.binaries else "no binary found"
     if others:
         names = relative(others[0], roots) if len(others) == 1 else f"{len(others):,} binaries"
-        pairing = f"{'with' if each.raw else 'on'} {names}"
-    return printable(dotted((pairing, "older build" if each.older_build else None)))
+        pairing = f"{'with' if _goes_by_binary(each) else 'on'} {names}"
+    return printable(
+        dotted((_event_of(each), pairing, "older build" if each.older_build else None))
+    )
 
 
 def set_description(each: SetStatus, roots: Sequence[Path]) -> str:
@@ -57,7 +60,9 @@ def account_text(account: SetAccount) -> str:
 
 def profile_description(profile: ProfileStatus) -> str:
     kinds = " and ".join(KIND_WORDS[kind].word for kind in profile.kinds)
-    return dotted((kinds, profile.format + (f" v{profile.version}" if profile.version else "")))
+    format = profile.format + (f" v{profile.version}" if profile.version else "")
+    events = ", ".join(f"{event.samples:,} of {event.name}" for event in profile.events)
+    return printable(dotted((kinds, format, events)))
 
 
 def baseline_label(baseline: str, roots: Sequence[Path]) -> str:
@@ -72,6 +77,7 @@ def status_bar(status: Status, roots: Sequence[Path]) -> dict[str, Any]:
         text = "Loading profiles"
     elif len(active) == 1:
         text = set_label(active[0], [path.parent for path in _named_in_label(active[0])])
+        text = dotted((text, _event_of(active[0])))
     else:
         text = dotted(dict.fromkeys(KIND_WORDS[each.kind].word for each in active)) or "No profile"
     lines = [f"{KIND_WORDS[each.kind].word}: {set_label(each, roots)}" for each in active]
@@ -87,8 +93,17 @@ def status_bar(status: Status, roots: Sequence[Path]) -> dict[str, Any]:
     }
 
 
+def _event_of(each: SetStatus) -> str | None:
+    return printable(each.event.name) if each.event else None
+
+
+def _goes_by_binary(each: SetStatus) -> bool:
+    """Raw runs do. A perf recording is a set of its own, and goes by its file."""
+    return each.raw and each.binary is not None and each.kind != "sample"
+
+
 def _named_in_label(each: SetStatus) -> list[Path]:
-    return [each.binary if each.raw and each.binary else each.profiles[0]]
+    return [each.binary if each.binary and _goes_by_binary(each) else each.profiles[0]]
 
 
 def _capped(lines: list[str]) -> list[str]:

@@ -100,7 +100,7 @@ class Flame:
         }
 
     def _detail(self, kind: KindName, total: int) -> str:
-        amount = STACK_KINDS[kind].amount(self.value)
+        amount = STACK_KINDS[kind].amount(self.samples)
         cold = "all" if self.cold == self.value else size(self.cold)
         return dotted((amount, percent(self.value / total), f"{cold} cold" if self.cold else None))
 

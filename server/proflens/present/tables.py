@@ -17,6 +17,7 @@ from proflens.present.trees import finding
 _TITLES = {
     "hotFunctions": ("Hottest functions", "hot"),
     "hotLines": ("Hottest lines", "hot"),
+    "hotCalls": ("Costliest calls", "hot"),
     "hotLoops": ("Hottest loops", "hot"),
     "coldAllocations": ("Largest cold allocations", "cold"),
     "hotUntested": ("Hot in the samples, but never ran under instrumentation", "warning"),

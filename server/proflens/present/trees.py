@@ -20,20 +20,23 @@ Mover = Callable[[Path, int], int | None]
 
 _MOST_ROWS = 200
 _LONGEST_TOOLTIP = 500
-_COUNTS, _, _HEAP, _SAMPLES = (flags for _, flags in BUILD_FLAGS)
+_COUNTS, _, _HEAP, _SAMPLES, _TIME = (flags for _, flags in BUILD_FLAGS)
 _HOW_TO_COUNT = f"Build with {_COUNTS}, and run the program."
+_HOW_TO_TIME = f"Build with {_TIME}, and run perf record -g on the program."
 
 ICONS = {
     "hotFunctions": "function",
     "hotLines": "line",
+    "hotCalls": "line",
     "hotLoops": "loop",
     "coldAllocations": "allocation",
     "hotUntested": "line",
 }
 WHEN_EMPTY = {
-    "profiles": f"No profiles yet. {_HOW_TO_COUNT}",
+    "profiles": f"No profiles yet. {_HOW_TO_COUNT} For time, run perf record -g on it.",
     "hotFunctions": f"No counts or samples yet. {_HOW_TO_COUNT}",
     "hotLines": f"No counts or samples yet. {_HOW_TO_COUNT}",
+    "hotCalls": f"No call has samples yet. {_HOW_TO_TIME}",
     "hotLoops": f"No loop has counts or samples yet. {_HOW_TO_COUNT}",
     "coldAllocations": f"No cold allocations. To find some, build with {_HEAP}, and run it.",
     "hotUntested": (
@@ -106,7 +109,7 @@ def rank_rows(
             path,
             line,
             tuple(rank_rows(rank.callers, "caller", roots, move)),
-            first.removesuffix(" of samples"),
+            first.removesuffix(" of samples").removesuffix(" with callees"),
         )
 
 

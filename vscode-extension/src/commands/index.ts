@@ -8,7 +8,7 @@ import { reveal } from '../sources';
 import { showSummary } from '../summary';
 import { messageOf } from '../text';
 import { mergeAllRuns, mergeProfiles } from './merge';
-import { chooseProfiles, copyBuildFlags, exportProfile, goTo, rescan, useSet } from './profiles';
+import { chooseEvent, chooseProfiles, copyBuildFlags, exportProfile, goTo, rescan, useSet } from './profiles';
 
 export function registerCommands(server: Server, flame: FlameView): Disposable {
   const handlers: Record<string, (...parameters: never[]) => unknown> = {
@@ -17,6 +17,7 @@ export function registerCommands(server: Server, flame: FlameView): Disposable {
       mergeProfiles(server, clicked instanceof Uri ? (selected?.length ? selected : [clicked]) : undefined),
     mergeAllRuns: () => mergeAllRuns(server),
     chooseProfiles: () => chooseProfiles(server),
+    chooseEvent: () => chooseEvent(server),
     showProfileSummary: () => showSummary(server),
     showFlameGraph: () => flame.show(),
     goToHottestLine: () => goTo(server, 'hottestLine'),

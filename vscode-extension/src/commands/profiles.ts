@@ -1,5 +1,5 @@
 // The commands that are one question and one request.
-import { env, ProgressLocation, window } from 'vscode';
+import { env, ProgressLocation, ThemeIcon, window } from 'vscode';
 import { notify } from '../notify';
 import type { Destination, Row } from '../protocol';
 import { inDocument, type Server } from '../server/server';
@@ -21,6 +21,17 @@ export async function chooseProfiles(server: Server): Promise<void> {
     ),
   );
   await server.execute('chooseSets', picked.length > 0 ? { ids: picked.map(({ choice }) => choice.id) } : {});
+}
+
+export async function chooseEvent(server: Server): Promise<void> {
+  const { events } = await server.request('choices', {});
+  if (events.length === 0) {
+    notify('info', 'No perf recording has been found. Run perf record -g on your program.');
+    return;
+  }
+  const items = events.map((event) => ({ ...itemOf(event), iconPath: new ThemeIcon(event.active ? 'check' : 'blank') }));
+  const { choice } = await answered(window.showQuickPick(items, { title: 'Choose Event', placeHolder: 'What to show on lines' }));
+  await server.execute('chooseEvent', { name: choice.name });
 }
 
 /** Show this set in place of the others of its kind. */

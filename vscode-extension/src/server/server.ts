@@ -164,6 +164,7 @@ export class Server {
     });
     client.onNotification('proflens/didChangeStatus', (status: Status) => {
       void commands.executeCommand('setContext', 'proflens.hasProfiles', Boolean(status.profiles?.length));
+      void commands.executeCommand('setContext', 'proflens.hasEvents', Boolean(status.profiles?.some(({ events }) => events)));
       this.changed.fire();
     });
     client.onNotification(ShowMessageNotification.type, ({ type, message }) => {

@@ -87,10 +87,10 @@ export class Editor {
     }
   }
 
-  /** A copy of the example, to change freely. */
-  copyExample(name) {
+  /** A copy of an example, to change freely. */
+  copyExample(name, example = 'search') {
     const folder = path.join(this.folder, name);
-    fs.cpSync(path.join(REPOSITORY, 'examples', 'search'), folder, { recursive: true });
+    fs.cpSync(path.join(REPOSITORY, 'examples', example), folder, { recursive: true });
     return folder;
   }
 

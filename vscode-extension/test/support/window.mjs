@@ -87,9 +87,9 @@ export class Window {
     });
   }
 
-  async hover(line, column = 5) {
+  async hover(line, column = 5, text = 'Executed') {
     await this.goTo(line, column);
-    const box = this.editor.locator('.monaco-hover:visible .rendered-markdown', { hasText: 'Executed' }).first();
+    const box = this.editor.locator('.monaco-hover:visible .rendered-markdown', { hasText: text }).first();
     await eventually(async () => {
       await this.run('Show or Focus Hover');
       await box.waitFor(BRIEFLY);
