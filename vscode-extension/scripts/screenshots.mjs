@@ -2,6 +2,7 @@
 import path from 'node:path';
 import { Editor, OWN_SERVER, REPOSITORY } from '../test/support/editor.mjs';
 import { eventually } from '../test/support/wait.mjs';
+import { Words } from '../test/support/words.mjs';
 
 const editor = new Editor();
 editor.configure({
@@ -26,11 +27,11 @@ async function scrollTo(first) {
 }
 
 /** Once two pictures in a row are the same. */
-async function take(name) {
+async function take(name, shown = page) {
   let last;
   await eventually(async () => {
     const before = last;
-    last = await page.screenshot({ path: path.join(REPOSITORY, 'docs', 'images', `${name}.png`) });
+    last = await shown.screenshot({ path: path.join(REPOSITORY, 'docs', 'images', `${name}.png`) });
     if (!before?.equals(last)) throw new Error(`${name} keeps changing`);
   });
 }
@@ -76,6 +77,24 @@ try {
   await flame.locator('#legend').waitFor();
   await scrollTo(12);
   await take('flame-graph');
+
+  await theme('Dark Modern', 'vs-dark');
+  const words = new Words(editor);
+  await words.measure();
+  const tuned = await editor.open(words.folder, 'words.cpp');
+  await tuned.page.setViewportSize({ width: 1440, height: 900 });
+  await tuned.shows(13, 'count', /10M/);
+  await words.change(0, 2);
+  await tuned.run('File: Revert File');
+  await tuned.shows(13, 'hint', /KiB/);
+  await tuned.run('Proflens: Compare with Baseline');
+  await tuned.choice('the previous build').click();
+  await tuned.row(await tuned.view('Changes'), 'Losses').waitFor();
+  await tuned.run('Proflens: Show Flame Graph');
+  await tuned.webview('#changes');
+  await tuned.goTo(1);
+  for (let line = 1; line < 12; line++) await tuned.page.keyboard.press('Control+ArrowDown');
+  await take('changes', tuned.page);
 } finally {
   await editor.stop();
 }

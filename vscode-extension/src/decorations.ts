@@ -33,6 +33,12 @@ const EDIT_PAUSE_MS = 100;
 
 const QUIET = new ThemeColor('proflens.countForeground');
 const HOT = new ThemeColor('proflens.hotCountForeground');
+const CHANGES = {
+  gain: new ThemeColor('proflens.gainForeground'),
+  loss: new ThemeColor('proflens.lossForeground'),
+  noise: QUIET,
+  neutral: QUIET,
+};
 
 function lineStyle(options: DecorationRenderOptions) {
   return window.createTextEditorDecorationType({
@@ -57,8 +63,10 @@ function heatStyle({ width, dark, light }: (typeof LEVELS)[number], heat: number
 
 const rangeOf = ({ line }: Decoration) => new Range(line - 1, 0, line - 1, 0);
 
-function inlineCount(decoration: Decoration): DecorationOptions {
-  const color = (decoration.heat ?? 0) >= FIRST_HOT_LEVEL ? HOT : QUIET;
+/** While comparing, only changes have a colour, so that a hot line is not taken for a loss. */
+function inlineCount(decoration: Decoration, comparing: boolean): DecorationOptions {
+  const isHot = (decoration.heat ?? 0) >= FIRST_HOT_LEVEL;
+  const color = comparing ? CHANGES[decoration.change ?? 'neutral'] : isHot ? HOT : QUIET;
   return { range: rangeOf(decoration), renderOptions: { after: { contentText: decoration.label, color } } };
 }
 
@@ -72,12 +80,13 @@ export function showDecorations(server: Server): Disposable {
   });
   const counts = lineStyle({ after: { margin: '0 0 0 2ch' } });
 
-  function draw(editor: TextEditor, lines: Decoration[]): void {
+  function draw(editor: TextEditor, lines: Decoration[], comparing: boolean): void {
     const bars = isOn('heat-bars') ? lines : [];
     heats.forEach((style, index) => editor.setDecorations(style, bars.filter(({ heat }) => heat === index + 1).map(rangeOf)));
     editor.setDecorations(neverRan, bars.filter((line) => line.neverRan).map(rangeOf));
     editor.setDecorations(cold, lines.filter((line) => line.cold).map(rangeOf));
-    editor.setDecorations(counts, isOn('inline-counts') ? lines.filter(({ label }) => label).map(inlineCount) : []);
+    const labelled = lines.filter(({ label, change }) => label && (change || isOn('inline-counts')));
+    editor.setDecorations(counts, labelled.map((line) => inlineCount(line, comparing)));
   }
 
   const newest = new WeakMap<TextEditor, unknown>();
@@ -88,7 +97,7 @@ export function showDecorations(server: Server): Disposable {
     newest.set(editor, request);
     const result = await request;
     if (newest.get(editor) === request && document.version === version) {
-      draw(editor, result?.lines ?? []);
+      draw(editor, result?.lines ?? [], result?.comparing === true);
     }
   }
 

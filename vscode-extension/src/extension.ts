@@ -10,7 +10,7 @@ import { provideSummary } from './summary';
 import { showViews } from './views';
 
 // The same names activate the extension, in package.json.
-const PROFILES = '**/{*.profraw,*.profdata,*.proftext,*.memprofraw,*.memprofdata,*.afdo,memprof.profraw.*,perf.data,perf.data.*,*.perf.data}';
+const PROFILES = '**/{*.profraw,*.profdata,*.proftext,*.memprofraw,*.memprofdata,*.afdo,*.proflens,memprof.profraw.*,perf.data,perf.data.*,*.perf.data}';
 
 let running: Server | undefined;
 

@@ -22,6 +22,7 @@ export interface Decoration {
   neverRan?: boolean;
   cold?: boolean;
   label?: string;
+  change?: 'gain' | 'loss' | 'noise' | 'neutral';
 }
 
 export interface Row extends Partial<Place> {
@@ -31,6 +32,7 @@ export interface Row extends Partial<Place> {
   tooltip?: string;
   icon?: string;
   children?: Row[];
+  expanded?: boolean;
   setId?: string;
   active?: boolean;
   profile?: string;
@@ -42,6 +44,7 @@ export interface Frame extends Partial<Place> {
   value: number;
   detail: string;
   cold?: number;
+  change?: number;
   children?: Frame[];
 }
 
@@ -61,6 +64,7 @@ export interface Choice {
 export interface Choices {
   sets: (Choice & { id: string; kind: string; active: boolean })[];
   events: (Choice & { name: string; active: boolean })[];
+  baselines: (Choice & { baseline: string })[];
   buildFlags: { label: string; flags: string }[];
   exports: (Choice & { format: string; kind?: string; fileName: string })[];
 }
@@ -86,8 +90,8 @@ interface InDocument {
 
 /** `proflens/NAME`: its parameters and its result. */
 export interface Requests {
-  statusBar: [object, { state: Status['state']; text: string; tooltip: string; problems: number }];
-  decorations: [InDocument, { version?: number; lines: Decoration[] }];
+  statusBar: [object, { state: Status['state']; text: string; tooltip: string; problems: number; comparing?: boolean }];
+  decorations: [InDocument, { version?: number; lines: Decoration[]; comparing?: boolean }];
   view: [{ view: string }, { rows: Row[]; message?: string }];
   locate: [{ what: Destination; line?: number } & Partial<InDocument>, Place | { message: string }];
   flameGraph: [{ kind?: string }, FlameGraph];
@@ -100,6 +104,9 @@ export interface Requests {
 export interface Commands {
   merge: [Merge, { message: string; problems?: Problem[] }];
   export: [{ format: string; kind?: string; output: string }, { message: string }];
+  saveBaseline: [{ output: string }, { message: string }];
+  compare: [{ baseline: string }, Status];
+  stopComparing: [object, Status];
   chooseSets: [{ ids?: string[] }, Status];
   chooseEvent: [{ name?: string }, Status];
   rescan: [object, Status];

@@ -10,6 +10,7 @@ const SERVER_KEYS = [
   'cold-lifetime',
   'cold-density',
   'hot-density',
+  'baseline',
   'annotations',
   'lenses',
   'allocation-hints',
@@ -18,7 +19,8 @@ const SERVER_KEYS = [
 const section = () => workspace.getConfiguration('proflens');
 
 export function serverSettings(): object {
-  return { proflens: Object.fromEntries(SERVER_KEYS.map((key) => [key, section().get(key)])) };
+  const settings = Object.fromEntries(SERVER_KEYS.map((key) => [key, section().get(key)]));
+  return { proflens: { ...settings, 'change-hints': false } }; // We draw changes ourselves, in colour.
 }
 
 /** Empty unless the user has a server of their own. A string names the `proflens` program. */

@@ -1,4 +1,4 @@
-import { Disposable, StatusBarAlignment, window } from 'vscode';
+import { commands, Disposable, StatusBarAlignment, window } from 'vscode';
 import { Latest } from './latest';
 import type { Server } from './server/server';
 import { isOn } from './settings';
@@ -24,8 +24,10 @@ export function showStatusBar(server: Server): Disposable {
     const status = await server.peek('statusBar', {});
     if (status && !token.isCancellationRequested) {
       const icon = status.state === 'loading' ? 'loading~spin' : isOn('annotations') ? 'flame' : 'eye-closed';
+      const view = status.comparing ? 'changes' : 'profiles';
       const problems = status.problems ? ` $(warning) ${status.problems}` : '';
-      show(`$(${icon}) ${inert(status.text)}${problems}`, inert(status.tooltip), 'proflens.profiles.focus');
+      show(`$(${icon}) ${inert(status.text)}${problems}`, inert(status.tooltip), `proflens.${view}.focus`);
+      await commands.executeCommand('setContext', 'proflens.comparing', status.comparing === true);
     }
   }
 

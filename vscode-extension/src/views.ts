@@ -17,7 +17,7 @@ import type { Server } from './server/server';
 import { isSource } from './sources';
 import { inert } from './text';
 
-const VIEWS = ['profiles', 'hotFunctions', 'hotLines', 'hotCalls', 'hotLoops', 'coldAllocations', 'hotUntested'];
+const VIEWS = ['profiles', 'changes', 'hotFunctions', 'hotLines', 'hotCalls', 'hotLoops', 'coldAllocations', 'hotUntested'];
 const EDIT_PAUSE_MS = 750;
 
 const ICONS: Record<string, ThemeIcon> = {
@@ -32,6 +32,11 @@ const ICONS: Record<string, ThemeIcon> = {
   loop: new ThemeIcon('sync', new ThemeColor('proflens.hotCountForeground')),
   allocation: new ThemeIcon('database', new ThemeColor('charts.blue')),
   caller: new ThemeIcon('call-incoming'),
+  code: new ThemeIcon('code'),
+  gain: new ThemeIcon('arrow-down', new ThemeColor('proflens.gainForeground')),
+  loss: new ThemeIcon('arrow-up', new ThemeColor('proflens.lossForeground')),
+  noise: new ThemeIcon('pulse'),
+  neutral: new ThemeIcon('dash'),
 };
 
 class View implements TreeDataProvider<Row> {
@@ -68,7 +73,8 @@ class View implements TreeDataProvider<Row> {
 
   getTreeItem(row: Row): TreeItem {
     const { figure, label, description, tooltip, path, line } = row;
-    const state = row.children?.length ? TreeItemCollapsibleState.Collapsed : TreeItemCollapsibleState.None;
+    const folding = row.expanded ? TreeItemCollapsibleState.Expanded : TreeItemCollapsibleState.Collapsed;
+    const state = row.children?.length ? folding : TreeItemCollapsibleState.None;
     return Object.assign(new TreeItem(figure ? `${figure} · ${label}` : label, state), {
       description,
       tooltip,

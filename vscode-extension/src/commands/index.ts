@@ -7,6 +7,7 @@ import { toggleAnnotations } from '../settings';
 import { reveal } from '../sources';
 import { showSummary } from '../summary';
 import { messageOf } from '../text';
+import { compareWithBaseline, saveBaseline } from './baseline';
 import { mergeAllRuns, mergeProfiles } from './merge';
 import { chooseEvent, chooseProfiles, copyBuildFlags, exportProfile, goTo, rescan, useSet } from './profiles';
 
@@ -18,6 +19,9 @@ export function registerCommands(server: Server, flame: FlameView): Disposable {
     mergeAllRuns: () => mergeAllRuns(server),
     chooseProfiles: () => chooseProfiles(server),
     chooseEvent: () => chooseEvent(server),
+    saveBaseline: () => saveBaseline(server),
+    compareWithBaseline: (clicked?: unknown) => compareWithBaseline(server, clicked instanceof Uri ? clicked : undefined),
+    stopComparing: () => server.execute('stopComparing', {}),
     showProfileSummary: () => showSummary(server),
     showFlameGraph: () => flame.show(),
     goToHottestLine: () => goTo(server, 'hottestLine'),

@@ -18,6 +18,10 @@ function colour({ data, highlight }: Cell): string {
   if (highlight) {
     return 'var(--found)';
   }
+  if (data.change !== undefined) {
+    const strength = data.change === 0 ? 0 : Math.round(35 + 65 * Math.abs(data.change));
+    return `color-mix(in srgb, var(${data.change < 0 ? '--gain' : '--loss'}) ${strength}%, var(--same))`;
+  }
   if (data.cold !== undefined) {
     return data.cold === 1 ? 'var(--cold)' : data.cold > 0 ? 'var(--mixed)' : 'var(--warm)';
   }
@@ -82,7 +86,9 @@ function show(graph: FlameGraph): void {
   chart?.destroy();
   reset.disabled = true;
   element('kinds').replaceChildren(...graph.kinds.map((kind) => kindButton(kind, kind === graph.kind)));
-  element('legend').hidden = graph.kind !== 'heap';
+  const comparing = graph.root?.change !== undefined;
+  element('legend').hidden = comparing || graph.kind !== 'heap';
+  element('changes').hidden = !comparing;
   element('message').textContent = graph.message ?? '';
   element('details').textContent = element('matches').textContent = '';
   chart = graph.root && draw(graph.root, graph.title ?? '');
