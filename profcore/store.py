@@ -18,7 +18,7 @@ import zlib
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Set
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -28,7 +28,7 @@ from profcore.wire.atomic import write_atomically
 Value = TypeVar("Value")
 
 MAX_MEMORY_BYTES = 1 << 30
-MAX_DISK_BYTES = 256 << 20
+MAX_DISK_BYTES = 1 << 30
 _SMALL_VALUE_BYTES = 1 << 10
 _DIGEST_SIZE = 16
 _SUFFIX = ".entry"
@@ -79,6 +79,10 @@ class Store:
             self.save(key, value)
         return self._keep(key, value, size)
 
+    def peek(self, key: Key) -> Any:
+        """From memory alone, for a value that is computed in steps. None is a miss."""
+        return self._entries[key][0] if key in self._entries else None
+
     def load(self, key: Key) -> Any:
         """From the disk alone. None is a miss."""
         return self.disk.read(digest(_own_code(), key)) if self.disk else None
@@ -87,6 +91,16 @@ class Store:
         """To the disk alone."""
         if self.disk and not self.has_failed:
             self.disk.write(digest(_own_code(), key), value)
+
+    def load_arrays(self, key: Key, version: str) -> Any:
+        """What `save_arrays` was given, if it was for this `version`. Arrays are read-only."""
+        name, stamp = digest(key), digest(_own_code(), version)
+        return self.disk.read_arrays(name, stamp) if self.disk else None
+
+    def save_arrays(self, key: Key, version: str, value: object) -> None:
+        """For a large value that is mostly numpy arrays. It replaces any other version of `key`."""
+        if self.disk and not self.has_failed:
+            self.disk.write_arrays(digest(key), digest(_own_code(), version), value)
 
     def keep_only(self, inputs: Set[Hashable]) -> set[Hashable]:
         """Free every value that has an input other than these, and return those other inputs."""
@@ -135,11 +149,45 @@ class Disk:
     def write(self, name: str, value: object) -> None:
         """`name` is a `digest`."""
         packed = zlib.compress(pickle.dumps(value), 1)
-        entry = [_hash(name.encode() + packed), packed]
+        self._write_entry(name, [_hash(name.encode() + packed), packed])
+
+    def read_arrays(self, name: str, stamp: str) -> Any:
+        """None if the entry is absent or damaged, or has another stamp."""
+        path = self.path(name)
+        try:
+            with path.open("rb", buffering=0) as stream:
+                if stream.read(len(stamp)) != stamp.encode():
+                    return None
+                stored = memoryview(stream.read())
+            os.utime(path)
+        except OSError:
+            return None
+        if stored[-4:] != zlib.crc32(stored[:-4]).to_bytes(4):
+            return None
+        parts, at = [], 0
+        while at < len(stored) - 4:
+            size = int.from_bytes(stored[at : at + 8])
+            parts.append(stored[at + 8 : at + 8 + size])
+            at += 8 + size + -size % 8
+        return pickle.loads(parts[0], buffers=parts[1:])
+
+    def write_arrays(self, name: str, stamp: str, value: object) -> None:
+        """Arrays are written as they are, beside the pickle: compressing them would take longer
+        than computing them. Each part has its size before it, and is padded to 8 bytes."""
+        buffers: list[pickle.PickleBuffer] = []
+        pickled = pickle.dumps(value, 5, buffer_callback=buffers.append)
+        chunks: list[bytes | memoryview] = []
+        for part in (memoryview(pickled), *(buffer.raw() for buffer in buffers)):
+            chunks += len(part).to_bytes(8), part, bytes(-len(part) % 8)
+        checksum = reduce(lambda crc, chunk: zlib.crc32(chunk, crc), chunks, 0)
+        if sum(map(len, chunks)) <= self._max_bytes // 2:  # Or it would push out all else.
+            self._write_entry(name, [stamp.encode(), *chunks, checksum.to_bytes(4)])
+
+    def _write_entry(self, name: str, entry: list[bytes | memoryview]) -> None:
         with suppress(OSError, CannotWrite):
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             write_atomically(self.path(name), entry, sync=False)
-            self._room -= _DIGEST_SIZE + len(packed)
+            self._room -= sum(map(len, entry))
             if self._room < 0:
                 self._trim()
 

@@ -12,7 +12,6 @@ MAX_NATIVE_REFERENCES = 16
 
 _MANGLED = re.compile(r"_{1,4}Z|_{1,2}R|\?")
 _BACK_REFERENCE = re.compile(r"[STB][0-9A-Za-z]*_")
-_PACK_EXPANSION = re.compile(r"Dp|sp")
 _COMPILER_SUFFIXES = re.compile(r"(?:\.(?:llvm|__uniq|part)\.\d+|\.local)+$")
 _RUST_HASH = re.compile(r"::h[0-9a-f]{16}$")
 # Before LLVM 18, and in front-end profiles, a colon follows the file. Objective-C selectors,
@@ -30,6 +29,8 @@ def demangle(name: str) -> str:
 
 def without_file(profile_name: str) -> str:
     """The symbol in a profile's name for a local function, such as `pool.cpp;_ZL4growi`."""
+    if ":" not in profile_name and ";" not in profile_name:
+        return profile_name
     return _FILE_PREFIX.sub("", profile_name, count=1) or profile_name
 
 
@@ -38,13 +39,18 @@ def display_name(profile_name: str) -> str:
     symbol = without_file(profile_name)
     if len(symbol) > MAX_MANGLED_LENGTH:
         return symbol
-    return _RUST_HASH.sub("", demangle(_COMPILER_SUFFIXES.sub("", symbol) or symbol))
+    # A whole program has so many names that it pays to rule each pattern out before trying it.
+    if "." in symbol:
+        symbol = _COMPILER_SUFFIXES.sub("", symbol) or symbol
+    name = demangle(symbol)
+    return _RUST_HASH.sub("", name) if name[-19:-16] == "::h" else name
 
 
 def _stays_small(name: str) -> bool:
     """MSVC's back references are bare digits, which cannot be counted."""
-    references = len(_BACK_REFERENCE.findall(name)) + 6 * len(_PACK_EXPANSION.findall(name))
-    return references <= MAX_NATIVE_REFERENCES and not name.startswith("?")
+    room = MAX_NATIVE_REFERENCES - 6 * (name.count("Dp") + name.count("sp"))  # Pack expansions.
+    has_room = name.count("_") <= room or len(_BACK_REFERENCE.findall(name)) <= room
+    return has_room and name[0] != "?"
 
 
 @cache

@@ -14,15 +14,12 @@ from profcore.binary.locate import BinaryFinder
 from profcore.errors import ProfileError
 from profcore.instr.profile import InstrProfile
 from profcore.instr.raw.parts import RawPart, find_parts, scan
-from profcore.kinds.instr import Counts
 from profcore.kinds.pools import pools_from_before
 from profcore.kinds.raw import Binaries, Builds, RawFormat, RunGroup
 from profcore.problems import Problem
 from profcore.processes import usable_cores
-from profcore.store import Key
-from profcore.wire.cursor import Cursor
+from profcore.store import Key, Store
 from profcore.wire.files import COPY_SLACK_NS, InputFile, MappedSpans
-from profcore.wire.names import md5_64, read_name_chunks
 
 if TYPE_CHECKING:
     from profcore.instr.merge import Merger
@@ -68,7 +65,9 @@ class RawCounts(RawFormat[list[RawPart], InstrProfile]):
                 (current[exact] if _ran_after_linking(part, exact) else older).append(part)
             if older:
                 key = key._replace(name="closest binaries")
-                closest = builds.find(key, partial(_closest_binaries, first, instrumented))
+                closest = builds.find(
+                    key, partial(_closest_binaries, first, instrumented, builds.store)
+                )
                 yield _group(older, exact or closest, builds, older_build=True)
         for binaries, parts in current.items():
             builds.problems += pools_from_before(binaries[0], (part.file for part in parts))
@@ -135,30 +134,16 @@ def _ran_after_linking(part: RawPart, binaries: Binaries) -> bool:
     return any(part.file.mtime_ns + COPY_SLACK_NS >= binary.file.mtime_ns for binary in binaries)
 
 
-def _closest_binaries(part: RawPart, binaries: Binaries) -> Binaries:
-    """The binaries most like the one that wrote this run, which has been rebuilt or deleted.
-
-    Test programs share most of their functions, so it is not enough to match some.
-    """
+def _closest_binaries(part: RawPart, binaries: Binaries, store: Store) -> Binaries:
+    """The binaries most like the one that wrote this run, which has been rebuilt or deleted."""
     from profcore.instr.raw import add_runs
+    from profcore.kinds.likeness import Likeness
 
     if part.needs_binary:
         return ()
-    profile = add_runs([part])
-    in_run = set(profile.guids())
-    likeness = {}
-    for binary in binaries:
-        in_binary = _guids(binary)
-        likeness[binary] = len(in_run & in_binary), -len(in_binary - in_run)
-    best = max(likeness.values(), default=(0, 0))
-    return Counts().match(profile, [b for b in binaries if likeness[b] == best and best[0]])
-
-
-def _guids(binary: Binary) -> set[int]:
-    with suppress(ProfileError):  # One damaged binary must not leave the others without runs.
-        chunks = read_name_chunks(Cursor(binary.section("__llvm_prf_names") or b""))
-        return {md5_64(name) for chunk in chunks for name in chunk}
-    return set()
+    key = Key("likeness", binaries, part.format)
+    likeness = store.get(key, partial(Likeness, binaries, part.format))
+    return likeness.closest(add_runs([part]))
 
 
 # Adding up.

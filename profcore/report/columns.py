@@ -99,14 +99,20 @@ class FileCounts:
             LineReport(line, LineCounts(*self._count_or_ran(count), (), conditions.get(line, ())))
             for line, count in zip(self.lines.tolist(), self.counts.tolist(), strict=True)
         ]
-        columns = self.function_lines.tolist(), self.calls.tolist(), self._values(self.max_counts)
-        functions = [
-            FunctionReport(name, line, FunctionCounts(*self._count_or_ran(calls), heat, largest))
-            for name, heat, line, calls, largest in zip(
-                self.names, self.heats, *columns, strict=True
+        functions = self.function_reports(np.arange(len(self.names)))
+        return FileReport(self.path, self.source, tuple(lines), functions, self.problems)
+
+    def function_reports(self, rows: Column) -> tuple[FunctionReport, ...]:
+        lines, calls = self.function_lines[rows].tolist(), self.calls[rows].tolist()
+        columns = rows.tolist(), lines, calls, self._values(self.max_counts[rows])
+        return tuple(
+            FunctionReport(
+                self.names[row],
+                line,
+                FunctionCounts(*self._count_or_ran(count), self.heats[row], largest),
             )
-        ]
-        return FileReport(self.path, self.source, tuple(lines), tuple(functions), self.problems)
+            for row, line, count, largest in zip(*columns, strict=True)
+        )
 
     def _values(self, column: Column) -> list[int | None]:
         convert = int if self.exact else bool

@@ -84,6 +84,8 @@ class LineCounts:
     decisions: tuple[Decision, ...] = ()
     instances: tuple[Instance, ...] = ()  # Largest first, where there are several.
     targets: tuple[Target, ...] = ()
+    unlisted_calls: int | None = None  # Indirect calls whose targets the runtime did not keep.
+    targets_partial: bool | None = None  # True if there may be such calls, and no count of them.
 
 
 @pickled_by_fields
@@ -98,6 +100,8 @@ class FunctionCounts:
     instances: tuple[Instance, ...] = ()
     # True where calls may be missing: IR-level counters do not see those that were inlined early.
     at_least: bool | None = None
+    unlisted_calls: int | None = None  # These two are as on a line.
+    targets_partial: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)

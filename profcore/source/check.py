@@ -237,10 +237,10 @@ class Text:
         return self._lines_with[word]
 
     @cached_property
-    def shapes(self) -> list[bytes]:
-        """Each byte's shape, by line and column. A line that starts with `//` is left empty."""
+    def shapes(self) -> bytes:
+        """Each byte's shape, with a blank at both ends of each line. A `//` line is left empty."""
         padded = b"\n " + b" \n ".join(self.lines) + b" "
-        return _COMMENT_LINE.sub(b"\n", padded).translate(_SHAPES).split(b"\n")
+        return _COMMENT_LINE.sub(b"\n", padded).translate(_SHAPES)
 
     def holds_elsewhere(self, word: bytes, start: int, end: int) -> bool:
         """Whether a function named `word`, with a body of this extent, is on other lines."""

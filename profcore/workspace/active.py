@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 from profcore.binary import Binary
 from profcore.errors import ProfileError, errors_as_problems
 from profcore.kinds.base import Kind
-from profcore.place.base import Pairing, Placement, Placer
+from profcore.place.base import Pairing, Placement, Placer, SourceText
 from profcore.problems import Problem
 from profcore.source.checked import CheckedText, Evidence
 from profcore.source.codes import SOURCE_CHANGED
@@ -74,21 +74,33 @@ class ActiveProfiles:
         """Whether every recorded path would be found where it was."""
         return self.paths == self._resolve_paths()
 
+    @property
+    def texts_depend_on_builds_alone(self) -> bool:
+        """Whether the profiles have no say in which text a file's numbers belong to."""
+        return not any(map(self._profile_older_than, self._binaries))
+
     def annotate(
-        self, path: Path, history: SourceHistory, purpose: Purpose
+        self,
+        path: Path,
+        history: SourceHistory,
+        purpose: Purpose,
+        place: Callable[[SourceText], Placement] | None = None,
     ) -> KindAnnotations | None:
-        """Place the numbers of one file, withholding those that do not fit its text."""
+        """Place the numbers of one file, withholding those that do not fit its text.
+
+        `place` stands in for the placer's own method.
+        """
         if not (candidates := self._candidates(path, history, purpose)):
             return None
         lead, binaries, texts, other_texts, warnings = candidates
         for compiled, text in texts:  # noqa: B007
-            placement = self.placer.place(text)
+            placement = (place or self.placer.place)(text)
             if text.fits(lead):
                 break
         else:
             compiled = CompiledSource(compiled.text, "changed")
 
-        if text.mismatches and lead not in text.mismatches:
+        if text.mismatches and lead not in text.mismatches and not place:
             _fill_gaps(placement, self.placer_without(frozenset(text.mismatches)).place(text))
         if text.changed_lines:
             placement.lines = [

@@ -27,6 +27,7 @@ from profcore.workspace.last_good import LastGood
 from profcore.workspace.status import Accounts, SetSummary, Status
 
 if TYPE_CHECKING:
+    from profcore.report.columns import FileCounts
     from profcore.workspace.active import ActiveProfiles, Purpose
     from profcore.workspace.loading import Loaded
 
@@ -103,6 +104,30 @@ class Snapshot:
         files |= self._loaded.saved.files()
         return sorted(filter(self.inputs.tree.holds, files))
 
+    def counts(self, paths: Iterable[Path] | None = None) -> Iterator[FileCounts | None]:
+        """The brief figures of each of `files` that has counts, or of those among `paths`.
+
+        This is far quicker than a report of each. It yields None between the steps of indexing a
+        new build. Unlike a report, each has only its own file's problems, and not the status's.
+        """
+        from profcore.workspace.counts import counts_of
+
+        active, saved = self._loaded.active.get("instr"), self._loaded.saved.files()
+        wanted = saved.union(active.placer.files() if active else ())
+        wanted.intersection_update(wanted if paths is None else paths)
+        files = sorted(filter(self.inputs.tree.holds, wanted))
+        yield from counts_of(active, files, saved, self._store, self._own_brief_report)
+
+    def files_beyond_line_counts(self) -> set[Path]:
+        """Those of `files` with figures that `counts` lacks, such as samples or IR-level counts."""
+        from profcore.place.counts.placer import CountsPlacer
+
+        placers = (active.placer for active in self._active)
+        found = (
+            p.files_without_lines() if isinstance(p, CountsPlacer) else p.files() for p in placers
+        )
+        return set(filter(self.inputs.tree.holds, self._loaded.saved.files().union(*found)))
+
     def stacks(self, kind: KindName) -> Iterator[Stack]:
         if active := self._loaded.active.get(kind):
             yield from active.placer.stacks()
@@ -169,6 +194,16 @@ class Snapshot:
         if not self._loaded.held:  # Another process would have no last good view to show.
             self._store.save(key, (self._loaded.other_inputs(), answer))
         return answer
+
+    def _own_brief_report(self, path: Path) -> FileReport:
+        try:
+            report = self.report(path, brief=True)
+        except FileChanged:
+            raise
+        except ProfileError as error:
+            return FileReport(path, problems=(error.problem,))
+        own = (problem for problem in report.problems if problem not in self.status.problems)
+        return replace(report, problems=tuple(own))
 
     def _annotate(self, path: Path, stand_in: str | None, purpose: Purpose) -> FileAnnotations:
         real = self._spelled_as_recorded(Path(os.path.realpath(path)))

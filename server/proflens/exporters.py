@@ -2,24 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from profcore.errors import CannotWrite, ProfileError
 from profcore.kinds.formats import KindName
 from profcore.problems import Code, Problem
-from profcore.processes import map_reduce, shards_for_forks
 from profcore.wire.atomic import write_atomically
 from profcore.workspace import Snapshot
-from proflens.jobs import Job, add_stacks, reports
+from proflens.jobs import Job, add_stacks
 from proflens.present.heap import LARGE_BLOCK_NOTE
-from proflens.present.lcov import lcov
 from proflens.present.stacks import Folded
-
-_FILES_PER_PROCESS = 8
 
 
 class NothingToExport(ProfileError):
@@ -27,15 +22,8 @@ class NothingToExport(ProfileError):
 
 
 class Export(NamedTuple):
-    text: str = ""
+    data: bytes | bytearray
     problems: tuple[Problem, ...] = ()
-
-    def plus(self, other: Export) -> Export:
-        return Export(self.text + other.text, tuple(dict.fromkeys(self.problems + other.problems)))
-
-    @property
-    def data(self) -> bytes:
-        return self.text.encode("utf-8", "surrogateescape")
 
 
 class Exporter(NamedTuple):
@@ -44,30 +32,26 @@ class Exporter(NamedTuple):
     label: str
     description: str
     file_name: str
-    write: Callable[[Snapshot, KindName, int], Job[Export]]  # The number is the cores to use.
+    write: Callable[[Snapshot, KindName], Job[Export]]
 
 
-def _write_lcov(snapshot: Snapshot, _: KindName, cores: int) -> Job[Export]:
-    files, records = snapshot.files(), partial(_lcov_records, snapshot)
-    if len(shards := shards_for_forks(files, min(cores, len(files) // _FILES_PER_PROCESS))) > 1:
-        return map_reduce(records, shards, Export.plus)
-    parts = []
-    for path in files:
-        parts.append(records([path]))
+def _write_lcov(snapshot: Snapshot, _: KindName) -> Job[Export]:
+    from proflens.present.lcov import lcov  # It imports numpy.
+
+    records = bytearray()  # It grows in place, where joining would take the memory twice.
+    problems: list[Problem] = []
+    for counts in snapshot.counts():
+        if counts:
+            records += lcov(counts)
+            problems += counts.problems
         yield
-    return Export("".join(p.text for p in parts), tuple(x for p in parts for x in p.problems))
+    return Export(records, tuple(problems))
 
 
-def _lcov_records(snapshot: Snapshot, paths: Iterable[Path]) -> Export:
-    problems: dict[Problem, None] = {}
-    text = "".join(lcov(report for report, _ in reports(snapshot, paths, problems, brief=True)))
-    return Export(text, tuple(problems))
-
-
-def _write_folded(snapshot: Snapshot, kind: KindName, _: int) -> Job[Export]:
+def _write_folded(snapshot: Snapshot, kind: KindName) -> Job[Export]:
     folded = Folded()
     yield from add_stacks(snapshot, kind, folded)
-    return Export("".join(folded.lines()))
+    return Export("".join(folded.lines()).encode("utf-8", "surrogateescape"))
 
 
 _LCOV = "lcov, for genhtml and coverage services"
@@ -93,15 +77,18 @@ def offers(kinds: Collection[KindName]) -> list[dict[str, str]]:
     return [dict(zip(keys, row[:5], strict=True)) for row in EXPORTERS if row.kind in kinds]
 
 
-def export(snapshot: Snapshot, format: str, kind: KindName | None, cores: int = 1) -> Job[Export]:
-    """With several `cores`, it may not yield until it is done."""
+def export(snapshot: Snapshot, format: str, kind: KindName | None) -> Job[Export]:
     rows = [row for row in EXPORTERS if row.format == format and kind in (None, row.kind)]
+    remedy = ""
     for row in rows:
-        if (written := (yield from row.write(snapshot, row.kind, cores))).text:
-            return Export("", snapshot.status.problems).plus(written)
+        if (written := (yield from row.write(snapshot, row.kind))).data:
+            return Export(
+                written.data, (*dict.fromkeys(snapshot.status.problems + written.problems),)
+            )
+        remedy = next((problem.remedy for problem in written.problems), remedy)
     wanted = " or ".join(row.label.lower() for row in rows)
     has_heap = any(each.active and each.kind == "heap" for each in snapshot.status.sets)
-    remedy = LARGE_BLOCK_NOTE if has_heap and any(row.kind == "heap" for row in rows) else ""
+    remedy = LARGE_BLOCK_NOTE if has_heap and any(row.kind == "heap" for row in rows) else remedy
     raise NothingToExport(f"the active profiles have no {wanted}", remedy=remedy)
 
 
@@ -118,4 +105,4 @@ def write_export(snapshot: Snapshot, exported: Export, output: Path) -> None:
         with suppress(OSError):
             if output.samefile(path):
                 raise CannotWrite("is one of the inputs", output)
-    write_atomically(output, [exported.data])
+    write_atomically(output, [memoryview(exported.data)])

@@ -27,9 +27,11 @@ from profcore.kinds.read import read
 from profcore.place.base import Pairing
 from profcore.place.counts.codes import INCONSISTENT_COUNTERS
 from profcore.place.counts.placer import CountsPlacer
+from profcore.report.columns import FileCounts
 from profcore.report.model import FileReport
 from profcore.source.check import mismatch
 from profcore.wire.files import InputFile
+from profcore.wire.steps import finish
 from proflens.present.lcov import lcov
 
 # Each reads only its own raw version.
@@ -64,12 +66,16 @@ class AnyFile:
 
 class WatchedSource:
     brief = False
+    changed_lines = frozenset()
 
     def __init__(self, path, last_line, comparison):
         self.kept = {}
         self.path = path
         self.lines = path.read_bytes().splitlines() if path.is_file() else [b""] * last_line
         self._comparison = comparison
+
+    def has_other_text(self, binary):
+        return False
 
     def matches_source(self, anchor):
         self._comparison.checked["anchors"] += 1
@@ -176,14 +182,15 @@ def branch_sums(functions, wanted):
 
 
 def compare_brief(comparison, source, whole, placer):
-    """An export asks for less, and must get the same."""
-    source.brief = True
-    ours, expected = (
-        [*lcov([FileReport(source.path, None, each.lines, each.functions)])]
-        for each in (placer.place(source), whole)
-    )
-    if ours != expected:
-        comparison.differences.append(f"{source.path}: the brief report differs")
+    """An export asks for less, and gets it from the whole program's index. It must be the same."""
+    program = placer.program()
+    if source.path in program.files:
+        names = program.check(source).name_lines
+        ours = program.figures(finish(program.index())).of_file(source.path, names)
+        if lcov(ours) != lcov(
+            FileCounts.of(FileReport(source.path, None, whole.lines, whole.functions))
+        ):
+            comparison.differences.append(f"{source.path}: the whole program's index differs")
 
 
 def compare_branches(comparison, path, ours, functions):

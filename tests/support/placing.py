@@ -27,6 +27,9 @@ class UnchangedSource:
         self.path = Path(path).resolve()
         self.lines = self.path.read_bytes().splitlines()
 
+    def has_other_text(self, binary):
+        return False
+
     def matches_source(self, anchor):
         assert (reason := mismatch(anchor, self.lines)) is None, f"{anchor.name}: {reason}"
         return True

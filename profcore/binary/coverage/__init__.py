@@ -1,5 +1,5 @@
 """The coverage mapping: which stretch of source each counter counts."""
 
-from profcore.binary.coverage.mapping import CoverageMapping, MappedFunction
+from profcore.binary.coverage.mapping import CoverageMapping
 
-__all__ = ["CoverageMapping", "MappedFunction"]
+__all__ = ["CoverageMapping"]

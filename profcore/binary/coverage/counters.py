@@ -1,54 +1,52 @@
-"""The values of a function's counters, and of the sums and differences made from them."""
+"""Counter expressions: sums and differences, evaluated for all functions at once."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
-from profcore.binary.coverage.regions import FunctionMap
+import numpy as np
+
+from profcore.binary.coverage.tables import NONE, Array, Expressions, take
 from profcore.errors import MalformedFile
-from profcore.wire.limits import MAX_U64
-
-# Arithmetic wraps at 64 bits, as it does in the program. From here up, a count was negative.
-WRAPPED = 1 << 63
-
-_COUNTER, _ADD = 1, 3  # Tags. The one between them subtracts.
+from profcore.wire.arrays import offsets_of, run_starts, spread
 
 
-class MissingCounter(LookupError):
-    """The mapping uses more counters than the profile's record has."""
+def expression_depths(left: Array, right: Array) -> Array:
+    """0 for an expression of counters, else one more than its deepest operand.
+
+    `left` and `right` give the expression that each operand is, or NONE. This is Kahn's topological
+    sort, so the work is linear however long the chains are.
+    """
+    count = len(left)
+    operands = np.concatenate((left, right))
+    edges = np.flatnonzero(operands != NONE)
+    users = edges[np.argsort(operands[edges], kind="stable")] % max(count, 1)
+    uses = np.bincount(operands[edges], minlength=count)
+    firsts = offsets_of(uses)
+    waiting = (left != NONE).astype(np.int64) + (right != NONE)
+    depths = np.full(count, NONE, np.int32)
+    ready, depth = np.flatnonzero(waiting == 0), 0
+    while len(ready):
+        depths[ready] = depth
+        woken = users[spread(firsts[ready], uses[ready])]
+        np.subtract.at(waiting, woken, 1)
+        woken = np.sort(woken[waiting[woken] == 0])
+        ready, depth = woken[run_starts(woken)], depth + 1
+    if (depths == NONE).any():
+        raise MalformedFile("counter expressions form a cycle")
+    return depths
 
 
-class CounterValues(dict[int, int]):
-    """Maps a counter, as a region gives it, to its value. Expressions are worked out on demand."""
+def in_evaluation_order(expressions: Expressions) -> Expressions:
+    steps = expressions.step
+    narrow = steps.astype(np.min_scalar_type(steps.max(initial=0)))  # These sort by radix.
+    return take(expressions._replace(step=narrow), np.argsort(narrow, kind="stable"))
 
-    def __init__(self, expressions: Sequence[tuple[int, int]], counts: Sequence[int]) -> None:
-        super().__init__(zip(range(_COUNTER, 4 * len(counts), 4), counts, strict=True))
-        self[0] = 0
-        self._expressions = expressions
 
-    def work_out(self, function: FunctionMap, file_ids: Iterable[int]) -> None:
-        """Meet any error now: in the regions of these file_ids, or in a branch."""
-        for file_id in file_ids:
-            for region in function.regions[file_id]:
-                self[region[3]]
-        for branch in function.branches:
-            self[branch[3]], self[branch[4]]
-
-    def __missing__(self, counter: int) -> int:
-        expressions, known = self._expressions, self.get
-        pending = [counter]
-        while pending:
-            current = pending[-1]
-            if current & 3 == _COUNTER:
-                raise MissingCounter
-            if not current & 3 or current >> 2 >= len(expressions):
-                raise MalformedFile("a coverage region uses an expression that does not exist")
-            left, right = expressions[current >> 2]
-            a, b = known(left), known(right)
-            if a is not None and b is not None:
-                self[pending.pop()] = (a + b if current & 3 == _ADD else a - b) & MAX_U64
-            elif len(pending) > 2 * len(expressions):
-                raise MalformedFile("counter expressions form a cycle")
-            else:
-                pending.append(left if a is None else right)
-        return self[counter]
+def evaluate(expressions: Expressions, values: Array) -> None:
+    """Fill in the expressions' slots. Mirrors `CounterMappingContext::evaluate`."""
+    slots, left, right, steps = expressions
+    for first, end in pairwise([*run_starts(steps).tolist(), len(steps)]):
+        operation = np.add if steps[first] & 1 else np.subtract
+        operands = values.take(left[first:end]), values.take(right[first:end])
+        values[slots[first:end]] = operation(*operands)

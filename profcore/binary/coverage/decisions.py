@@ -7,17 +7,66 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from profcore.binary.coverage.regions import (
-    MAX_STEPS,
-    ConditionRegion,
-    DecisionRegion,
-    Extent,
-    FunctionMap,
-)
+from profcore.binary.coverage.tables import NONE, Mappings, take
 from profcore.errors import MalformedFile
 from profcore.wire.limits import check_limit
 
 MAX_PATHS = 1 << 31  # Through one decision. clang allows no more.
+MAX_STEPS = 20_000_000  # For any one job on a function whose work outgrows its size.
+
+
+class Extent(NamedTuple):
+    body: int
+    start: int
+    end: int
+
+
+class DecisionRegion(NamedTuple):
+    extent: Extent
+    bitmap_index: int
+    conditions: int
+
+
+class ConditionRegion(NamedTuple):
+    """A part of a decision. Conditions are numbered from 1, and 0 ends the decision."""
+
+    extent: Extent
+    number: int
+    following: tuple[int, int]  # If false, and if true.
+    constant: bool
+
+
+class FunctionDecisions(NamedTuple):
+    """One function's MC/DC regions."""
+
+    decisions: list[DecisionRegion]
+    conditions: list[ConditionRegion]
+    uses: dict[int, Extent]  # Where each macro's body is expanded.
+
+    @classmethod
+    def of(cls, mappings: Mappings, function: int) -> FunctionDecisions:
+        first, end = mappings.bodies.function.searchsorted([function, function + 1]).tolist()
+        bodies = take(mappings.bodies, slice(first, end))
+        uses = map(Extent, *(c.tolist() for c in (bodies.parent, bodies.use_start, bodies.use_end)))
+        found = cls([], [], {n: use for n, use in enumerate(uses, first) if use.body != NONE})
+        rows = take(mappings.mcdc, slice(*mappings.mcdc.body.searchsorted([first, end])))
+        for *place, is_decision, operands in zip(*(c.tolist() for c in rows), strict=True):
+            if is_decision:
+                found.decisions.append(DecisionRegion(Extent(*place), *operands[:2]))
+            else:
+                true, false, number, if_true, if_false = operands
+                following, constant = (if_false, if_true), not (true and false)
+                found.conditions.append(
+                    ConditionRegion(Extent(*place), number, following, constant)
+                )
+        return found
+
+    def outwards(self, extent: Extent) -> Iterator[Extent]:
+        """The extent, then each use of a macro that leads to it, ending in the function's text."""
+        yield extent
+        while extent.body in self.uses:
+            extent = self.uses[extent.body]
+            yield extent
 
 
 class Path(NamedTuple):
@@ -37,7 +86,10 @@ class _Edge(NamedTuple):
 
 
 class DecisionGraph:
-    """A decision's conditions, and the numbers that the compiler gave to the paths through them."""
+    """A decision's conditions, and the numbers that the compiler gave to the paths through them.
+
+    The numbering mirrors `mcdc::TVIdxBuilder` in LLVM's CoverageMapping.cpp.
+    """
 
     def __init__(self, region: DecisionRegion, conditions: dict[int, ConditionRegion]) -> None:
         self.region = region
@@ -106,17 +158,17 @@ class DecisionGraph:
         return Path(outcome, evaluated, true & evaluated)
 
 
-def decision_graphs(function: FunctionMap) -> list[DecisionGraph]:
+def decision_graphs(function: FunctionDecisions) -> list[DecisionGraph]:
     """The mapping does not link conditions to decisions: each belongs to the closest around it."""
     check_limit(
-        len(function.decisions) * (len(function.conditions) + len(function.files)),
+        len(function.decisions) * (len(function.conditions) + len(function.uses) + 1),
         MAX_STEPS,
         "the work to match conditions with decisions",
     )
     members: dict[DecisionRegion, dict[int, ConditionRegion]] = {d: {} for d in function.decisions}
-    by_file_id: dict[int, list[DecisionRegion]] = {}
+    by_body: dict[int, list[DecisionRegion]] = {}
     for decision in sorted(members, key=lambda d: (-d.extent.start, d.extent.end)):
-        by_file_id.setdefault(decision.extent.file_id, []).append(decision)
+        by_body.setdefault(decision.extent.body, []).append(decision)
     # All of a decision in a macro's argument is mapped to the parameter. Any other decision
     # that has just the extent of a condition is nested in it.
     parts = [*(condition.extent for condition in function.conditions), *function.uses.values()]
@@ -125,7 +177,7 @@ def decision_graphs(function: FunctionMap) -> list[DecisionGraph]:
         around = (
             decision
             for extent in function.outwards(condition.extent)
-            for decision in by_file_id.get(extent.file_id, ())
+            for decision in by_body.get(extent.body, ())
             if _holds(decision.extent, extent)
             and not (decision.extent == condition.extent and decision in spread)
         )
@@ -168,7 +220,7 @@ def _bits(bitmap: bytes, first: int, count: int) -> Iterator[int]:
 
 
 def _holds(outer: Extent, inner: Extent) -> bool:
-    return outer.file_id == inner.file_id and outer.start <= inner.start and inner.end <= outer.end
+    return outer.body == inner.body and outer.start <= inner.start and inner.end <= outer.end
 
 
 def _malformed() -> MalformedFile:

@@ -1,44 +1,37 @@
-"""A binary's function records, found by source file without decoding the others."""
+"""A binary's coverage records, found by source file without decoding the others."""
 
 from __future__ import annotations
 
 import struct
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from typing import NamedTuple
 
 from profcore.binary.coverage.names import FunctionNames
 from profcore.binary.coverage.program import Program
-from profcore.binary.coverage.regions import FunctionMap, read_files, read_function
-from profcore.binary.coverage.units import Unit, read_units
+from profcore.binary.coverage.units import RECORD_HEADER, RECORD_HEADER_SIZE, Unit, read_units
 from profcore.errors import MalformedFile, TruncatedFile, with_error_path
+from profcore.wire.cursor import Cursor
 
 # Searching the section for one unit's key is several times quicker than stepping over all records.
 MAX_SEARCHES = 4
 _KEY_OFFSET = 20
 
-
-class MappedFunction(NamedTuple):
-    guid: int
-    hash: int
-    unit: Unit
-    mapping: bytes
-
-    def files(self) -> list[str]:
-        """The file that it stands in, and those of the macros that it uses."""
-        return read_files(self.mapping, self.unit.files)
-
-    def decode(self) -> FunctionMap:
-        return read_function(self.mapping, self.unit.files)
+# Consecutive records of one unit, by the header of the first: their bytes, and each of them.
+KnownBlocks = dict[bytes, tuple[bytes, tuple[bytes, ...]]]
 
 
 class CoverageMapping:
-    """Empty if the binary has none. Nothing is read until it is asked for."""
+    """Empty if the binary has none. Nothing is read until it is asked for.
+
+    A record is the bytes of one function in the covfun section: its header, then its mapping.
+    """
 
     def __init__(self, binary: Program) -> None:
         self._binary = binary
-        self._header = struct.Struct("<QIQQ" if binary.byte_order == "little" else ">QIQQ")
-        self._by_unit: dict[int, dict[str, list[MappedFunction]]] = {}
+        self._header = struct.Struct(
+            ("<" if binary.byte_order == "little" else ">") + RECORD_HEADER
+        )
+        self._by_unit_and_file: dict[int, dict[str, list[bytes]]] = {}
         self.names = FunctionNames(binary)
 
     def source_files(self) -> Collection[str]:
@@ -46,126 +39,160 @@ class CoverageMapping:
 
     def compiled_files(self) -> list[str]:
         """The main file of each translation unit, in link order. A path can stand twice."""
-        units = [unit for unit in self._units.values() if unit.sources]
+        units = [unit for unit in self.units.values() if unit.sources]
         numbered = [(n, unit.sources[0]) for unit in units for n in (unit.number, *unit.repeats)]
         return [file for _, file in sorted(numbered)]
 
-    def functions_in(self, files: Iterable[str]) -> list[MappedFunction]:
+    @cached_property
+    def units(self) -> dict[int, Unit]:
+        with with_error_path(self._binary.path):
+            return read_units(self._binary.section("__llvm_covmap") or b"", self._binary.byte_order)
+
+    def header_of(self, record: bytes) -> tuple[int, int, int, int]:
+        """Its GUID, the size of its mapping, its hash and its unit's key."""
+        return self._header.unpack_from(record)
+
+    def file_of(self, unit: int, index: int) -> str:
+        if unit not in self.units:
+            raise MalformedFile("a coverage record has no list of files")
+        if index >= len(files := self.units[unit].files):
+            raise MalformedFile("a coverage record names a file that its unit does not list")
+        return files[index]
+
+    def records_in(self, files: Iterable[str]) -> list[bytes]:
         """Every record with a region in one of the files, be it only that of a macro."""
-        wanted = [(unit, file) for file in files for unit in self._units_by_file.get(file, ())]
-        search = len(self._by_unit) + len(wanted) <= MAX_SEARCHES
-        found: dict[int, MappedFunction] = {}
+        wanted = [(unit.key, file) for file in files for unit in self._units_by_file.get(file, ())]
         with with_error_path(self._binary.path):
-            for unit, file in wanted:
-                found.update((id(f), f) for f in self._functions_of(unit, search).get(file, ()))
-        return list(found.values())
+            if missing := {key for key, _ in wanted} - self._by_unit_and_file.keys():
+                search = len(self._by_unit_and_file) + len(missing) <= MAX_SEARCHES
+                section = self._section() if search else b""
+                for key in missing:
+                    records = self._search(section, key) if search else self._by_unit.get(key, ())
+                    self._by_unit_and_file[key] = self._by_file(key, records)
+        found = (r for key, file in wanted for r in self._by_unit_and_file[key].get(file, ()))
+        return list(dict.fromkeys(found))
 
-    def namesakes(self, guid: int) -> list[MappedFunction]:
-        """The records of one name."""
+    def records_named(self, guids: Collection[int]) -> list[bytes]:
         with with_error_path(self._binary.path):
-            return [self._function_at(offset) for offset in self._offsets_by_guid.get(guid, ())]
+            if len(guids) <= MAX_SEARCHES:
+                section = self._section() if guids else b""
+                return [record for guid in guids for record in self._search(section, guid, 0)]
+            return [r for block in self.blocks({}) for r in block if self.header_of(r)[0] in guids]
 
-    def __iter__(self) -> Iterator[MappedFunction]:
-        with with_error_path(self._binary.path):
-            for offset, _, _ in self._walk():
-                yield self._function_at(offset)
+    def blocks(self, known: KnownBlocks) -> Iterator[tuple[bytes, ...]]:
+        """All records, a unit at a time.
+
+        Programs that link one object file hold the same bytes for it. Pass them all one `known`,
+        and such a block is split only once: each gets the same tuple.
+        """
+        section, unpack = self._section(), self._header.unpack_from
+        offset, last = 0, len(section) - RECORD_HEADER_SIZE
+        while offset <= last:
+            guid, size, _, unit = unpack(section, offset)
+            if not guid:  # Padding, or a record that the linker blanked.
+                offset += 8
+                continue
+            header = section[offset : offset + RECORD_HEADER_SIZE]
+            if header not in known or not section.startswith(known[header][0], offset):
+                records, at, key = [], offset, unit
+                while guid and key == unit:
+                    if at + size > last:
+                        raise _truncated(at)
+                    end = at + RECORD_HEADER_SIZE + size
+                    records.append(section[at:end])
+                    if (at := end + 7 & ~7) > last:
+                        break
+                    guid, size, _, key = unpack(section, at)
+                known[header] = section[offset:end], tuple(records)
+            yield known[header][1]
+            offset += len(known[header][0]) + 7 & ~7
 
     def emitted(self, sample: int | None = None) -> list[tuple[int, int]]:
         """The GUID and hash of each function that has counters, or of an even sample of them."""
         if not self._binary.has_coverage:
             return [(guid, h) for guid, hashes in self.names.counted.items() for h in hashes]
         with with_error_path(self._binary.path):
-            offsets = self._sample(sample) if sample else (found[0] for found in self._walk())
-            functions = map(self._function_at, offsets)
-            return [(f.guid, f.hash) for f in functions if f.hash or f.decode().has_counters]
+            records = self._sample(sample) if sample else (r for b in self.blocks({}) for r in b)
+            headers = ((self.header_of(record), record) for record in records)
+            return [(h[0], h[2]) for h, record in headers if h[2] or not _is_dummy(record)]
 
-    def _sample(self, size: int) -> Iterator[int]:
+    def _sample(self, size: int) -> Iterator[bytes]:
         """Records near evenly spaced offsets, which their unit's key gives away."""
-        records, header = self._records, self._header
-        step = max(len(records) // size & ~7, 8)
-        for start in range(0, len(records), step):
-            for offset in range(start, min(start + min(step, 4096), len(records) - header.size), 8):
-                if header.unpack_from(records, offset)[3] in self._units:
-                    yield offset
+        section, header = self._section(), self._header
+        step = max(len(section) // size & ~7, 8)
+        for start in range(0, len(section), step):
+            for offset in range(start, min(start + min(step, 4096), len(section) - header.size), 8):
+                if header.unpack_from(section, offset)[3] in self.units:
+                    yield self._record_at(section, offset)
                     break
 
-    def _functions_of(self, unit: Unit, search: bool) -> dict[str, list[MappedFunction]]:
-        if unit.key not in self._by_unit:
-            by_file: dict[str, list[MappedFunction]] = {}
-            offsets = self._search(unit) if search else self._offsets_by_unit.get(unit.key, ())
-            for function in map(self._function_at, offsets):
-                for file in set(function.files()):
-                    by_file.setdefault(file, []).append(function)
-            self._by_unit[unit.key] = by_file
-        return self._by_unit[unit.key]
-
-    def _function_at(self, offset: int) -> MappedFunction:
-        guid, size, function_hash, key = self._header.unpack_from(self._records, offset)
-        start = offset + self._header.size
-        if start + size > len(self._records):
-            raise _truncated(offset)
-        if key not in self._units:
-            raise MalformedFile(f"the coverage record at byte {offset:,} has no list of files")
-        mapping = self._records[start : start + size]
-        return MappedFunction(guid, function_hash, self._units[key], mapping)
-
-    def _search(self, unit: Unit) -> Iterator[int]:
-        records = self._records
-        key = unit.key.to_bytes(8, self._binary.byte_order)
-        at = records.find(key, _KEY_OFFSET)
+    def _search(self, section: bytes, word: int, place: int = _KEY_OFFSET) -> Iterator[bytes]:
+        """The records whose header has `word` at the offset `place`."""
+        pattern = word.to_bytes(8, self._binary.byte_order)
+        at = section.find(pattern, place)
         while at >= 0:
-            offset, resume = at - _KEY_OFFSET, at + 1
-            if offset % 8 == 0:
-                yield offset
-                resume = at + self._header.size + self._header.unpack_from(records, offset)[1]
-            at = records.find(key, resume)
+            resume = at + 1
+            if (at - place) % 8 == 0:
+                record = self._record_at(section, at - place)
+                yield record
+                resume = at + len(record)
+            at = section.find(pattern, resume)
 
-    def _walk(self) -> Iterator[tuple[int, int, int]]:
-        """The offset, GUID and unit key of each record."""
-        records, unpack, header_size = self._records, self._header.unpack_from, self._header.size
-        offset, last = 0, len(records) - header_size
-        while offset <= last:
-            guid, size, _, key = unpack(records, offset)
-            if not guid:  # Padding, or a record that the linker blanked.
-                offset += 8
-                continue
-            if offset + size > last:
-                raise _truncated(offset)
-            yield offset, guid, key
-            offset += (header_size + size + 7) & ~7
+    def _record_at(self, section: bytes, offset: int) -> bytes:
+        end = offset + RECORD_HEADER_SIZE
+        if end <= len(section):
+            end += self._header.unpack_from(section, offset)[1]
+        if end > len(section):
+            raise _truncated(offset)
+        return section[offset:end]
 
-    @cached_property
-    def _offsets_by_unit(self) -> dict[int, list[int]]:
-        offsets: dict[int, list[int]] = {key: [] for key in self._units}
-        for offset, _, key in self._walk():
-            if key not in offsets:
-                raise MalformedFile(f"the coverage record at byte {offset:,} has no list of files")
-            offsets[key].append(offset)
-        return offsets
+    def _by_file(self, unit: int, records: Iterable[bytes]) -> dict[str, list[bytes]]:
+        by_file: dict[str, list[bytes]] = {}
+        for record in records:
+            for file in {self.file_of(unit, index) for index in set(file_indexes(record))}:
+                by_file.setdefault(file, []).append(record)
+        return by_file
 
-    @cached_property
-    def _offsets_by_guid(self) -> dict[int, list[int]]:
-        offsets: dict[int, list[int]] = {}
-        for offset, guid, _ in self._walk():
-            offsets.setdefault(guid, []).append(offset)
-        return offsets
-
-    @cached_property
-    def _records(self) -> bytes:
+    def _section(self) -> bytes:
+        """Not kept: a workspace may hold hundreds of programs."""
         return self._binary.section("__llvm_covfun") or b""
 
     @cached_property
-    def _units(self) -> dict[int, Unit]:
-        with with_error_path(self._binary.path):
-            return read_units(self._binary.section("__llvm_covmap") or b"", self._binary.byte_order)
+    def _by_unit(self) -> dict[int, list[bytes]]:
+        records: dict[int, list[bytes]] = {}
+        for block in self.blocks({}):
+            unit = self.header_of(block[0])[3]
+            self.file_of(unit, 0)
+            records.setdefault(unit, []).extend(block)
+        return records
 
     @cached_property
     def _units_by_file(self) -> dict[str, list[Unit]]:
         units: dict[str, list[Unit]] = {}
-        for unit in self._units.values():
+        for unit in self.units.values():
             for file in dict.fromkeys(unit.sources):
                 units.setdefault(file, []).append(unit)
         return units
+
+
+def file_indexes(record: bytes) -> Iterable[int]:
+    """Each body's index into its unit's list of files, with which a mapping opens."""
+    if len(record) > RECORD_HEADER_SIZE:
+        opening = record[RECORD_HEADER_SIZE : RECORD_HEADER_SIZE + 1 + record[RECORD_HEADER_SIZE]]
+        if opening.isascii():
+            return opening[1:]
+    cursor = Cursor(record, RECORD_HEADER_SIZE)
+    return [cursor.uleb("a file index") for _ in range(cursor.uleb("a number of files"))]
+
+
+def _is_dummy(record: bytes) -> bool:
+    """Whether it opens with the constant zero. Mirrors `isCoverageMappingDummy`, for the hash 0."""
+    cursor = Cursor(record, RECORD_HEADER_SIZE)
+    for _ in range(cursor.uleb("a number of files")):
+        cursor.uleb("a file index")
+    if cursor.uleb("a number of expressions"):
+        return False
+    return not cursor.uleb("a number of regions") or not cursor.uleb("a region's counter") & 3
 
 
 def _truncated(offset: int) -> TruncatedFile:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import struct
 import sys
 from array import array
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain, pairwise
 
@@ -12,7 +14,7 @@ from profcore.binary.demangle import without_file
 from profcore.errors import with_error_path
 from profcore.wire.cursor import Cursor
 from profcore.wire.limits import MAX_DECOMPRESSED_BYTES, check_limit
-from profcore.wire.names import decode_name, encode_name, guid_of, md5_64, read_name_chunks
+from profcore.wire.names import decode_name, encode_name, guid_of, md5_digests, read_name_chunks
 
 # Builds for binary correlation use the second of each.
 NAME_SECTIONS = ("__llvm_prf_names", "__llvm_covnames")
@@ -26,7 +28,7 @@ class FunctionNames:
         self._binary = binary
         self._known: dict[int, bytes] = {}
         self._hashed_chunks: set[int] = set()
-        self._count = self._bytes = 0
+        self._count = 0
 
     def name_of(self, guid: int, unit: int = 0) -> str | None:
         """Each unit adds a chunk of names, so the search starts at the unit's own number."""
@@ -36,6 +38,17 @@ class FunctionNames:
                 if guid in self._known:
                     break
         return decode_name(self._known[guid]) if guid in self._known else None
+
+    @property
+    def chunk_count(self) -> int:
+        return len(self._chunks)
+
+    def by_unit(self, units: Iterable[int] | None = None) -> Iterator[list[bytes]]:
+        """The names that each of these units lists, or else each unit in link order."""
+        chunks = self._chunks if units is None else [self._chunks[n] for n in units]
+        with with_error_path(self._binary.path):
+            for chunk in chunks:
+                yield from read_name_chunks(Cursor(chunk))
 
     @cached_property
     def counted(self) -> dict[int, list[int]]:
@@ -74,16 +87,15 @@ class FunctionNames:
             with with_error_path(self._binary.path):
                 for names in read_name_chunks(Cursor(self._chunks[number])):
                     self._count += len(names)
-                    self._bytes += sum(map(len, names))
                     check_limit(self._count, MAX_NAMES, "the number of function names")
-                    check_limit(self._bytes, MAX_DECOMPRESSED_BYTES, "the size of all names")
-                    self._known.update((md5_64(name), name) for name in names)
+                    guids = (guid for (guid,) in struct.iter_unpack("<Q8x", md5_digests(names)))
+                    self._known.update(zip(guids, names, strict=True))
             self._hashed_chunks.add(number)
 
     @cached_property
     def _chunks(self) -> list[bytes]:
         """Still compressed."""
-        chunks = []
+        chunks, total = [], 0
         for section in NAME_SECTIONS:
             cursor = Cursor(self._binary.section(section) or b"")
             with with_error_path(self._binary.path):
@@ -94,4 +106,6 @@ class FunctionNames:
                         cursor.skip(packed_size or size, "a name chunk")
                         check_limit(size, MAX_CHUNK_BYTES, "the size of a name chunk")
                         chunks.append(cursor.data[start : cursor.offset])
+                        total += size
+                        check_limit(total, MAX_DECOMPRESSED_BYTES, "the size of all names")
         return chunks

@@ -13,6 +13,9 @@ from profcore.wire.names import decode_name, md5_64
 
 # By version: whether a list opens with the folder that its relative paths start from.
 OPENS_WITH_FOLDER = {4: False, 5: False, 6: True, 7: True}
+# A function's record opens with its GUID, the size of its mapping, its hash and its unit's key.
+RECORD_HEADER = "QIQQ"
+RECORD_HEADER_SIZE = 28
 MAX_LIST_BYTES = 16 << 20
 MAX_PATH_BYTES = 512 << 20  # Of all lists together.
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from profcore.binary.coverage.regions import COLUMN, EXPANSION, LINE, Region
-from profcore.source.check import AT_END, AT_START, ExpectedFunction, ExpectedToken, Text
+from profcore.source.check import AT_START, ExpectedFunction, ExpectedToken, Text
 from profcore.source.names import identifier
 from profcore.wire.names import encode_name
 
@@ -15,14 +15,20 @@ if TYPE_CHECKING:
     from profcore.binary import Binary
 
 _AFTER_WORD = re.compile(rb"(?<=\w)(?:\s|$)")
+_BEFORE_NAME = re.compile(rb"\s*+\w[^/]*[ :*&]")
 # Code that follows a macro starts where the macro's name ends.
 AT_REGION_START = AT_START | {b"w "}
 
 
-def name_line(name: str, body_line: int, text: Text) -> int:
-    """The line of a function's name, which the mapping lacks. Failing that, of its body."""
+def name_line(name: str, body_line: int, text: Text) -> int | None:
+    """The line of a function's name, which the mapping lacks. A closure has that of its body."""
+    # Most names stand just before the first parenthesis, both demangled and on the body's line.
+    head = text.line(body_line).partition(b"(")[0]
+    before = head.removesuffix(encode_name(name.partition("(")[0].rpartition(":")[2]))
+    if len(before) < len(head) and _BEFORE_NAME.fullmatch(before):
+        return body_line
     word = identifier(name)
-    return (word and text.line_of_name(encode_name(word), body_line)) or body_line
+    return text.line_of_name(encode_name(word), body_line) if word else body_line
 
 
 def is_doctest(name: str, body_line: int, text: Text) -> bool:
@@ -42,14 +48,9 @@ def function_anchor(
     start = regions[0][0]
     code = [region for region in regions if region[2] <= EXPANSION]
     end = max([region[1] for region in code], default=start)
+    marks = _marks(code, text)
     if _closes_with_brace(code, end, text):
-        marks = [ExpectedToken(end >> LINE, end & COLUMN, "}")]
-    else:
-        marks = []
-    if not (code and _lie_between_tokens(code, text)):
-        marks[:0] = _marks(code, text)
-    elif not marks:  # All marks are known to fit. The last still says how far the function goes.
-        marks.append(ExpectedToken(end >> LINE, end & COLUMN, "end"))
+        marks.append(ExpectedToken(end >> LINE, end & COLUMN, "}"))
     word = identifier(name)
     if word is None:
         return ExpectedFunction(binary, name, start >> LINE, marks)
@@ -72,22 +73,6 @@ def macro_anchor(binary: Binary, regions: Sequence[Region], text: Text) -> Expec
     continues = text.line(line - 1).rstrip().endswith(b"\\") or b"*/" in text.line(line)
     word = "define" if is_definition and not continues else None
     return ExpectedFunction(binary, "a macro", line, _marks(regions, text), word, is_macro=True)
-
-
-def _lie_between_tokens(code: Sequence[Region], text: Text) -> bool:
-    """A quick test that all of `_marks` would fit. It can fail where they do."""
-    shapes = text.shapes
-    try:
-        for start, end, _, _ in code:
-            first, last = start & COLUMN, end & COLUMN
-            if (
-                shapes[start >> LINE][first - 1 : first + 1] not in AT_REGION_START
-                or shapes[end >> LINE][last - 1 : last + 1] not in AT_END
-            ):
-                return False
-    except IndexError:
-        return False
-    return True
 
 
 def _closes_with_brace(code: Sequence[Region], end: int, text: Text) -> bool:

@@ -11,6 +11,9 @@ FUNCTION_NOT_MAPPED = Code(
     "function-not-mapped",
     "Put the binary that called it in the workspace, or name it in the `binaries` setting.",
 )
+WEAK_OVERRIDDEN = Code(
+    "weak-overridden", "Link the file with the strong definition before the one with the weak."
+)
 INCONSISTENT_COUNTERS = Code(
     "inconsistent-counters",
     "With threads, build with -fprofile-update=atomic. With fork, give each process its own "

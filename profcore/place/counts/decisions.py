@@ -3,28 +3,36 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
+
+import numpy as np
 
 from profcore.binary.coverage.decisions import (
     DecisionGraph,
+    Extent,
+    FunctionDecisions,
     Path,
     covered_conditions,
     decision_graphs,
     taken_paths,
 )
-from profcore.binary.coverage.regions import LINE, Extent
+from profcore.binary.coverage.regions import LINE
 from profcore.errors import ProfileError
-from profcore.place.counts.records import FunctionRecord
+from profcore.place.counts.index import FileBodies
+from profcore.place.counts.records import Records
 from profcore.report.model import Decision, DecisionPart
 from profcore.source.check import Text
+
+Spans = dict[int, tuple[int, int]]  # By condition, from left to right.
 
 
 @dataclass
 class _Evidence:
     """All that is known of one decision as written."""
 
-    parts: dict[int, tuple[int, int]]  # Where each condition is seen from the decision, in order.
+    parts: Spans
     variable: set[int] = field(default_factory=set)
     # Two paths prove something only within one instantiation and one use of a macro.
     paths: dict[tuple[str, int], set[Path]] = field(default_factory=dict)
@@ -32,31 +40,41 @@ class _Evidence:
 
 
 def decisions_by_line(
-    copies: Iterable[FunctionRecord], text: Text
-) -> tuple[dict[int, list[Decision]], list[tuple[FunctionRecord, str]]]:
-    """A condition is covered if it is in any instantiation. Also gives what could not be read."""
-    failures = []
+    shown: FileBodies, records: Records, text: Text
+) -> tuple[dict[int, list[Decision]], dict[int, str]]:
+    """A condition is covered if it is in any instantiation. `shown` has one file.
+
+    Also gives the functions whose decisions could not be read, each with the cause.
+    """
+    catalog, mappings = shown.catalog, shown.mappings
+    here, is_withheld = set(shown.rows.tolist()), records.is_withheld
+    owners = mappings.bodies.function
+    failures = {}
     found: dict[tuple[int, int, object], _Evidence] = {}
-    for copy in copies:
+    for function in np.intersect1d(owners[mappings.mcdc.body], owners[shown.rows]).tolist():
         try:
-            graphs = decision_graphs(copy.map)
-            taken = taken_paths(graphs, copy.record.bitmap if copy.record else b"")
+            regions = FunctionDecisions.of(mappings, function)
+            graphs = decision_graphs(regions)
+            taken = taken_paths(graphs, _bitmap(records, function))
         except ProfileError as error:
-            failures.append((copy, error.cause))
+            failures[function] = error.cause
             continue
+        main_body = catalog.functions.main_body.item(function)
         repeats: Counter[object] = Counter()
         for graph, paths in zip(graphs, taken, strict=True):
-            file_id, start, end = graph.region.extent
-            if file_id not in copy.file_ids:
+            body, start, end = graph.region.extent
+            if body not in here:
                 continue
             shape = tuple(sorted((n, c.following) for n, c in graph.conditions.items()))
-            repeats[file_id, start, end, shape] += 1
-            spans = _parts(copy, graph)
-            identity = shape, repeats[file_id, start, end, shape], _use(copy, graph, spans)
+            repeats[body, start, end, shape] += 1
+            spans = _parts(regions, graph)
+            use = _use(regions, graph, spans, catalog.home.item(function))
+            identity = shape, repeats[body, start, end, shape], use
             evidence = found.setdefault((start, end, identity), _Evidence(spans))
             evidence.variable.update(n for n, c in graph.conditions.items() if not c.constant)
-            evidence.paths.setdefault((copy.name, file_id), set()).update(paths)
-            evidence.withheld |= copy.withheld
+            instance = catalog.names[function], body - main_body
+            evidence.paths.setdefault(instance, set()).update(paths)
+            evidence.withheld |= is_withheld.item(function)
 
     lines: dict[int, list[Decision]] = {}
     for (start, _, _), evidence in sorted(found.items(), key=lambda item: item[0][:2]):
@@ -70,22 +88,26 @@ def decisions_by_line(
     return lines, failures
 
 
-def _use(copy: FunctionRecord, graph: DecisionGraph, spans: dict[int, tuple[int, int]]) -> object:
+def _bitmap(records: Records, function: int) -> bytes:
+    """The paths that it took in any set."""
+    bitmaps = [record.bitmap for _, record in records.of(function)]
+    bits = reduce(or_, (int.from_bytes(bitmap, "little") for bitmap in bitmaps), 0)
+    return bits.to_bytes(max(map(len, bitmaps), default=0), "little")
+
+
+def _use(regions: FunctionDecisions, graph: DecisionGraph, spans: Spans, home: int) -> object:
     """Conditions in a macro's argument share the parameter's place, and differ with each use."""
     if len(set(spans.values())) == len(spans):
         return None
-    route = copy.map.outwards(graph.region.extent)
-    return copy.map.files[copy.map.main_file_id], *(step.start for step in route)
+    return home, *(step.start for step in regions.outwards(graph.region.extent))
 
 
-def _parts(copy: FunctionRecord, graph: DecisionGraph) -> dict[int, tuple[int, int]]:
-    """A condition inside a macro goes by the macro's name."""
+def _parts(regions: FunctionDecisions, graph: DecisionGraph) -> Spans:
+    """Where each condition is in the decision's text. One in a macro goes by the macro's name."""
     routes: dict[int, list[Extent]] = {}
     for number, condition in graph.conditions.items():
-        route = list(copy.map.outwards(condition.extent))[::-1]
-        first = next(
-            i for i, step in enumerate(route) if step.file_id == graph.region.extent.file_id
-        )
+        route = list(regions.outwards(condition.extent))[::-1]
+        first = next(i for i, step in enumerate(route) if step.body == graph.region.extent.body)
         routes[number] = route[first:]
     ordered = sorted(routes, key=lambda number: [step.start for step in routes[number]])
     return {number: (routes[number][0].start, routes[number][0].end) for number in ordered}

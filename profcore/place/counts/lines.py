@@ -1,145 +1,198 @@
-"""From nested regions to one count for each line, by llvm-cov's definition."""
+"""Which slots add up to the count at each point of a line, over all copies of the code there.
+
+Copies are the instantiations of a template, and the builds of a function in several units or
+programs. Where they all have the same regions, this is llvm-cov's result. Where they differ, as
+under `if constexpr` or `#ifdef`, llvm-cov lets one copy's region hide another's. Here each copy is
+read by itself, and the counts are then added point by point.
+
+The uses of a macro are pooled as llvm-cov pools them. clang maps the code of each argument to the
+macro's text, several times over, so no one use can be read by itself.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
-from heapq import heappop, heappush
-from operator import itemgetter
+from collections import defaultdict
+from typing import NamedTuple
 
-from profcore.binary.coverage.regions import COLUMN, GAP, LINE, SKIPPED
+import numpy as np
 
-# (start, -end, kind, count). Written so, outer regions sort first.
-CountedRegion = tuple[int, int, int, int]
+from profcore.binary.coverage.regions import CODE, COLUMN, GAP, LINE, SKIPPED
+from profcore.binary.coverage.tables import NONE, Array, Mappings, Regions, concatenate, take
+from profcore.place.counts.segments import Layout, Nesting
+from profcore.wire.arrays import Ragged, group_rows, offsets_of, spread
+from profcore.wire.limits import check_limit
 
-# From a position on, a count applies, or none does: (position, count, role).
-Segment = tuple[int, int | None, int]
-# Its role: a region goes on, or a gap starts; an empty region lies in a gap; a region starts.
-_RESUMES, _STARTS_IN_GAP, _STARTS = range(3)
-
-_END_OF_FILE = 1 << 128
+MAX_TERMS = 1 << 27
 
 
-def build_segments(counted: Iterable[CountedRegion]) -> list[Segment]:
-    """Flatten regions into segments. The innermost open region gives the count."""
-    regions = _added_up(counted)
-    regions.append((_END_OF_FILE, -_END_OF_FILE, SKIPPED, 0))
-    followers = [*map(itemgetter(0), regions[1:]), _END_OF_FILE]
+class Copies(NamedTuple):
+    """Some bodies, numbered from 0, with their regions."""
 
-    segments: list[Segment] = []
-    # Open regions as (end, number, count, kind): innermost last, and as a heap by their end.
-    outside = (_END_OF_FILE + 1, 0, None, SKIPPED)
-    nest: list[tuple[int, int, int | None, int]] = [outside]
-    closing = nest.copy()
-    soonest, number, around, around_kind = outside
-    innermost_ends_first = True
+    regions: Regions
+    family: Array  # The same number for all copies of one function or macro.
+    is_function: Array
+    has_counters: Array
+    shape: Array
 
-    def resume(position: int, count: int | None) -> None:
-        if not segments or segments[-1][2] or segments[-1][1] != count:
-            segments.append((position, count, _RESUMES))
+    @classmethod
+    def of(cls, mappings: Mappings, rows: Array, files: Array) -> Copies:
+        """`rows` are bodies that have regions, and `files` has the file of each."""
+        bodies = take(mappings.bodies, rows)
+        regions = take(mappings.regions, spread(bodies.first_region, bodies.regions))
+        regions = regions._replace(body=np.repeat(np.arange(len(rows)), bodies.regions))
+        is_function = bodies.parent == NONE
+        firsts = offsets_of(bodies.regions)[:-1]
+        start, end = regions.start[firsts], regions.end[firsts]
+        # `#ifdef` can give one function two heads, so functions that end together are copies too.
+        endings, members = group_rows(np.where(is_function, end, -start), files)
+        earliest = start[members]
+        np.minimum.at(earliest, endings, start)
+        families = group_rows(earliest[endings], files, is_function)[0]
+        has_counters = mappings.functions.has_counters[bodies.function]
+        return cls(regions, families, is_function, has_counters, bodies.shape)
 
-    for (start, end, kind, value), following in zip(regions, followers, strict=True):
-        if soonest <= start:
-            closed = heappop(closing)[0]
-            while (soonest := closing[0][0]) <= start:
-                outer = heappop(closing)
-                if soonest != closed and soonest != closing[0][0]:
-                    resume(closed, outer[2])
-                    closed = soonest
-            while nest[-1][0] <= start:
-                nest.pop()
-            reach, _, around, around_kind = nest[-1]
-            innermost_ends_first = reach == soonest
-            if closed != start:
-                resume(closed, around)
-
-        end, count = -end, None if kind == SKIPPED else value
-        if start < end:
-            if following != start:
-                if kind == GAP:
-                    resume(start, count)
-                else:
-                    segments.append((start, count, _STARTS))
-            if end <= following and end <= soonest and innermost_ends_first:  # It holds no other.
-                if end != following and end != soonest:
-                    resume(end, around)
-            else:
-                number += 1
-                opened = (end, number, count, kind)
-                nest.append(opened)
-                heappush(closing, opened)
-                around, around_kind = count, kind
-                if innermost_ends_first := end <= soonest:
-                    soonest = end
-        elif start == _END_OF_FILE:
-            break
-        # An empty region marks its line, but takes its count from the region around it.
-        elif kind == SKIPPED or following == _END_OF_FILE:
-            segments.append((start, None, _RESUMES if kind == GAP else _STARTS))
-            if len(nest) > 1:
-                resume(start, around)
-        elif kind == GAP:
-            resume(start, around if len(nest) > 1 else count)
-        elif len(nest) > 1:
-            segments.append((start, around, _STARTS_IN_GAP if around_kind == GAP else _STARTS))
-        else:
-            segments.append((start, count, _STARTS))
-    return segments
+    def only(self, wanted: Array) -> Copies:
+        regions = take(self.regions, wanted[self.regions.body])
+        regions = regions._replace(body=(np.cumsum(wanted) - 1)[regions.body])
+        return Copies(regions, *(column[wanted] for column in self[1:]))
 
 
-def _added_up(counted: Iterable[CountedRegion]) -> list[CountedRegion]:
-    """In order. Of the kinds that cover the same text, only the first counts."""
-    regions: list[CountedRegion] = []
-    last_start = last_end = last_kind = -1
-    for region in sorted(counted):
-        start, end, kind, count = region
-        if start != last_start or end != last_end:
-            regions.append(region)
-            last_start, last_end, last_kind = start, end, kind
-        elif kind == last_kind:
-            regions[-1] = start, end, kind, regions[-1][3] + count
-    return regions
+class Terms(NamedTuple):
+    """A copy's count at a position is the sum of its slots there."""
+
+    copy: Array
+    position: Array
+    slot: Array
 
 
-def line_counts(segments: list[Segment], last_line: int) -> dict[int, int]:
-    """The largest of the count carried in from above and those of regions that start there."""
-    counts: dict[int, int] = {}
-    line, next_line = 0, 1 << LINE
-    carried_in = current = None
-    for position, count, role in segments:
-        if position >= next_line:
-            previous, line, carried_in = line, position >> LINE, current
-            next_line = line + 1 << LINE
-            if carried_in is not None:
-                stop = line if count is None and role else line + 1  # A skipped region opens it.
-                if line == previous + 1 and stop > line and line <= last_line:
-                    counts[line] = carried_in
-                else:
-                    for covered in range(previous + 1, min(stop, last_line + 1)):
-                        counts[covered] = carried_in
-            if line > last_line:
-                break
-        if role and count is not None:
-            largest = counts.get(line) or carried_in or 0
-            counts[line] = count if role == _STARTS and count > largest else largest
-        current = count
-    return counts
+class Points(NamedTuple):
+    """Sorted by file and position. The count at a point is the sum of the slots in its row."""
+
+    file: Array
+    position: Array
+    row: Array
 
 
-def unrun_parts(segments: list[Segment], counts: Mapping[int, int]) -> Iterator[tuple[int, int]]:
-    """The start and end of each stretch that never ran, on a line that did.
+def line_points(copies: Copies, files: Array) -> tuple[Points, Ragged, Layout]:
+    """`files` numbers each copy's file from 0. The first rows of slots are the layout's spans."""
+    pooled = Layout(copies.regions, files[copies.regions.body], int(files.max(initial=NONE)) + 1)
+    positions, rows = pooled.points(as_files=True)
+    slots = Ragged(copies.regions.slot[pooled.members.flat], pooled.members.sizes)
 
-    rustc leaves punctuation between its regions, so a stretch goes on over what has no count.
+    any_shape = np.zeros(len(files), np.uint64)
+    any_shape[copies.family] = copies.shape
+    differs = np.zeros(len(files) + 1, bool)  # By family, and False for NONE.
+    is_other = copies.shape != any_shape[copies.family]
+    differs[copies.family[is_other & copies.is_function]] = True
+    # A function that was not emitted is mapped as one region, which ignores even its comments.
+    differs &= np.bincount(copies.family, copies.has_counters, len(differs)) > 0
+    if differs.any():
+        uneven = differs[copies.family] & copies.has_counters
+        owners = _Owners(pooled, copies)
+        terms = terms_by_copy(copies.only(uneven))
+        places = pooled.on_axis(files[uneven][terms.copy], terms.position)
+        order = np.argsort(places, kind="stable")
+        order = order[owners.at(places[order]) == copies.family[uneven][terms.copy[order]]]
+        places, sizes = np.unique(places[order], return_counts=True)
+
+        kept = ~differs[owners.at(positions)]
+        positions = np.concatenate((positions[kept], places))
+        rows = np.concatenate((rows[kept], len(slots.sizes) + np.arange(len(places))))
+        slots = Ragged.concatenate([slots, Ragged(terms.slot[order], sizes)])
+        order = np.argsort(positions, kind="stable")
+        positions, rows = positions[order], rows[order]
+    return Points(*pooled.in_text(positions), rows), slots, pooled
+
+
+class _Owners:
+    """Whose code a position is in. A lambda's lines are its own, and not its function's."""
+
+    def __init__(self, pooled: Layout, copies: Copies) -> None:
+        is_code = (pooled.kind != SKIPPED) & (pooled.start < pooled.end)
+        self._nesting = Nesting(pooled.start, pooled.end, np.flatnonzero(is_code))
+        families = copies.family[copies.regions.body[pooled.members.flat]]
+        firsts = pooled.members.offsets[:-1]
+        low, high = np.minimum.reduceat(families, firsts), np.maximum.reduceat(families, firsts)
+        self._families = np.append(np.where(low == high, low, NONE), NONE)
+
+    def at(self, positions: Array) -> Array:
+        """The family, or NONE where several share the innermost span."""
+        families: Array = self._families[self._nesting.innermost(positions)]
+        return families
+
+
+def terms_by_copy(copies: Copies) -> Terms:
+    """Each function's counts at its own points, and wherever code starts in any of its family."""
+    layout = Layout(copies.regions, copies.regions.body, len(copies.family))
+    places, spans = layout.points()
+    owners, positions = layout.in_text(places)
+
+    is_shared = positions & COLUMN != 0
+    families, starts = copies.family[owners[is_shared]], positions[is_shared]
+    distinct = group_rows(starts, families)[1]
+    members = np.argsort(copies.family, kind="stable")
+    sizes = np.bincount(copies.family)
+    counts = sizes[families[distinct]]
+    check_limit(int(counts.sum()), MAX_TERMS, "the number of regions in all copies of a function")
+    asked = members[spread(offsets_of(sizes)[families[distinct]], counts)]
+    shared = np.sort(layout.on_axis(asked, np.repeat(starts[distinct], counts)))
+    around = layout.nesting.innermost(shared)
+    is_counted = np.append(layout.kind, SKIPPED)[around] != SKIPPED
+
+    places = np.concatenate((places[~is_shared], shared[is_counted]))
+    spans = np.concatenate((spans[~is_shared], around[is_counted]))
+    is_compiled = _discarded_arms(layout, copies).innermost(places) == NONE
+    regions = layout.members.take(spans[is_compiled])
+    places = np.repeat(places[is_compiled], regions.sizes)
+    return Terms(*layout.in_text(places), copies.regions.slot[regions.flat])
+
+
+class _Spans(NamedTuple):
+    copy: Array
+    start: Array
+    end: Array
+
+
+def _discarded_arms(layout: Layout, copies: Copies) -> Nesting:
+    """The arms of `if constexpr` that each copy left out, which clang 17 and older do not mark.
+
+    Those releases map a discarded first arm as its first token alone, and a discarded `else` not at
+    all, so both would take the count around them. Another copy, which kept the arm, gives its span.
     """
-    start = end = 0
-    previous = None
-    for position, count, role in segments:
-        if start:
-            end = min(position, start | COLUMN) if previous == 0 else end
-            if count or position >> LINE != start >> LINE:
-                yield start, end
-                start = 0
-        if count == 0 and not start and role == _STARTS and counts.get(position >> LINE):
-            start = position
-        previous = count
-    if start:
-        yield start, end
+    rows = np.flatnonzero((layout.kind != SKIPPED) & (layout.start < layout.end))
+    start, end, kind = layout.start[rows], layout.end[rows], layout.kind[rows]
+    # An arm is code that a gap leads to.
+    at = 1 + np.flatnonzero((kind[1:] == CODE) & (kind[:-1] == GAP) & (end[:-1] == start[1:]))
+    owners, starts = layout.in_text(start[at])
+    arms = _Spans(owners, starts, starts + (end - start)[at])
+    same_arm, examples = group_rows(arms.start, copies.family[owners])
+    whole_end = arms.end[examples]
+    np.maximum.at(whole_end, same_arm, arms.end)
+    whole_end = whole_end[same_arm]
+    is_stub = (arms.end < whole_end) & (arms.start >> LINE == arms.end >> LINE)
+    stubs = np.flatnonzero(is_stub)
+    discarded = [take(arms._replace(end=whole_end), stubs)]
+
+    else_arms: defaultdict[int, set[tuple[int, int]]] = defaultdict(set)
+    for stub in stubs[stubs + 1 < len(at)].tolist():
+        gap = at[stub] + 1
+        if (
+            at[stub + 1] == gap + 1
+            and start[gap] - start[gap - 1] <= whole_end[stub] - starts[stub]
+        ):
+            else_arms[same_arm.item(stub)].add((starts.item(stub + 1), arms.end.item(stub + 1)))
+    if else_arms:
+        present = set(zip(owners.tolist(), starts.tolist(), strict=True))
+        kept_first = np.flatnonzero(np.isin(same_arm, list(else_arms)) & (arms.end == whole_end))
+        missing = [
+            (owners.item(arm), arms.end.item(arm), else_end)
+            for arm in kept_first.tolist()
+            for else_start, else_end in else_arms[same_arm.item(arm)]
+            if (owners.item(arm), else_start) not in present
+        ]
+        discarded.append(_Spans(*np.array(missing, np.int64).reshape(-1, 3).T))
+
+    spans = concatenate(discarded)
+    start, end = layout.on_axis(spans.copy, spans.start), layout.on_axis(spans.copy, spans.end)
+    order = np.lexsort((-end, start))
+    return Nesting(start, end, order[(start[order] > NONE) & (start[order] < end[order])])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from profcore.errors import FileChanged, ProfileError
 from profcore.instr.model import Flags
 from profcore.instr.profile import InstrProfile
-from profcore.place.counts.records import profile_id
+from profcore.place.counts.profiles import profile_id
 
 if TYPE_CHECKING:
     from profcore.binary import Binary

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from profcore.binary.coverage.counters import WRAPPED
+from profcore.binary.coverage.regions import WRAPPED
 from profcore.binary.demangle import display_name, without_file
 from profcore.instr.model import Record
-from profcore.place.base import Placement, SourceText
+from profcore.place.base import SOURCE_CHANGED, Placement, SourceText
 from profcore.place.counts.calls import call_targets, heat_and_max_count, operation_sizes
 from profcore.place.counts.instances import ranked
-from profcore.place.counts.records import (
+from profcore.place.counts.profiles import (
     CHANGED,
     NAMESAKE,
     NEW,
@@ -38,7 +39,7 @@ _NEVER_RAN = Record("", 0, (0,))  # What a sparse profile means by leaving a fun
 class _Counted:
     """One record, and the binaries in which it means this file's function."""
 
-    runs: CountsProfile
+    profile: CountsProfile
     name: str
     guid: int
     hash: int
@@ -52,40 +53,57 @@ class _Counted:
     def calls(self) -> int | None:
         """Counters lie on any edges, unless one is kept for the entry, or there are no others."""
         counts = self.record.counts
-        if not self.runs.has_counts or counts[0] >= WRAPPED:
+        if not self.profile.has_counts or counts[0] >= WRAPPED:
             return None
         return (
-            counts[0] if self.runs.counts_entries or len(counts) == 1 or not any(counts) else None
+            counts[0]
+            if self.profile.counts_entries or len(counts) == 1 or not any(counts)
+            else None
         )
 
 
 class UnmappedFile:
-    def __init__(self, source: SourceText) -> None:
-        self._source = source
-        self._text = Text(source.lines)
-        self._counted: dict[tuple[CountsProfile, int, int], _Counted] = {}
+    """With no `source`, it checks no text, and can only give `fates`."""
 
-    def add(self, runs: CountsProfile, binary: Binary, recorded: Sequence[str]) -> None:
+    def __init__(self, source: SourceText | None) -> None:
+        self._source = source
+        self._text = Text(source.lines if source else ())
+        self._counted: dict[tuple[CountsProfile, int, int], _Counted] = {}
+        self._misfits: set[tuple[int, int]] = set()
+
+    def add(self, profile: CountsProfile, binary: Binary, recorded: Sequence[str]) -> None:
         names = binary.coverage.names
         for declaration in binary.dwarf.functions_in(recorded) if binary.dwarf else ():
             guids = list(_guids(declaration, binary))
             name, line = display_name(declaration.symbol), declaration.decl_line
             if not guids or declaration.artificial:
                 continue
-            anchor = declaration_anchor(runs.paired[binary], name, line, self._text)
-            if not self._source.matches_source(anchor):
+            anchor = declaration_anchor(profile.paired[binary], name, line, self._text)
+            if self._source and not self._source.matches_source(anchor):
+                self._misfits.update((guid, h) for guid in guids for h in names.counted[guid])
                 continue
             for guid in guids:
                 hashes = names.counted[guid]
                 for function_hash in set(hashes):
-                    fresh = _Counted(runs, name, guid, function_hash, line)
-                    counted = self._counted.setdefault((runs, guid, function_hash), fresh)
+                    fresh = _Counted(profile, name, guid, function_hash, line)
+                    counted = self._counted.setdefault((profile, guid, function_hash), fresh)
                     counted.binaries.append(binary)
-                    counted.inlined |= declaration.inlined and not runs.is_front_end
-                    if len(hashes) > 1 and runs.has_namesake(binary, declaration.file):
+                    counted.inlined |= declaration.inlined and not profile.is_front_end
+                    if len(hashes) > 1 and _has_namesake(binary, declaration.file):
                         counted.skip_reason = NAMESAKE
 
+    def fates(self) -> Iterator[tuple[tuple[int, int], str | None]]:
+        """For the GUID and hash of each function: why it is withheld, or None if it is placed."""
+        yield from ((key, SOURCE_CHANGED) for key in self._misfits)
+        for counted in self._counted.values():
+            _join(counted)
+            reason = counted.skip_reason.code.name if counted.skip_reason else None
+            hashes = [r.hash for r in counted.profile.profile.records_of(counted.guid)]
+            for function_hash in hashes if counted.skip_reason is CHANGED else [counted.hash]:
+                yield (counted.guid, function_hash), reason
+
     def place(self) -> Placement:
+        assert self._source
         for counted in self._counted.values():
             _join(counted)
         current = {c.guid for c in self._counted.values() if c.record is not _NEVER_RAN}
@@ -102,6 +120,13 @@ class UnmappedFile:
             elif report := _report(line, copies):
                 reports.append(report)
         return Placement([], reports, problems)
+
+
+def _has_namesake(binary: Binary, recorded: str) -> bool:
+    """Whether the binary holds a file of the same name from another folder."""
+    name, files = path_parts(recorded)[-1], binary.dwarf.source_files() if binary.dwarf else ()
+    alike = (path_parts(file) for file in files if file.endswith(name))
+    return len({posixpath.normpath("/".join(parts)) for parts in alike if parts[-1] == name}) > 1
 
 
 def _guids(declaration: Declaration, binary: Binary) -> Iterator[int]:
@@ -132,17 +157,17 @@ def _shared_tail(unit: str, local_name: str) -> tuple[int, int] | tuple[()]:
 
 
 def _join(counted: _Counted) -> None:
-    runs = counted.runs
-    records = runs.profile.records_of(counted.guid)
+    profile = counted.profile
+    records = profile.profile.records_of(counted.guid)
     if record := next((r for r in records if r.hash == counted.hash), None):
         counted.record = record
-        for other in runs.binaries:
+        for other in profile.binaries:
             holds_record = counted.hash in other.coverage.names.counted.get(counted.guid, ())
             if holds_record and other not in counted.binaries and other.dwarf:
-                counted.skip_reason = shared_record(runs.path, other.path)
+                counted.skip_reason = shared_record(profile.path, other.path)
     elif records:
         counted.skip_reason = CHANGED
-    elif any(map(runs.predates, counted.binaries)):
+    elif any(map(profile.predates, counted.binaries)):
         counted.skip_reason = NEW
 
 
@@ -151,8 +176,8 @@ def _report(line: int, copies: Sequence[_Counted]) -> FunctionReport | None:
     inlined = any(copy.inlined for copy in copies)
     if inlined and not ran:  # It may have run only where it was inlined before being counted.
         return None
-    records = [(copy.runs, copy.record) for copy in copies]
-    exact = all(copy.runs.has_counts for copy in copies)
+    records = [(copy.profile, copy.record) for copy in copies]
+    exact = all(copy.profile.has_counts for copy in copies)
     heat, max_count = heat_and_max_count(records) if exact else (None, None)
     by_name: dict[str, int] = {}
     for copy in copies:
@@ -164,9 +189,9 @@ def _report(line: int, copies: Sequence[_Counted]) -> FunctionReport | None:
         ran=None if has_calls else ran,
         heat=None if inlined and heat != "hot" else heat,
         max_count=max_count,
-        targets=call_targets(records),
         sizes=operation_sizes(records),
         instances=instances if has_calls and len(instances) > 1 else (),
         at_least=(has_calls and inlined) or None,
     )
+    call_targets(records).add_to(counts)
     return FunctionReport(common_name([instance.name for instance in instances]), line, counts)

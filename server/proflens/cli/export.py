@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 from pathlib import Path
 
-from profcore.processes import usable_cores
 from profcore.workspace import Snapshot
 from proflens.cli.messages import tell
 from proflens.cli.workspace_flags import WorkspaceParser
@@ -33,7 +32,7 @@ def run(argv: list[str]) -> int:
 
     def write(snapshot: Snapshot) -> None:
         try:
-            exported = finish(export(snapshot, arguments.format, arguments.kind, usable_cores()))
+            exported = finish(export(snapshot, arguments.format, arguments.kind))
         except NothingToExport:
             for problem in snapshot.status.problems:
                 tell(problem)

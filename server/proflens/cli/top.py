@@ -25,7 +25,9 @@ def run(argv: list[str]) -> int:
     if arguments.limit < 1:
         parser.error("--limit must be at least 1")
 
-    ranking = parser.read(arguments, lambda snapshot: finish(rank(snapshot, arguments.limit)))
+    ranking = parser.read(
+        arguments, lambda snapshot: finish(rank(snapshot, arguments.limit, arguments.json))
+    )
     if arguments.json:
         more = {
             "loops": to_json(ranking.loops),

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from profcore.report.model import (
     Condition,
     Decision,
+    FunctionCounts,
     FunctionReport,
     Instance,
     LineCounts,
     LineReport,
     OperationSize,
-    Target,
 )
 from proflens.present.names import brief, clipped
 from proflens.present.numbers import counted, percent, short
@@ -56,7 +56,7 @@ def _details(counts: LineCounts) -> Iterator[Row]:
     if counts.never_ran:
         yield ("Never ran: ", *_listed([(_code(part.text),) for part in counts.never_ran]))
     yield from _some([_decision(decision) for decision in counts.decisions], "decision")
-    yield from _targets(counts.targets)
+    yield from _targets(counts)
     yield from _instances(counts.instances)
 
 
@@ -90,7 +90,7 @@ def function_rows(report: FunctionReport) -> list[Row]:
         rows = [(Strong(f"Called {counted(counts.calls, 'time')}"),)]
     if counts.max_count and counts.heat in _HEAT:
         rows.append((f"{_HEAT[counts.heat]} (its largest is {counts.max_count:,})",))
-    rows += _targets(counts.targets)
+    rows += _targets(counts)
     if counts.sizes:
         rows.append(("Memory operations: ", *_listed([(_size(size),) for size in counts.sizes])))
     if counts.calls or counts.ran:
@@ -130,9 +130,19 @@ def _decision(decision: Decision) -> Row:
     return (f"{summary} covered, not ", *_listed(missing))
 
 
-def _targets(targets: Sequence[Target]) -> list[Row]:
-    total = sum(target.count for target in targets)
-    items = [(Name(brief(t.name)), f" {t.count:,} ({percent(t.count / total)})") for t in targets]
+def _targets(counts: LineCounts | FunctionCounts) -> list[Row]:
+    """Shares are of all the calls, and so are left out where that total is unknown."""
+    total = sum(target.count for target in counts.targets) + (counts.unlisted_calls or 0)
+
+    def figure(count: int) -> str:
+        return (
+            f" {count:,}+" if counts.targets_partial else f" {count:,} ({percent(count / total)})"
+        )
+
+    items: list[Row] = [(Name(brief(t.name)), figure(t.count)) for t in counts.targets]
+    if items and (counts.unlisted_calls or counts.targets_partial):
+        lost = f"{counts.unlisted_calls:,} more" if counts.unlisted_calls else "perhaps more"
+        return [("Indirect calls: ", *_listed(items)), (f"and {lost} whose targets were not kept",)]
     return [("Indirect calls: ", *_listed(items))] if items else []
 
 

@@ -3,65 +3,97 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 
-from profcore.report.model import FileReport
+import numpy as np
+
+from profcore.report.columns import ABSENT, Column, FileCounts
+from profcore.wire.names import encode_name
 
 _LINE_BREAK = re.compile(r"[\r\n]")
 
 
-def lcov(reports: Iterable[FileReport]) -> Iterator[str]:
-    """One record for each file that has line counts, with its line ends."""
-    for report in reports:
-        lines, branches = _line_and_branch_rows(report)
-        # The format cannot quote a path.
-        if lines and not _LINE_BREAK.search(str(report.path)):
-            rows = [f"SF:{report.path}", *_function_rows(report), *branches, *lines]
-            yield "\n".join(rows) + "\nend_of_record\n"
+def lcov(counts: FileCounts) -> bytes:
+    """One file's record, with its line ends. Empty if the file has no line counts."""
+    if not len(counts.lines) or _LINE_BREAK.search(str(counts.path)):  # A path cannot be quoted.
+        return b""
+    parts = (
+        encode_name(f"SF:{counts.path}{_function_rows(counts)}"),
+        _branch_rows(counts),
+        _rows(b"\nDA:", counts.lines, b",", counts.counts),
+        b"\nLF:%d\nLH:%d\nend_of_record\n" % (len(counts.lines), np.count_nonzero(counts.counts)),
+    )
+    return b"".join(parts)
 
 
-def _function_rows(report: FileReport) -> list[str]:
-    found: dict[str, tuple[int, int]] = {}
-    for function in report.functions:
-        if (counts := function.counts) and (calls := _known(counts.calls, counts.ran)) is not None:
-            # Rows refer to a function by its name alone.
-            name = first_choice = _LINE_BREAK.sub(" ", function.name)
-            while name in found:
-                name = f"{first_choice} #{len(found) + 1}" if name == first_choice else f"{name}'"
-            found[name] = function.line, calls
-    return [
-        *(f"FN:{line},{name}" for name, (line, _) in found.items()),
-        *(f"FNDA:{calls},{name}" for name, (_, calls) in found.items()),
-        f"FNF:{len(found)}",
-        f"FNH:{sum(calls > 0 for _, calls in found.values())}",
-    ]
+def _function_rows(counts: FileCounts) -> str:
+    known = np.flatnonzero(counts.calls != ABSENT)
+    names = _distinct([counts.names[row] for row in known.tolist()])
+    lines, calls = counts.function_lines[known].tolist(), counts.calls[known].tolist()
+    rows = [f"\nFN:{line},{name}" for line, name in zip(lines, names, strict=True)]
+    rows += [f"\nFNDA:{count},{name}" for count, name in zip(calls, names, strict=True)]
+    return f"{''.join(rows)}\nFNF:{len(names)}\nFNH:{len(names) - calls.count(0)}"
 
 
-def _line_and_branch_rows(report: FileReport) -> tuple[list[str], list[str]]:
-    lines, branches = [], []
-    lines_hit = branches_hit = 0
-    for entry in report.lines:
-        if not (counts := entry.counts):
+def _distinct(names: Sequence[str]) -> Sequence[str]:
+    """Rows refer to a function by its name alone."""
+    joined = "".join(names)
+    if len(set(names)) == len(names) and "\n" not in joined and "\r" not in joined:
+        return names
+    taken: dict[str, None] = {}
+    for name in names:
+        name = first_choice = _LINE_BREAK.sub(" ", name)
+        while name in taken:
+            name = f"{first_choice} #{len(taken) + 1}" if name == first_choice else f"{name}'"
+        taken[name] = None
+    return list(taken)
+
+
+def _branch_rows(counts: FileCounts) -> bytes:
+    lines, true, false = counts.condition_lines, counts.true, counts.false
+    blocks = np.arange(len(lines)) - lines.searchsorted(lines)
+    # A `case` has no counter for "not taken", so only its line says that it was reached.
+    line_ran = counts.counts[counts.lines.searchsorted(lines)] > 0
+    is_reached = (np.maximum(true, false) > 0) | (line_ran & (np.minimum(true, false) == ABSENT))
+    taken = np.stack((true, false), axis=1).ravel()
+    sides = np.flatnonzero(taken != ABSENT)
+    rows, taken = sides >> 1, taken[sides]
+    shown = np.where(is_reached[rows], taken, ABSENT)
+    text = _rows(b"\nBRDA:", lines[rows], b",", blocks[rows], b",", sides & 1, b",", shown)
+    return text + b"\nBRF:%d\nBRH:%d" % (len(taken), np.count_nonzero(taken))
+
+
+def _digit_groups() -> np.ndarray[tuple[int], np.dtype[np.uint32]]:
+    """Four bytes for each number below 10,000, with NULs for leading zeros; then with the zeros."""
+    digits = np.indices((10,) * 4, np.uint8).reshape(4, -1).T
+    padded = digits + np.uint8(ord("0"))
+    bare = padded * np.logical_or.accumulate(digits > 0, axis=1)
+    return np.ascontiguousarray(np.concatenate((bare, padded))).view(np.uint32).ravel()
+
+
+_DIGITS = _digit_groups()
+_ZERO, _DASH = np.frombuffer(b"0\0\0\0-\0\0\0", np.uint32)
+
+
+def _rows(*fields: bytes | Column) -> bytes:
+    """Rows of fixed text and decimal numbers, with `-` for ABSENT.
+
+    A program has millions, so they are laid out as a table of four-byte cells, padded with NULs.
+    """
+    cells = []
+    for field in fields:
+        if isinstance(field, bytes):
+            cells += list(np.frombuffer(field + bytes(-len(field) % 4), np.uint32))
             continue
-        count = counts.count if counts.ran is None else int(counts.ran)
-        lines.append(f"DA:{entry.line},{count}")
-        if count:
-            lines_hit += 1
-        if not counts.conditions:
-            continue
-        for block, condition in enumerate(counts.conditions):
-            true, false = condition.true, condition.false
-            # A `case` has no counter for "not taken", so only its line says that it was reached.
-            reached = true or false or (count and (true is None or false is None))
-            if true is not None:
-                branches.append(f"BRDA:{entry.line},{block},0,{+true if reached else '-'}")
-                branches_hit += true > 0
-            if false is not None:
-                branches.append(f"BRDA:{entry.line},{block},1,{+false if reached else '-'}")
-                branches_hit += false > 0
-    branches += [f"BRF:{len(branches)}", f"BRH:{branches_hit}"]
-    return lines and [*lines, f"LF:{len(lines)}", f"LH:{lines_hit}"], branches
-
-
-def _known(count: int | None, ran: bool | None) -> int | None:
-    return count if ran is None else int(ran)
+        rest, groups = np.maximum(field, 0), []
+        for _ in range(4, len(str(rest.max(initial=0))), 4):
+            higher = rest // 10_000
+            groups.append(_DIGITS.take(rest - 10_000 * (higher - (higher > 0))))
+            rest = higher
+        groups.append(_DIGITS.take(rest))
+        groups[0][field == 0], groups[0][field == ABSENT] = _ZERO, _DASH
+        cells += reversed(groups)
+    table = np.empty((len(fields[1]), len(cells)), np.uint32)
+    for number, cell in enumerate(cells):
+        table[:, number] = cell
+    return table.tobytes().translate(None, b"\0")

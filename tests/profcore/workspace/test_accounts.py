@@ -5,10 +5,11 @@ import shutil
 import pytest
 
 from profcore.workspace import Workspace
+from tests.support.builds import run_counted
 from tests.support.heap import block, json_program, our_merge, yaml_profile
 from tests.support.samples import LINES, PROBES, profdata, profile_of, shared_samples
-from tests.support.tools import run
-from tests.support.workspaces import write
+from tests.support.tools import proflens, run
+from tests.support.workspaces import PROGRAM, age, compile_c, loop, project, status, write
 
 HEADER = """\
 extern volatile int sink;
@@ -126,3 +127,51 @@ def test_bytes_of_a_merged_profile_that_no_longer_fits(tmp_path):
     )
     withheld = {"function-out-of-date": 1, "heap-functions-unknown": 20, "heap-fields-missing": 300}
     assert accounts(root, profiles=["a.yaml"]) == [{"placed": 50000, "outside": 4000, **withheld}]
+
+
+def test_counts_add_up_to_what_llvm_profdata_totals(counts_workspace):
+    raw = counts_workspace / "build/counts.profraw"
+    total = figure(
+        run("llvm-profdata-22", "show", "--detailed-summary", raw).stdout, "Total count:"
+    )
+    (parts,) = accounts(counts_workspace)
+    assert parts == {"placed": total}
+
+
+def test_counts_outside_and_in_changed_text(tmp_path):
+    root, source, include = two_functions(tmp_path)
+    run_counted(compile_c(root, "app", include, source), root / "a.profraw")
+    assert accounts(root) == [{"placed": 7, "outside": 5}]
+    write(source, TWO_FUNCTIONS.replace("  work();\n", "  work();\n\n"))
+    assert accounts(root) == [{"placed": 1, "outside": 5, "source-changed": 6}]
+    (tmp_path / "include/outer.h").unlink()
+    (root / "a.profraw").touch()  # Nothing watches a file outside the workspace.
+    assert accounts(root) == [{"placed": 1, "source-not-found": 5, "source-changed": 6}]
+
+
+def test_a_stale_build_is_withheld_and_the_fresh_one_placed(tmp_path):
+    source = write(tmp_path / "app.c", PROGRAM.replace("i = 1", "i = 0"))
+    loop(stale := compile_c(tmp_path, "old/app", source, "-g"), tmp_path / "old/a.profraw", 90)
+    age(stale, 60)
+    write(source, PROGRAM)
+    loop(compile_c(tmp_path, "new/app", source, "-g"), tmp_path / "new/a.profraw", 10)
+    assert sorted(accounts(tmp_path), key=str) == [{"placed": 12}, {"source-changed": 93}]
+
+
+def test_status_prints_the_account_and_follows_an_edit(tmp_path):
+    source = project(tmp_path)
+    assert status(tmp_path)["sets"][0]["account"] == {
+        "unit": "counts",
+        "total": 5,
+        "placed": 5,
+        "placedShare": 1,
+        "outside": 0,
+        "outsideShare": 0,
+        "withheld": [],
+    }
+    write(source, PROGRAM.replace("\n\nint main", "\n\n\nint main"))
+    account = status(tmp_path)["sets"][0]["account"]
+    assert account["withheld"] == [{"reason": "source-changed", "amount": 1, "share": 0.2}]
+    shown = proflens("status", "--root", tmp_path).stdout
+    assert "5 counts: 80% placed · 20% withheld (source-changed)" in shown
+    assert "account" not in status(tmp_path, "--no-account")["sets"][0]

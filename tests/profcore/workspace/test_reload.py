@@ -4,7 +4,7 @@ import weakref
 
 import pytest
 
-from profcore.binary.coverage import MappedFunction
+from profcore.place.counts import catalog
 from profcore.workspace import Workspace
 from tests.support.tools import run
 from tests.support.workspaces import (
@@ -54,7 +54,7 @@ def test_runs_come_change_and_go(live, tmp_path):
 def test_a_new_run_decodes_no_mapping_of_an_open_file_again(live, tmp_path, monkeypatch):
     loop(live.binary, tmp_path / "b.profraw", 10)
     with monkeypatch.context() as patched:
-        patched.delattr(MappedFunction, "decode")
+        patched.delattr(catalog, "decode")
         assert live.look() == (13, [])
     again = live.workspace.snapshot.measure(live.source).on(PROGRAM)
     assert again == Workspace([tmp_path]).snapshot.report(live.source)

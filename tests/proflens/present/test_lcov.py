@@ -1,6 +1,7 @@
 from collections import defaultdict
 from pathlib import Path
 
+from profcore.report.columns import FileCounts
 from profcore.report.model import (
     Condition,
     FileReport,
@@ -61,8 +62,18 @@ def test_namesakes_unreached_branches_and_single_bytes():
     )
     functions = tuple(FunctionReport("f\nDA:9,9", n, FunctionCounts(ran=n == 1)) for n in (1, 2))
     empty = FileReport(Path("/empty.c"), functions=functions)
-    (record,) = lcov([empty, FileReport(Path("/a.c"), None, lines, functions)])
-    rows = rows_by_tag(record)
+    assert lcov(FileCounts.of(empty)) == b""
+    rows = rows_by_tag(
+        lcov(FileCounts.of(FileReport(Path("/a.c"), None, lines, functions))).decode()
+    )
     assert rows["DA"] == ["1,1", "2,0"]
     assert rows["BRDA"] == ["1,0,0,1", "1,0,1,0", "2,0,0,-"]
     assert rows["FNDA"] == ["1,f DA:9,9", "0,f DA:9,9 #2"]
+
+
+def test_counts_of_every_length():
+    counts = [0, 2**63 - 1, *(10**power + step for power in range(19) for step in (-1, 0, 1))]
+    for some in (counts, *([count] for count in counts)):
+        lines = tuple(LineReport(9_990 + n, LineCounts(count)) for n, count in enumerate(some))
+        record = lcov(FileCounts.of(FileReport(Path("/a.c"), None, lines))).decode()
+        assert rows_by_tag(record)["DA"] == [f"{line.line},{line.counts.count}" for line in lines]

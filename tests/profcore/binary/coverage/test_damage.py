@@ -2,11 +2,12 @@
 
 import struct
 
+import numpy as np
 import pytest
 
-from profcore.binary.coverage.counters import CounterValues
-from profcore.binary.coverage.decisions import decision_graphs
-from profcore.binary.coverage.regions import MAX_MACRO_DEPTH, read_function
+from profcore.binary.coverage.counters import evaluate, in_evaluation_order
+from profcore.binary.coverage.decisions import FunctionDecisions, decision_graphs
+from profcore.binary.coverage.decode import MAX_MACRO_DEPTH, decode
 from profcore.binary.coverage.units import MAX_LIST_BYTES, read_units
 from profcore.errors import LimitExceeded, MalformedFile, UnsupportedVersion
 from profcore.place.base import Pairing
@@ -41,7 +42,8 @@ def with_section(path, name, data):
 
 
 def function(*numbers):
-    return read_function(b"".join(map(encode_uleb, numbers)), ["a.c"])
+    mapping = b"".join(map(encode_uleb, numbers))
+    return decode([struct.pack("<QIQQ", 1, len(mapping), 1, 1) + mapping], "little", lambda *_: 0)
 
 
 def expansion(view):
@@ -95,13 +97,16 @@ def test_a_file_list_that_would_be_huge():
 
 def test_expressions_in_a_cycle():
     with pytest.raises(MalformedFile, match="cycle"):
-        CounterValues([(1 << 2 | 3, 1), (0 << 2 | 3, 1)], [5])[3]
+        function(1, 0, 2, 1 << 2 | 3, 1, 0 << 2 | 3, 1, 1, 3, *RANGE)
 
 
 def test_a_long_chain_of_doublings_needs_neither_recursion_nor_large_numbers():
-    doublings = [((n + 1) << 2 | 3,) * 2 for n in range(100_000)] + [(1, 1)]
-    values = CounterValues(doublings, [1])
-    assert (values[3], values[99_998 << 2 | 3]) == (0, 8)
+    doublings = [(n + 1) << 2 | 3 for n in range(5000) for _ in "ab"]
+    mappings = function(1, 0, 5001, *doublings, 1, 1, 2, 3, *RANGE, 4998 << 2 | 3, *RANGE)
+    values = np.zeros(mappings.slots, np.uint64)
+    values[1] = 1
+    evaluate(in_evaluation_order(mappings.expressions), values)
+    assert values[mappings.regions.slot].tolist() == [0, 8]
 
 
 def test_expansions_in_a_cycle():
@@ -122,5 +127,6 @@ def test_conditions_in_a_cycle():
 
     decision = (40, 4, 3, *RANGE)
     conditions = (*condition(1, 2), *condition(2, 3), *condition(3, 2))
+    mappings = function(1, 0, 0, 5, 1, 0, 1, 0, 9, *decision, *conditions)
     with pytest.raises(MalformedFile, match="do not fit together"):
-        decision_graphs(function(1, 0, 0, 5, 1, 0, 1, 0, 9, *decision, *conditions))
+        decision_graphs(FunctionDecisions.of(mappings, 0))

@@ -130,10 +130,8 @@ def test_front_end_counters_without_a_mapping_give_calls(tmp_path):
     assert (file.lines, file.functions["branches(int)"].counts.calls) == ({}, 1000)
 
 
-def test_the_status_gives_the_flags_for_more(tmp_path):
-    (problem,) = set_problems(tmp_path, *IR)
-    assert problem.code == "no-line-counts"
-    assert "-fcoverage-mapping" in problem.remedy
+def test_only_a_build_without_debug_information_is_a_problem(tmp_path):
+    assert not set_problems(tmp_path, *IR)
     assert [p.code for p in set_problems(tmp_path, "-fprofile-generate")] == [
         "counts-need-debug-info"
     ]
@@ -142,3 +140,20 @@ def test_the_status_gives_the_flags_for_more(tmp_path):
 def test_names_that_macros_make_still_fit(tmp_path):
     functions = ir_file(tmp_path, PROGRAMS / "coverage/oddities.cpp", "-std=c++20").functions
     assert {"get_one(int)", "count_twice(int)", "left(int)", "other_name(int)"} <= functions.keys()
+
+
+@pytest.mark.parametrize(("guard", "unlisted"), [("", True), ("if (i % 7)", False)])
+def test_shares_of_a_call_with_more_targets_than_the_runtime_keeps(tmp_path, guard, unlisted):
+    names = [f"rare{n}" for n in range(60)]
+    text = "volatile int sink;\n" + "".join(
+        f"void {name}(void) {{ sink = {n}; }}\n" for n, name in enumerate(["often", *names])
+    )
+    text += f"void (*volatile table[])(void) = {{{', '.join(['often'] * 20 + names)}}};\n"
+    text += f"__attribute__((noinline)) void call(int i) {{ {guard} table[i % 80](); }}\n"
+    write(tmp_path, {"a.c": text + "int main(void) { for (int i = 0; i < 4000; i++) call(i); }\n"})
+    counts = ir_file(tmp_path, tmp_path / "a.c").functions["call"].counts
+    assert counts.targets[0].name == "often"
+    if unlisted:
+        assert sum(target.count for target in counts.targets) + counts.unlisted_calls == 4000
+    else:
+        assert (counts.unlisted_calls, counts.targets_partial) == (None, True)

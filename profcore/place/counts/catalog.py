@@ -1,0 +1,210 @@
+"""The distinct coverage records of some binaries, decoded once however many of them hold each."""
+
+from __future__ import annotations
+
+import posixpath
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from profcore.binary.coverage.counters import in_evaluation_order
+from profcore.binary.coverage.decode import decode
+from profcore.binary.coverage.tables import Array, Expressions, Functions, Mappings, join_mappings
+from profcore.binary.coverage.weak import Override, find_overrides
+from profcore.binary.demangle import display_name
+from profcore.errors import with_error_path
+from profcore.place.counts import codes
+from profcore.place.counts.profiles import path_parts
+from profcore.problems import Problem
+from profcore.wire.names import encode_name
+from profcore.wire.steps import Job
+
+if TYPE_CHECKING:
+    from profcore.binary import Binary
+
+# Records are decoded in pieces that stay in the processor's cache, with a pause after each.
+BYTES_PER_STEP = 256 << 10
+
+Locate = Callable[[str], Path | None]
+Blocks = Iterable[tuple[bytes, ...]]
+
+
+@dataclass(eq=False)
+class Catalog:
+    """A *function* here is one record: one instantiation, as one unit compiled it."""
+
+    functions: Functions
+    expressions: Expressions
+    slots: int
+    files: list[Path | str]  # Each as located, or else as recorded. `Bodies.file` indexes this.
+    held: list[Array]  # For each binary, its functions.
+    # The rest have a row for each function.
+    names: list[str]
+    home: Array  # The file of its own text.
+    start: Array
+    entry_slot: Array
+    shape: Array  # A checksum of all its regions' places.
+    # Whether its binary has another static function of this name and hash, in a file of this name.
+    has_namesake: Array
+    overrides: list[list[Override]]  # For each binary.
+    # What to say in the file of a strong definition that has lost its coverage record.
+    lost: dict[Path | None, list[Problem]]
+
+
+def read_catalog(
+    binaries: Mapping[Binary, Blocks],
+    locate: Locate,
+    name_in_profile: Callable[[int], str | None],
+    path: Path | None = None,
+) -> Job[tuple[Catalog, Mappings]]:
+    """It yields between steps. A name is taken from a profile only if the binary lacks it.
+
+    `path` says that the records are only those of one file.
+    """
+    files = _FileNumbers(locate)
+    numbering = _RecordNumbers()
+    parts, held = [decode([], "little", lambda unit, index: 0)], []
+    names: list[str] = []
+    all_symbols: list[str] = []
+    namesakes: list[int] = []
+    overrides = []
+    for binary, blocks in binaries.items():
+        with with_error_path(binary.path):
+            numbers, new_records = numbering.add(blocks)
+            held.append(numbers)
+            repeated_names = _repeated_file_names(binary) if new_records else set()
+            for records in _in_steps(new_records):
+                parts.append(decode(records, binary.byte_order, partial(files.number, binary)))
+                symbols = _profile_names(binary, records, name_in_profile)
+                if repeated_names:
+                    rows = _static_namesakes(binary, parts[-1].functions, symbols, repeated_names)
+                    namesakes += (len(names) + row for row in rows)
+                names += map(display_name, symbols)
+                all_symbols += symbols if path else ()
+                yield
+            suspects = None
+            if path:
+                suspects = {encode_name(all_symbols[number]) for number in numbers.tolist()}
+                suspects.update(_names_compiled_from(binary, path, locate))
+            overrides.append(find_overrides(binary, binary.coverage, suspects))
+        yield
+    del numbering
+
+    mappings = join_mappings(parts)
+    functions, bodies = mappings.functions, mappings.bodies
+    first_regions = bodies.first_region[functions.main_body]
+    shapes, has_namesake = np.zeros(len(names), np.uint64), np.zeros(len(names), bool)
+    np.add.at(shapes, bodies.function, bodies.shape)
+    has_namesake[namesakes] = True
+    catalog = Catalog(
+        functions,
+        in_evaluation_order(mappings.expressions),
+        mappings.slots,
+        list(files.numbers),
+        held,
+        names,
+        bodies.file[functions.main_body],
+        mappings.regions.start[first_regions],
+        mappings.regions.slot[first_regions],
+        shapes,
+        has_namesake,
+        overrides,
+        _lost_definitions(chain.from_iterable(overrides), locate),
+    )
+    return catalog, mappings._replace(expressions=catalog.expressions)
+
+
+class _FileNumbers:
+    def __init__(self, locate: Locate) -> None:
+        self._locate = locate
+        self.numbers: dict[Path | str, int] = {}
+
+    def number(self, binary: Binary, unit: int, index: int) -> int:
+        recorded = binary.coverage.file_of(unit, index)
+        return self.numbers.setdefault(self._locate(recorded) or recorded, len(self.numbers))
+
+
+class _RecordNumbers:
+    """Records with the same bytes are one function."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[bytes, int] = {}
+        self._blocks: dict[int, tuple[tuple[bytes, ...], Array]] = {}  # By `id`.
+
+    def add(self, blocks: Blocks) -> tuple[Array, list[bytes]]:
+        """The numbers of one binary's records, and the records that no binary before it had."""
+        numbers, new_records = self._numbers, []
+        found = [np.zeros(0, np.int32)]
+        for block in blocks:
+            if id(block) not in self._blocks:
+                for record in block:
+                    if record not in numbers:
+                        numbers[record] = len(numbers)
+                        new_records.append(record)
+                self._blocks[id(block)] = block, np.fromiter(map(numbers.get, block), np.int32)
+            found.append(self._blocks[id(block)][1])
+        return np.concatenate(found), new_records
+
+
+def _in_steps(records: list[bytes]) -> Iterator[list[bytes]]:
+    first = size = 0
+    for end, record in enumerate(records, 1):
+        if (size := size + len(record)) >= BYTES_PER_STEP or end == len(records):
+            yield records[first:end]
+            first, size = end, 0
+
+
+def _profile_names(
+    binary: Binary, records: Sequence[bytes], name_in_profile: Callable[[int], str | None]
+) -> list[str]:
+    units, name_of = binary.coverage.units, binary.coverage.names.name_of
+    return [
+        name_of(guid, units[unit].number) or name_in_profile(guid) or f"function {guid:#x}"
+        for guid, _, _, unit in map(binary.coverage.header_of, records)
+    ]
+
+
+def _names_compiled_from(binary: Binary, path: Path, locate: Locate) -> Iterator[bytes]:
+    compiled, names = binary.coverage.compiled_files(), binary.coverage.names
+    units = [n for n, file in enumerate(compiled[: names.chunk_count]) if locate(file) == path]
+    return chain.from_iterable(names.by_unit(units))
+
+
+def _lost_definitions(
+    overrides: Iterable[Override], locate: Locate
+) -> dict[Path | None, list[Problem]]:
+    problems: dict[Path | None, list[Problem]] = {}
+    for override in dict.fromkeys(overrides):
+        if override.is_certain:
+            # If we cannot tell which unit overrides it, the weak one's file gets the problem.
+            path = locate(override.strong_file or override.weak_file)
+            weak_file = path_parts(override.weak_file)[-1]
+            message = (
+                f"the strong definition of {display_name(override.name)} has no counts: "
+                f"the linker kept the coverage mapping of the weak one, in {weak_file}"
+            )
+            problems.setdefault(path, []).append(codes.WEAK_OVERRIDDEN.problem(path, message))
+    return problems
+
+
+def _repeated_file_names(binary: Binary) -> set[str]:
+    """The names that the main files of several units have, in different folders."""
+    paths = {posixpath.normpath("/".join(path_parts(f))) for f in binary.coverage.compiled_files()}
+    return {name for name, count in Counter(map(posixpath.basename, paths)).items() if count > 1}
+
+
+def _static_namesakes(
+    binary: Binary, functions: Functions, symbols: Sequence[str], file_names: set[str]
+) -> Iterator[int]:
+    """A static function is named after its file without the folder, so two can share a record."""
+    for row, symbol in enumerate(symbols):
+        if symbol.partition(":")[0] in file_names:
+            hashes = binary.coverage.names.counted.get(functions.guid.item(row), [])
+            if hashes.count(functions.hash.item(row)) > 1:
+                yield row
