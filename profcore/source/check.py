@@ -10,7 +10,7 @@ from __future__ import annotations
 import re
 from codecs import BOM_UTF8
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -50,7 +50,8 @@ class ExpectedToken(NamedTuple):
     column: int
     # "start": a token starts here. "end": one ends just before. "}": that brace ends just before.
     # "near": a position of the line table, which is a token's first byte, its last, or past a `}`.
-    expects: Literal["start", "end", "}", "near"]
+    # "code": the line has some code, in any column.
+    expects: Literal["start", "end", "}", "near", "code"]
 
 
 @dataclass(slots=True)
@@ -99,6 +100,14 @@ def lines_in_doubt(expected: ExpectedFunction, lines: Sequence[bytes]) -> Collec
     return ()
 
 
+def without_columns(expected: ExpectedFunction) -> ExpectedFunction:
+    """Expect only lines of the line table. Its columns are another text's if the compiler was given
+    preprocessed or generated code (-save-temps, distcc, Bison).
+    """
+    marks = [m._replace(expects="code") if m.expects == "near" else m for m in expected.marks]
+    return replace(expected, marks=marks)
+
+
 def _has_identifier(expected: ExpectedFunction, lines: Sequence[bytes]) -> bool:
     if not expected.identifier:
         return True
@@ -128,6 +137,8 @@ def _fits(mark: ExpectedToken, lines: Sequence[bytes]) -> bool:
 
 
 def _fits_line(mark: ExpectedToken, text: bytes) -> bool:
+    if mark.expects == "code":
+        return bool(text.strip()) and not _is_in_comment_line(text, len(text))
     at = mark.column - 1
     if not 0 <= at <= len(text) or _is_in_comment_line(text, at):
         return False

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from profcore.binary import Binary
 from profcore.problems import Problem
-from profcore.source.check import ExpectedFunction, lines_in_doubt, mismatch
+from profcore.source.check import ExpectedFunction, lines_in_doubt, mismatch, without_columns
 from profcore.source.codes import SOURCE_CHANGED
 from profcore.source.history import CompiledSource
 
@@ -22,9 +22,10 @@ class Evidence(NamedTuple):
     verified: Set[Binary]  # Those whose checksum is that of the text.
     built: Mapping[Binary, CompiledSource]  # The texts that other binaries may be built from.
     profiled: Mapping[Binary, bytes]  # The text that was there when a binary was profiled.
-    # Whether the text was saved before its only binary was linked. A single line that does not fit
-    # is then likelier a position that we misread than an edit.
-    is_older_than_build: bool
+    # Those that were linked after the text was saved. A small misfit is then likelier a position
+    # that we misread than an edit.
+    linked_later: Set[Binary]
+    has_one_binary: bool
 
 
 class CheckedText:
@@ -62,9 +63,14 @@ class CheckedText:
     def matches_source(self, anchor: ExpectedFunction) -> bool:
         binary = anchor.binary
         reason = None if self.is_verified(binary) else mismatch(anchor, self.lines)
+        is_older = binary in self._evidence.linked_later
+        if reason and is_older:
+            anchor = without_columns(anchor)
+            reason = mismatch(anchor, self.lines)
         if reason and binary not in self._built and (lines := lines_in_doubt(anchor, self.lines)):
             reason = None
-            if anchor.is_macro or not self._evidence.is_older_than_build:
+            # Among several binaries, one may be a fresh copy of a stale build, which we would add.
+            if anchor.is_macro or not (is_older and self._evidence.has_one_binary):
                 self.changed_lines.update(lines)
         if not reason and self.has_other_text(binary):
             span = slice(anchor.line - 1, anchor.last_line)

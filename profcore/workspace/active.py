@@ -147,10 +147,9 @@ class ActiveProfiles:
         profiled_texts, warnings = self._profiled_texts(path, checksums, history)
 
         def checked(compiled: CompiledSource) -> CheckedText:
-            is_older = len(checksums) == 1 and _is_older(compiled, lead, history)
-            evidence = Evidence(
-                _verified(compiled, checksums), other_texts, profiled_texts, is_older
-            )
+            verified = _verified(compiled, checksums)
+            later = {binary for binary in checksums if _is_older(compiled, binary, history)}
+            evidence = Evidence(verified, other_texts, profiled_texts, later, len(checksums) == 1)
             kept = self._kept_work(path, compiled.text) if purpose == "open" else {}
             return CheckedText(path, compiled.text, evidence, purpose == "brief", kept)
 

@@ -131,6 +131,27 @@ def test_one_odd_line_is_no_edit_in_a_file_that_is_older_than_its_binary(tmp_pat
     assert (counts(found)[6], found.source, codes(found)) == (6, "assumed", [])
 
 
+@pytest.mark.parametrize("flag", ["-save-temps", "-DGENERATED"])
+def test_columns_of_preprocessed_or_generated_code(tmp_path, flag):
+    body = "  sink   =   SCALE(n)   +   sink;\n  sink =      SCALE(sink)   ^ n;\n"
+    head = "#define SCALE(x) ((x) * 1000003)\nvolatile int sink;\nint main(int n, char **argv) {\n"
+    source = write(tmp_path / "a.c", f"{head}{body}}}\n")
+    shown = source
+    if flag == "-DGENERATED":
+        write(source, f'{head}#line 4 "a.y"\n{body}}}\n')
+        shown = write(tmp_path / "a.y", "\n\n\n$$ = $1 + $2;\n$$ = $2;\n")
+    run("clang-22", "-g", flag, "a.c", "-o", "app", cwd=tmp_path)
+    write(tmp_path / "a.afdo", "main:9:1\n 1: 4\n 2: 5\n")
+    found = report(tmp_path, shown)
+    assert ([line.samples.samples for line in found.lines], codes(found)) == ([4, 5], [])
+
+    age(write(shown, shown.read_text().replace("\n", "\n\n")), 60)
+    shutil.copyfile(tmp_path / "app", tmp_path / "copy")
+    (tmp_path / "app").unlink()
+    found = report(tmp_path, shown)
+    assert (found.lines, "source-changed" in codes(found)) == ((), True)
+
+
 @pytest.mark.parametrize("flags", [(), ("-g",)], ids=["no checksum", "checksum"])
 @pytest.mark.parametrize(("built", "now"), [(BOM_UTF8, BOM_UTF8), (BOM_UTF8, b""), (b"", BOM_UTF8)])
 def test_a_byte_order_mark_is_no_edit(tmp_path, flags, built, now):
