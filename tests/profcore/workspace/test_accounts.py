@@ -7,6 +7,7 @@ import pytest
 from profcore.workspace import Workspace
 from tests.support.builds import run_counted
 from tests.support.heap import block, json_program, our_merge, yaml_profile
+from tests.support.perf import perfs_totals, timed_workspace
 from tests.support.samples import LINES, PROBES, profdata, profile_of, shared_samples
 from tests.support.tools import proflens, run
 from tests.support.workspaces import PROGRAM, age, compile_c, loop, project, status, write
@@ -91,6 +92,23 @@ def test_samples_that_two_places_could_own(tmp_path):
     profile_of(tmp_path / "app", tmp_path / "app.afdo", "--format=text")
     (parts,) = accounts(tmp_path)
     assert parts.keys() == {"placed", "ambiguous-record", "samples-offset-ambiguous"}
+
+
+@pytest.mark.parametrize("fixture", ["plain", "dwarf"])
+def test_a_recording_adds_up_to_what_perf_counts(tmp_path, fixture):
+    root = timed_workspace(tmp_path, **{fixture: "perf.data"})
+    ((total, _),) = perfs_totals(root / "perf.data").values()
+    (parts,) = accounts(root)
+    assert sum(parts.values()) == total
+    source = root / "timed.cpp"
+    write(source, f"\n\n{source.read_text()}")
+    (edited,) = accounts(root)
+    assert edited["source-changed"] >= parts["placed"] > total / 2
+    assert "placed" not in edited
+
+    write(source, source.read_text()[2:])
+    lines = Workspace([root]).snapshot.report(source).lines
+    assert parts["placed"] == sum(line.samples.samples or 0 for line in lines)
 
 
 def test_placed_bytes_are_those_of_the_hints(tmp_path_factory, tmp_path):
