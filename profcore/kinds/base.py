@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Generic, Protocol, Self, TypeVar
 
 from profcore.kinds.formats import KindName
 from profcore.problems import Problem
+from profcore.source.inference import SourceList
 
 if TYPE_CHECKING:
     from profcore.binary import Binary
@@ -47,9 +48,14 @@ class Kind(ABC, Generic[P]):
     def match(self, profile: P, binaries: Sequence[Binary]) -> tuple[Binary, ...]:
         """Those of `binaries` that a merged profile was measured on."""
 
-    def source_paths(self, binary: Binary) -> Collection[str]:
+    def source_list(self, binary: Binary) -> SourceList:
         """The source files that the placer may meet, as the compiler recorded them."""
-        return binary.dwarf.source_files() if binary.dwarf else ()
+        dwarf = binary.dwarf
+        return SourceList(dwarf.source_files(), dwarf.compiled_files) if dwarf else SourceList()
+
+    def is_built_to_run(self, binary: Binary) -> bool:
+        """Whether totals are incomplete without a profile of this binary."""
+        return False
 
     @abstractmethod
     def placer(

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 from profcore.kinds.base import Encoded, Kind, Merger
+from profcore.source.inference import SourceList
 
 if TYPE_CHECKING:
     from profcore.binary import Binary
@@ -32,10 +33,14 @@ class Counts(Kind["InstrProfile"]):
 
         return matching_binaries(profile, binaries)
 
-    def source_paths(self, binary: Binary) -> Collection[str]:
-        if binary.has_coverage:
-            return binary.coverage.source_files()
-        return super().source_paths(binary)
+    def source_list(self, binary: Binary) -> SourceList:
+        if not binary.has_coverage:
+            return super().source_list(binary)
+        coverage = binary.coverage
+        return SourceList(coverage.source_files(), coverage.compiled_files, all_measured=True)
+
+    def is_built_to_run(self, binary: Binary) -> bool:
+        return binary.has_coverage
 
     def placer(
         self, pairings: Sequence[Pairing[InstrProfile]], sources: Sources, thresholds: Thresholds

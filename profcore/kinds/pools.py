@@ -1,6 +1,9 @@
-"""Under `%m`, the runtime adds a run to the file of an earlier build that has the same counters.
+"""Pool files, which `%m` in LLVM_PROFILE_FILE makes, can hold more than one binary's runs.
 
-It then stamps the file with the new build id, so only the file's age gives that away.
+A pool's name comes from the section sizes and the first function: see
+`lprofGetLoadModuleSignature` in InstrProfilingMerge.c. The runtime adds a run to the file if the
+records agree, and stamps it with the latest build id. So the file shows neither an earlier build's
+runs, nor another binary's.
 """
 
 from __future__ import annotations
@@ -9,19 +12,59 @@ import os
 import re
 import struct
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from profcore.binary import Binary
-from profcore.kinds.codes import POOL_PREDATES_BUILD
-from profcore.problems import Problem
+from profcore.errors import ProfileError
+from profcore.instr.raw import RawPart
+from profcore.kinds.codes import POOL_PREDATES_BUILD, SHARED_POOL
+from profcore.kinds.instr import Counts
+from profcore.problems import Problem, listed
+from profcore.source.inference import normalized
 from profcore.wire.files import InputFile
 
 _POOL_NAME = re.compile(r"\d{8,20}_\d")
+_PROCESS_ID = re.compile(r"\d{3}")
+_SIGNED_SECTIONS = ("__llvm_prf_data", "__llvm_prf_cnts", "__llvm_prf_names")
 _AT_FDCWD, _STATX_BTIME, _STATX_SIZE, _BTIME_OFFSET = -100, 0x800, 256, 80
 
 
+def others_in_pool(part: RawPart, writer: Binary, idle: Iterable[Binary]) -> list[Binary]:
+    """Those of the `idle` binaries, which have no runs of their own, that may have added to it."""
+    name, pools = _POOL_NAME.subn("", part.file.path.name)
+    # With %p as well, only the libraries of one process can meet in a file.
+    if not pools or (_PROCESS_ID.search(name) and not writer.is_library):
+        return []
+    return [other for other in idle if _has_same_records(part, writer, other)]
+
+
+def _has_same_records(part: RawPart, writer: Binary, other: Binary) -> bool:
+    """Another build of the same sources does not count: its runs belong on the same lines."""
+    if any(writer.section_size(name) != other.section_size(name) for name in _SIGNED_SECTIONS):
+        return False
+    with suppress(ProfileError):  # One damaged binary must not leave the others without runs.
+        same_records = part.written_by(other.section("__llvm_prf_data") or b"")
+        return same_records and _sources(writer) != _sources(other)
+    return False
+
+
+def _sources(binary: Binary) -> set[str]:
+    return set(map(normalized, Counts().source_list(binary).paths))
+
+
+def shared_pool(file: InputFile, binaries: Sequence[Binary]) -> Problem:
+    names = listed([binary.path.name for binary in binaries], 5)
+    message = (
+        f"may mix the runs of {names}, which have the same functions and so the same %m: "
+        "its counts are withheld"
+    )
+    return SHARED_POOL.problem(file.path, message)
+
+
 def pools_from_before(binary: Binary, files: Iterable[InputFile]) -> Iterator[Problem]:
+    """Only a file's age shows that an earlier build may have written to it."""
     linked_ns = binary.file.mtime_ns
     for file in files:
         is_pool = _POOL_NAME.search(file.path.name) and file.mtime_ns > linked_ns

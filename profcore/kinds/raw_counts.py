@@ -14,7 +14,7 @@ from profcore.binary.locate import BinaryFinder
 from profcore.errors import ProfileError
 from profcore.instr.profile import InstrProfile
 from profcore.instr.raw.parts import RawPart, find_parts, scan
-from profcore.kinds.pools import pools_from_before
+from profcore.kinds.pools import others_in_pool, pools_from_before, shared_pool
 from profcore.kinds.raw import Binaries, Builds, RawFormat, RunGroup
 from profcore.problems import Problem
 from profcore.processes import usable_cores
@@ -52,26 +52,21 @@ class RawCounts(RawFormat[list[RawPart], InstrProfile]):
         self, runs: Sequence[list[RawPart]], builds: Builds
     ) -> Iterator[RunGroup[InstrProfile]]:
         instrumented = tuple(binary for binary in builds.all if binary.has_counters)
-        current: dict[Binaries, list[RawPart]] = defaultdict(list)
-        for parts in _by_layout(part for run in runs for part in run):
-            first = parts[0]
-            if by_id := next(filter(None, map(builds.by_id.get, first.binary_ids)), None):
-                current[(by_id,)] += parts
-                continue
-            key = Key("exact binaries", (first.file, *instrumented), first)
-            exact = builds.find(key, partial(_exact_binaries, first, instrumented))
-            older: list[RawPart] = []
-            for part in parts:
-                (current[exact] if _ran_after_linking(part, exact) else older).append(part)
-            if older:
-                key = key._replace(name="closest binaries")
-                closest = builds.find(
-                    key, partial(_closest_binaries, first, instrumented, builds.store)
-                )
-                yield _group(older, exact or closest, builds, older_build=True)
+        current, older = _sort_by_build([p for run in runs for p in run], instrumented, builds)
+        # Once a program has been rebuilt and run again, all of its earlier run is out of date,
+        # also what it counted in a library that has not changed.
+        replaced = {part.file for binaries, parts in older if binaries in current for part in parts}
+        have_runs = {binary for binaries in current for binary in binaries}
+        idle = [binary for binary in instrumented if binary not in have_runs]
+        for binaries, parts in older:
+            yield _group(parts, binaries, builds, older_build=True)
         for binaries, parts in current.items():
             builds.problems += pools_from_before(binaries[0], (part.file for part in parts))
-            yield _group(parts, binaries, builds, older_build=False)
+            fresh = [part for part in parts if part.file not in replaced] or parts
+            if len(fresh) < len(parts):
+                outdated = [part for part in parts if part.file in replaced]
+                yield _group(outdated, binaries, builds, older_build=True)
+            yield from _without_shared_pools(fresh, binaries, idle, builds)
 
     def add_quickly(self, merger: Merger, file: InputFile, weight: int) -> bool:
         return merger.add_if_same_layout(file, weight)
@@ -85,6 +80,47 @@ class RawCounts(RawFormat[list[RawPart], InstrProfile]):
 
 
 FORMAT = RawCounts()
+
+
+def _sort_by_build(
+    parts: Sequence[RawPart], instrumented: Binaries, builds: Builds
+) -> tuple[dict[Binaries, list[RawPart]], list[tuple[Binaries, list[RawPart]]]]:
+    """The parts that today's binaries wrote, and those of earlier builds with their successors."""
+    current: dict[Binaries, list[RawPart]] = defaultdict(list)
+    older = []
+    for same in _by_layout(parts):
+        first = same[0]
+        if by_id := next(filter(None, map(builds.by_id.get, first.binary_ids)), None):
+            current[(by_id,)] += same
+            continue
+        key = Key("exact binaries", (first.file, *instrumented), first)
+        exact = builds.find(key, partial(_exact_binaries, first, instrumented))
+        earlier: list[RawPart] = []
+        for part in same:
+            (current[exact] if _ran_after_linking(part, exact) else earlier).append(part)
+        if earlier:
+            key = key._replace(name="closest binaries")
+            closest = exact or builds.find(
+                key, partial(_closest_binaries, first, instrumented, builds.store)
+            )
+            older.append((closest, earlier))
+    return current, older
+
+
+def _without_shared_pools(
+    parts: list[RawPart], binaries: Binaries, idle: list[Binary], builds: Builds
+) -> Iterator[RunGroup[InstrProfile]]:
+    """A pool that `idle` binaries may have added to becomes a group of its own, with no counts."""
+    own = []
+    for part in parts:
+        if others := others_in_pool(part, binaries[0], idle):
+            writers = (*binaries, *others)
+            builds.problems.append(shared_pool(part.file, writers))
+            yield RunGroup([part.file], writers, frozenset(part.binary_ids), add_up=list)
+        else:
+            own.append(part)
+    if own:
+        yield _group(own, binaries, builds, older_build=False)
 
 
 def _group(

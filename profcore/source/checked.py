@@ -40,6 +40,7 @@ class CheckedText:
         self.lines = text.splitlines()
         self.changed_lines: set[int] = set()
         self.mismatches: dict[Binary, list[Mismatch]] = defaultdict(list)
+        self.in_doubt: set[Binary] = set()  # Those with a function or a line that did not fit.
         self._outdated: list[Mismatch] = []
         self._evidence = evidence
         # Nothing is known of a text that has changed, so it has no lines to agree with.
@@ -67,6 +68,7 @@ class CheckedText:
         if reason and is_older:
             anchor = without_columns(anchor)
             reason = mismatch(anchor, self.lines)
+        self.in_doubt.update([binary] if reason else ())
         if reason and binary not in self._built and (lines := lines_in_doubt(anchor, self.lines)):
             reason = None
             # Among several binaries, one may be a fresh copy of a stale build, which we would add.

@@ -46,9 +46,18 @@ class SourceHistory:
         if not self._versions or self._versions[-1][:2] != (text, file.mtime_ns):
             self._versions.append(_Version(text, file.mtime_ns, time.time_ns()))
 
-    def is_current(self, checksum: bytes | None) -> bool:
-        """Whether a checksum from DWARF is that of the file as it is now."""
-        return checksum is not None and has_checksum(self._versions[-1].text, checksum)
+    @property
+    def text(self) -> bytes:
+        """The file as it is now."""
+        return self._versions[-1].text
+
+    def is_current(self, binary: Binary, checksum: bytes | None) -> bool:
+        """Whether `binary` was built from the file as it is now, by its checksum or our record."""
+        if checksum:
+            return has_checksum(self.text, checksum)
+        likeliest = self.candidates(binary, None)[0]
+        is_known = _link(binary) in self._builds or self.text_at(binary.file.mtime_ns) is not None
+        return is_known and likeliest.text == self.text and likeliest.state != "changed"
 
     def saved_between(self, earlier: Binary, later: Binary) -> bool:
         """Whether `earlier` was built from a text that we never saw, as make would judge it."""

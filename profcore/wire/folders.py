@@ -58,10 +58,18 @@ def walk(
             yield folder, files
 
 
-def list_candidates(folder: str, excluded: Callable[[str], bool] | None = None) -> Listing:
-    """The real paths of a folder's subfolders, and of its candidates. Unreadable means empty."""
+def list_candidates(
+    folder: str, excluded: Callable[[str], bool] | None = None, denied: set[str] | None = None
+) -> Listing:
+    """The real paths of a folder's subfolders, and of its candidates.
+
+    A folder that we may not read counts as empty, and is added to `denied`.
+    """
     folders, files = [], []
     try:
+        os.stat(
+            os.path.join(folder, os.curdir)
+        )  # Listing works even if its files cannot be opened.
         with os.scandir(folder) as entries:
             for entry in entries:
                 name = entry.name
@@ -78,8 +86,9 @@ def list_candidates(folder: str, excluded: Callable[[str], bool] | None = None) 
                         folders.append(path)
                 elif _is_candidate(name, suffix, path):
                     files.append(path)
-    except OSError:
-        pass
+    except OSError as error:
+        if denied is not None and isinstance(error, PermissionError):
+            denied.add(folder)
     return folders, files
 
 
@@ -120,6 +129,7 @@ class Tree:
     def __init__(self, roots: Sequence[Path], excluded: Callable[[str], bool] | None) -> None:
         self.roots = tuple(roots)
         self.excluded = excluded
+        self.denied: set[str] = set()  # The folders that we may not read.
         self._folders: dict[str, _Polled] = {}
 
     def poll(self) -> list[str]:
@@ -136,11 +146,15 @@ class Tree:
             polled = before.get(folder)
             if not (polled and polled.settled and polled.changed_ns == changed_ns):
                 settled = abs(now - changed_ns) > _COARSEST_TICK_NS
-                polled = _Polled(changed_ns, settled, list_candidates(folder, self.excluded))
+                self.denied.discard(folder)
+                listing = list_candidates(folder, self.excluded, self.denied)
+                polled = _Polled(changed_ns, settled, listing)
             self._folders[folder] = polled
             return polled.listing
 
-        return [path for _, files in walk(map(str, self.roots), list_folder) for path in files]
+        found = [path for _, files in walk(map(str, self.roots), list_folder) for path in files]
+        self.denied.intersection_update(self._folders)
+        return found
 
     @property
     def stamp(self) -> int:

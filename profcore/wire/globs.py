@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from profcore.wire.folders import list_candidates, walk
@@ -19,8 +20,11 @@ def matcher(patterns: Sequence[str]) -> Callable[[str], bool] | None:
     return glob.compile(wanted, flags=glob.GLOBSTAR | glob.DOTGLOB, limit=0).match
 
 
-def expand(pattern: str) -> dict[Path, bool]:
-    """Each matching file with True, and each candidate in a matching folder with False."""
+def expand(pattern: str, denied: set[str] | None = None) -> dict[Path, bool]:
+    """Each matching file with True, and each candidate in a matching folder with False.
+
+    Such a folder, or one below it, is added to `denied` if we may not read it.
+    """
     matches = [pattern]  # A name such as `run[1].profraw` means itself where it exists.
     if not os.path.exists(pattern):
         from wcmatch import glob
@@ -29,7 +33,7 @@ def expand(pattern: str) -> dict[Path, bool]:
         wanted = [itself, contents] if "**" in pattern else [itself]
         matches = glob.glob(wanted, flags=glob.GLOBSTAR | glob.DOTGLOB)
     real = list(map(os.path.realpath, matches))
-    listings = walk(filter(os.path.isdir, real), list_candidates)
+    listings = walk(filter(os.path.isdir, real), partial(list_candidates, denied=denied))
     inside = {Path(path): False for _, files in listings for path in files}
     return inside | {Path(path): True for path in real if not os.path.isdir(path)}
 

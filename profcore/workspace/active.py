@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -15,6 +15,7 @@ from profcore.problems import Problem
 from profcore.source.checked import CheckedText, Evidence
 from profcore.source.codes import SOURCE_CHANGED
 from profcore.source.history import CompiledSource, SourceHistory, has_checksum
+from profcore.source.inference import SourceList
 from profcore.source.paths import SourcePaths, resolve_paths
 from profcore.store import Key, Store
 from profcore.wire.files import InputFile
@@ -22,7 +23,7 @@ from profcore.wire.text import decode_text
 from profcore.workspace.annotations import KindAnnotations
 from profcore.workspace.codes import OLDER_BUILD
 from profcore.workspace.discovery import Inputs
-from profcore.workspace.sets import ProfileSet, recorded_paths
+from profcore.workspace.sets import ProfileSet, source_list
 
 # An open file is placed again after each run, so we keep the work that no run affects.
 # A brief report has only the counts of lines, conditions and calls.
@@ -39,7 +40,7 @@ class _Candidates(NamedTuple):
     """
 
     lead: Binary
-    binaries: set[Binary]
+    checksums: dict[Binary, bytes | None]  # Of the file, in each binary that holds it.
     texts: list[tuple[CompiledSource, CheckedText]]  # Likeliest first.
     other_texts: dict[Binary, CompiledSource]
     warnings: list[Problem]
@@ -53,16 +54,16 @@ class ActiveProfiles:
         self.sums = sums
         self.problems: list[Problem] = []
         self._inputs, self._store = inputs, store
-        self._binaries = tuple(dict.fromkeys(b for each in sums for b in each.binaries))
+        self.binaries = tuple(dict.fromkeys(b for each in sums for b in each.binaries))
         self._pairings = tuple(
             Pairing(profile, each.binaries, each.newest.path, each.older_build)
             for each, profiles in sums.items()
             for profile in profiles
         )
-        self._recorded: dict[Path, Collection[str]] = {}
-        for binary in self._binaries:
+        self._recorded: dict[Path, SourceList] = {}
+        for binary in self.binaries:
             with errors_as_problems(self.problems, binary.path):
-                self._recorded[binary.path] = recorded_paths(kind, binary)
+                self._recorded[binary.path] = source_list(kind, binary)
         self.paths = self._resolve_paths()
         self._located = frozenset(self.paths.located.items())
         # While this is the same, so are the numbers on the same text.
@@ -77,7 +78,7 @@ class ActiveProfiles:
     @property
     def texts_depend_on_builds_alone(self) -> bool:
         """Whether the profiles have no say in which text a file's numbers belong to."""
-        return not any(map(self._profile_older_than, self._binaries))
+        return not any(map(self._profile_older_than, self.binaries))
 
     def annotate(
         self,
@@ -92,13 +93,22 @@ class ActiveProfiles:
         """
         if not (candidates := self._candidates(path, history, purpose)):
             return None
-        lead, binaries, texts, other_texts, warnings = candidates
+        lead, checksums, texts, other_texts, warnings = candidates
         for compiled, text in texts:  # noqa: B007
             placement = (place or self.placer.place)(text)
             if text.fits(lead):
                 break
         else:
-            compiled = CompiledSource(compiled.text, "changed")
+            # An edit that only `lead` was built from may have been undone before we saw it.
+            fitting = {
+                b: c
+                for b, c in checksums.items()
+                if not c and b not in other_texts and text.fits(b)
+            }
+            if fitting and compiled.text == history.text:
+                lead = _leading(fitting, history)
+            else:
+                compiled = CompiledSource(compiled.text, "changed")
 
         if text.mismatches and lead not in text.mismatches and not place:
             _fill_gaps(placement, self.placer_without(frozenset(text.mismatches)).place(text))
@@ -106,7 +116,7 @@ class ActiveProfiles:
             placement.lines = [
                 each for each in placement.lines if each.line not in text.changed_lines
             ]
-        for binary in binaries - text.mismatches.keys():
+        for binary in checksums.keys() - text.mismatches.keys():
             history.record_build(binary, other_texts.get(binary, compiled))
         history.record_build(lead, compiled)
 
@@ -137,11 +147,11 @@ class ActiveProfiles:
         self, path: Path, history: SourceHistory, purpose: Purpose
     ) -> _Candidates | None:
         checksums = {
-            binary: self._checksum(path, binary) for binary in self.placer.binaries_of(path)
+            binary: self.checksum(path, binary) for binary in self.placer.binaries_of(path)
         }
         if not checksums:
             return None
-        lead = max(checksums, key=lambda b: (history.is_current(checksums[b]), b.file.mtime_ns))
+        lead = _leading(checksums, history)
         candidates = history.candidates(lead, checksums[lead])
         other_texts = _other_texts(lead, candidates[0], checksums, history)
         profiled_texts, warnings = self._profiled_texts(path, checksums, history)
@@ -154,7 +164,31 @@ class ActiveProfiles:
             return CheckedText(path, compiled.text, evidence, purpose == "brief", kept)
 
         texts = [(compiled, checked(compiled)) for compiled in candidates]
-        return _Candidates(lead, set(checksums), texts, other_texts, warnings)
+        return _Candidates(lead, checksums, texts, other_texts, warnings)
+
+    def sources_of(self, binary: Binary) -> set[Path]:
+        """The workspace's files that a binary was built from."""
+        located = map(self.paths.locate, self._recorded.get(binary.path, SourceList()).paths)
+        return {path for path in located if path and self.paths.in_workspace(path)}
+
+    def stale_of(
+        self, old: Binary, new: Binary, path: Path, history: SourceHistory
+    ) -> Binary | None:
+        """If two binaries were built from different texts of a file, the one that does not lead."""
+        checksums = {binary: self.checksum(path, binary) for binary in (old, new)}
+        lead = _leading(checksums, history)
+        other = old if lead is new else new
+        if all(checksums.values()):
+            return other if checksums[old] != checksums[new] else None
+        compiled = history.candidates(lead, checksums[lead])[0]
+        theirs = _other_texts(lead, compiled, checksums, history).get(other, compiled)
+        if theirs.text != compiled.text or theirs.state == "changed" != compiled.state:
+            return other
+        # With nothing on record, see whether just one of them fits the text.
+        text = CheckedText(path, compiled.text, Evidence(set(), {}, {}, set(), False), True, {})
+        self.placer.place(text)
+        stale = [binary for binary in checksums if binary in text.in_doubt]
+        return stale[0] if len(stale) == 1 else None
 
     def _resolve_paths(self) -> SourcePaths:
         return resolve_paths(self._recorded, self._inputs.tree, self._inputs.settings.path_map)
@@ -170,14 +204,14 @@ class ActiveProfiles:
             thresholds = self._inputs.settings.thresholds
             return self.placed_from, self.kind.placer(pairings, self.paths, thresholds)
 
-        key = Key("placer", self._binaries, (self.kind.name, stale))
+        key = Key("placer", self.binaries, (self.kind.name, stale))
         return self._store.get(key, make, is_current=lambda made: made[0] == self.placed_from)[1]
 
     def _kept_work(self, path: Path, text: bytes) -> dict[Hashable, Any]:
-        key = Key("work on a text", self._binaries, (self.kind.name, self._located, path, text))
+        key = Key("work on a text", self.binaries, (self.kind.name, self._located, path, text))
         return self._store.get(key, dict, size=_DECODED_BYTES_PER_BYTE_OF_TEXT * len(text))
 
-    def _checksum(self, path: Path, binary: Binary) -> bytes | None:
+    def checksum(self, path: Path, binary: Binary) -> bytes | None:
         """The file's MD5 in DWARF 5. Counts do not need DWARF, so damage to it costs only this."""
         with suppress(ProfileError):
             if dwarf := binary.dwarf:
@@ -212,6 +246,11 @@ class ActiveProfiles:
             if names_no_build and each.newest.mtime_ns < binary.file.mtime_ns:
                 return each.newest
         return None
+
+
+def _leading(checksums: Mapping[Binary, bytes | None], history: SourceHistory) -> Binary:
+    """The newest binary known to be built from the file as it is now, or else the newest."""
+    return max(checksums, key=lambda b: (history.is_current(b, checksums[b]), b.file.mtime_ns))
 
 
 def _verified(compiled: CompiledSource, checksums: Mapping[Binary, bytes | None]) -> set[Binary]:

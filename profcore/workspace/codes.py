@@ -25,6 +25,11 @@ NO_PROFILE = Code(
     + " ".join(f"{title}: {flags}." for title, flags in BUILD_FLAGS),
 )
 OLDER_BUILD = Code("older-build", "Run the current build for counts that are certain.")
+NEVER_RAN = Code(
+    "never-ran",
+    "Run it until it exits, or name it in the `exclude` setting. To survive a crash, build with "
+    "-fprofile-continuous and put %c in LLVM_PROFILE_FILE.",
+)
 LAST_GOOD_VIEW = Code(
     "last-good-view", "Wait for the file to be written, or move it away to drop its numbers."
 )

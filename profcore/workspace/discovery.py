@@ -63,11 +63,13 @@ class Discovery:
             self._tree = Tree(roots, globs.matcher(settings.exclude))
             self._exclude = settings.exclude
         problems = list(settings.problems)
-        profiles = self._named("profiles", settings.profiles, problems)
-        binaries = self._named("binaries", settings.binaries, problems)
+        denied: set[str] = set()
+        profiles = self._named("profiles", settings.profiles, problems, denied)
+        binaries = self._named("binaries", settings.binaries, problems, denied)
         problems += (UnreadableFile("not a folder", r).problem for r in roots if not r.is_dir())
 
         candidates = {*map(Path, self._tree.poll()), *profiles, *binaries}
+        problems += map(_unreadable_folder, sorted(denied | self._tree.denied))
         # The first search and a rescan have no later poll to count on, so they do not wait.
         waits, before = self._found is not None and not rescan, self._found or {}
         self._found, saved = {}, {}
@@ -102,13 +104,13 @@ class Discovery:
         return Inputs(settings, chosen, found, candidates, self._tree, saved, baseline)
 
     def _named(
-        self, setting: str, patterns: tuple[str, ...], problems: list[Problem]
+        self, setting: str, patterns: tuple[str, ...], problems: list[Problem], denied: set[str]
     ) -> dict[Path, bool]:
         """The files that a setting names, each with whether it must be a profile or a binary."""
         named: dict[Path, bool] = {}
         excluded = self._tree.excluded
         for pattern in patterns:
-            matches = globs.expand(pattern)
+            matches = globs.expand(pattern, denied)
             if setting == "binaries" and len(matches) > 1:  # `build/*` matches object files too.
                 matches = dict.fromkeys(matches, False)
             if not matches and len(self._tree.roots) == 1:
@@ -125,6 +127,12 @@ def _baseline_files(name: str | None, roots: tuple[Path, ...]) -> tuple[InputFil
         paths = globs.expand(str(find_side(name, roots, roots))) if name else ()
         return tuple(map(InputFile.at, sorted(paths)))
     return ()
+
+
+def _unreadable_folder(folder: str) -> Problem:
+    cause = "this folder cannot be read, so any runs in it are left out"
+    remedy = "Give yourself access to it, or name it in the `exclude` setting."
+    return UnreadableFile(cause, Path(folder), remedy=remedy).problem
 
 
 def _content_of(

@@ -9,6 +9,7 @@ from typing import Any
 from profcore.binary import Binary
 from profcore.errors import errors_as_problems
 from profcore.kinds import KINDS
+from profcore.kinds.base import Kind
 from profcore.kinds.formats import KindName, format_of
 from profcore.problems import Problem
 from profcore.source.paths import PathMapping
@@ -19,6 +20,7 @@ from profcore.workspace.codes import NO_PROFILE, OLDER_BUILD, SET_NOT_USED
 from profcore.workspace.discovery import Inputs
 from profcore.workspace.last_good import LastGood
 from profcore.workspace.opening import OpenFiles, OpenProfile
+from profcore.workspace.programs import never_ran, outdated_builds
 from profcore.workspace.saved_sets import SavedSets
 from profcore.workspace.sets import ProfileSet, activate, sets_of
 from profcore.workspace.status import BinaryStatus, ProfileStatus, SetStatus, Status
@@ -39,14 +41,8 @@ class Loaded:
 
         sets: list[ProfileSet] = []
         for kind in KINDS.values():
-            sets += (of_kind := sets_of(kind, files, inputs.tree.roots))
-            if kind.name in self.saved.active:
-                continue
-            shown, problems = activate(of_kind, inputs.chosen)
-            self._problems += problems
-            if sums := {each: profiles for each in shown if (profiles := self._add_up(each))}:
-                self.active[kind.name] = active = ActiveProfiles(kind, sums, inputs, store)
-                self._problems += active.problems
+            of_kind = sets_of(kind, files, inputs.tree.roots)
+            sets += of_kind if kind.name in self.saved.active else self._show(kind, of_kind, store)
         self._problems += files.builds.problems
         known = {each.id for each in sets} | {each.id for each in self.saved.sets()}
         for missing in sorted(set(inputs.chosen) - known):
@@ -73,12 +69,32 @@ class Loaded:
     def _shown(self) -> set[ProfileSet]:
         return {each for active in self.active.values() for each in active.sums}
 
-    def _add_up(self, each: ProfileSet) -> list[Any]:
-        profiles: list[Any] = []
-        with errors_as_problems(self._problems, each.newest.path):
-            profiles = each.add_up()
-        self._problems += _other_builds(each) if profiles else ()
-        return profiles
+    def _show(self, kind: Kind[Any], sets: list[ProfileSet], store: Store) -> list[ProfileSet]:
+        """Activate the right sets of one kind, and return all of its sets."""
+        inputs, builds = self._inputs, self._files.builds
+        hidden: list[ProfileSet] = []
+        while True:
+            shown, problems = activate(sets, inputs.chosen)
+            if not (sums := {s: profiles for s in shown if (profiles := _add_up(s, problems))}):
+                break
+            active = ActiveProfiles(kind, sums, inputs, store)
+            outdated = [
+                (s, o)
+                for o in outdated_builds(active, builds)
+                for s in sums
+                if o.binary in s.binaries and s.id not in inputs.chosen
+            ]
+            self._problems += (reason.problem(each) for each, reason in outdated)
+            if not (to_hide := {s: None for s, o in outdated if o.rival not in s.binaries}):
+                self.active[kind.name] = active
+                problems += (*active.problems, *never_ran(active, sets + hidden, builds))
+                break
+            # An outdated run may also have counted in libraries, so we group the rest again.
+            hidden += to_hide
+            without = {file for each in hidden for file in each.files}
+            sets = sets_of(kind, self._files, inputs.tree.roots, without)
+        self._problems += problems
+        return sets + hidden
 
     def _free_the_rest(self, store: Store, last_good: LastGood) -> None:
         files = self._files
@@ -105,6 +121,14 @@ class Loaded:
             (*given, *sorted(inferred)),
             tuple(dict.fromkeys(self._problems)),
         )
+
+
+def _add_up(each: ProfileSet, problems: list[Problem]) -> list[Any]:
+    profiles: list[Any] = []
+    with errors_as_problems(problems, each.newest.path):
+        profiles = each.add_up()
+    problems += _other_builds(each) if profiles else ()
+    return profiles
 
 
 def _other_builds(each: ProfileSet) -> Iterator[Problem]:

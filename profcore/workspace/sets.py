@@ -16,7 +16,7 @@ from profcore.kinds.base import Kind
 from profcore.kinds.formats import format_of
 from profcore.kinds.raw import Binaries, Builds, RecordingInfo, RunGroup
 from profcore.problems import Problem
-from profcore.source.inference import file_name, is_toolchain
+from profcore.source.inference import SourceList, file_name, is_toolchain
 from profcore.store import Key
 from profcore.wire.files import InputFile
 from profcore.workspace.codes import SET_NOT_USED
@@ -66,22 +66,24 @@ class ProfileSet:
         paths: set[str] = set()
         for binary in self.binaries:
             with suppress(ProfileError):  # This is reported if the set is shown.
-                paths.update(recorded_paths(self.kind, binary))
+                paths.update(source_list(self.kind, binary).paths)
         return {file_name(path) for path in paths if not is_toolchain(path)}
 
 
-def recorded_paths(kind: Kind[Any], binary: Binary) -> Collection[str]:
-    key = Key("source paths", (binary,), kind.name)
-    return binary.store.get(key, partial(kind.source_paths, binary))
+def source_list(kind: Kind[Any], binary: Binary) -> SourceList:
+    key = Key("source list", (binary,), kind.name)
+    return binary.store.get(key, partial(kind.source_list, binary))
 
 
 # Making sets.
 
 
-def sets_of(kind: Kind[Any], files: OpenFiles, roots: Sequence[Path]) -> list[ProfileSet]:
+def sets_of(
+    kind: Kind[Any], files: OpenFiles, roots: Sequence[Path], without: Collection[InputFile] = ()
+) -> list[ProfileSet]:
     sets, runs = [], defaultdict(list)
     for profile in files.profiles:
-        if kind.name not in profile.contents:
+        if kind.name not in profile.contents or profile.file in without:
             continue
         if (format := format_of(profile.info, kind.name)).is_raw:
             # Runs that a setting names stay apart from the other runs of their build.

@@ -22,6 +22,7 @@ from profcore.wire.files import FileState, InputFile
 from profcore.wire.names import encode_name
 from profcore.wire.text import read_source
 from profcore.workspace.annotations import FileAnnotations, KindAnnotations
+from profcore.workspace.codes import NEVER_RAN
 from profcore.workspace.discovery import Inputs
 from profcore.workspace.last_good import LastGood
 from profcore.workspace.status import Accounts, SetSummary, Status
@@ -226,8 +227,8 @@ class Snapshot:
             history.save()
 
         problems = [result for result in results if isinstance(result, Problem)]
-        problems += _worth_repeating(self.own_status.problems, real)
         kinds = tuple(result for result in results if isinstance(result, KindAnnotations))
+        problems += _worth_repeating(self.own_status.problems, real, has_numbers=bool(kinds))
         return FileAnnotations(Path(os.path.abspath(path)), real, kinds, tuple(problems))
 
     def _annotate_kind(
@@ -256,9 +257,13 @@ class Snapshot:
         return path
 
 
-def _worth_repeating(problems: Iterable[Problem], path: Path) -> Iterator[Problem]:
+def _worth_repeating(
+    problems: Iterable[Problem], path: Path, *, has_numbers: bool
+) -> Iterator[Problem]:
     seen: Counter[str] = Counter()
     for problem in problems:
+        if has_numbers and problem.code == NEVER_RAN.name:  # It explains only a blank file.
+            continue
         seen[problem.code] += 1
         if problem.path == path or seen[problem.code] <= _MAX_REPEATED_PROBLEMS:
             yield problem

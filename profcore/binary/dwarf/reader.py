@@ -19,6 +19,7 @@ from profcore.binary.dwarf.supplement import Link, find_supplement, link_of
 from profcore.binary.dwarf.units import Unit, UnitTable
 from profcore.binary.dwarf.variables import profile_variables
 from profcore.binary.image import Image
+from profcore.binary.paths import join
 from profcore.problems import Problem, listed
 
 # DWARF's numbers for the frame pointer and the stack pointer.
@@ -58,6 +59,11 @@ class Dwarf:
 
     def source_files(self) -> set[str]:
         return set(self._units_by_file)
+
+    def compiled_files(self) -> list[str]:
+        """The main file of each unit that has code. A path can stand twice."""
+        with self._decoding:
+            return [join(unit.folder, unit.name) for unit in self._units if unit.code]
 
     def checksum(self, path: str) -> bytes | None:
         """The file's MD5 when it was compiled, however its dots are spelt. None if units differ."""

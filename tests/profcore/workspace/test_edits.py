@@ -99,14 +99,15 @@ def test_a_heap_hint_is_withheld_from_a_shifted_file(heap_workspace, tmp_path):
     assert (report["lines"], codes(report)) == ([], ["source-changed"])
 
 
-def test_a_binary_built_from_an_earlier_text_adds_only_what_is_unchanged(tmp_path):
+def test_another_program_built_from_an_earlier_text_adds_only_what_is_unchanged(tmp_path):
     library = "int one(void) {\n  return 1;\n}\nint two(void) {\n  return 2;\n}\n"
     source = write(tmp_path / "lib.c", library)
-    write(tmp_path / "main.c", "int one(void), two(void);\nint main(void) { one(); two(); }\n")
-    run_counted(compile_c(tmp_path, "old", "main.c", "lib.c"), tmp_path / "old.profraw")
+    for name in ("old.c", "new.c"):
+        write(tmp_path / name, "int one(void), two(void);\nint main(void) { one(); two(); }\n")
+    run_counted(compile_c(tmp_path, "old", "old.c", "lib.c"), tmp_path / "old.profraw")
     annotate(tmp_path, source)
     write(source, library.replace("return 2", "return 3"))
-    run_counted(compile_c(tmp_path, "new", "main.c", "lib.c"), tmp_path / "new.profraw")
+    run_counted(compile_c(tmp_path, "new", "new.c", "lib.c"), tmp_path / "new.profraw")
     report = annotate(tmp_path, source)
     assert (counts(report)[2], counts(report)[5], codes(report)) == (2, 1, ["source-changed"])
 

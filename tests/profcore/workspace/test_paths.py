@@ -152,3 +152,95 @@ def test_a_renamed_file_does_not_land_on_the_namesake_in_a_sibling_folder(tmp_pa
     loop(compile_c(tmp_path, "app", "main.c", "linux/io.c"), tmp_path / "a.profraw", 0)
     (tmp_path / "linux/io.c").rename(tmp_path / "linux/posix.c")
     assert counts(annotate(tmp_path, tmp_path / "mac/io.c")) == {}
+
+
+def function(name, body="return 0;"):
+    return f"int {name}(void) {{\n  {body}\n}}\n"
+
+
+def calling(*names):
+    declared = "".join(f"int {name}(void);" for name in names)
+    return f"{declared}\nint main(void) {{ return {' + '.join(f'{n}()' for n in names)}; }}\n"
+
+
+def test_a_header_that_two_compilation_folders_record_alike_is_withheld(tmp_path):
+    for folder, units in (("net", "ab"), ("disk", "c")):
+        write(tmp_path / folder / "local.h", "static " + function(f"in_{folder}"))
+        for unit in units:
+            body = function(unit, f"return in_{folder}();")
+            write(tmp_path / folder / f"{unit}.c", f'#include "local.h"\n{body}')
+            flags = ("-c", "-fcoverage-compilation-dir=.", f"{unit}.c")
+            compile_c(tmp_path, f"{unit}.o", *flags, cwd=tmp_path / folder)
+    write(tmp_path / "main.c", calling(*"abc"))
+    loop(compile_c(tmp_path, "app", "main.c", "a.o", "b.o", "c.o"), tmp_path / "a.profraw", 0)
+    assert counts(annotate(tmp_path, tmp_path / "disk/c.c"))[3] == 1
+    for folder in ("net", "disk"):
+        report = annotate(tmp_path, tmp_path / folder / "local.h")
+        assert (counts(report), codes(report)) == ({}, ["ambiguous-path"])
+
+
+def test_two_programs_that_record_one_relative_path(tmp_path):
+    for folder, times in ((tmp_path, 3), (tmp_path / "tool", 10)):
+        write(folder / "main.c", PROGRAM)
+        binary = compile_c(folder, f"app{times}", "main.c", "-fcoverage-compilation-dir=.")
+        loop(binary, folder / f"{times}.profraw", times)
+    report = annotate(tmp_path, tmp_path / "main.c")
+    assert (counts(report), codes(report)) == ({}, ["ambiguous-path"])
+
+
+def test_a_file_that_is_compiled_twice_is_not_ambiguous(tmp_path):
+    source = write(tmp_path / "twice.c", function("NAME"))
+    for name in "ab":
+        compile_c(
+            tmp_path, f"{name}.o", "-c", f"-DNAME={name}", "-fcoverage-compilation-dir=.", "twice.c"
+        )
+    write(tmp_path / "main.c", calling(*"ab"))
+    loop(compile_c(tmp_path, "app", "main.c", "a.o", "b.o"), tmp_path / "a.profraw", 0)
+    report = annotate(tmp_path, source)
+    assert (counts(report)[2], codes(report)) == (2, [])
+
+
+def test_bazel_sandboxes_and_links_that_are_gone(tmp_path):
+    root, virtual = tmp_path / "root", "bazel-out/k8-dbg/bin/lib/_virtual_includes/lib"
+    write(root / "repo/MODULE.bazel", "")
+    header = write(root / "repo/lib/api/util.h", "static " + function("util"))
+    namesake = write(root / "repo/other/util.h", header.read_text())
+    sources = {
+        "a": '#include "acme/util.h"\n' + function("a", "return util();"),
+        "main": calling("a"),
+    }
+    for number, (name, text) in enumerate(sources.items()):
+        sandbox = tmp_path / f"base/sandbox/linux-sandbox/{number}/execroot/_main"
+        write(sandbox / virtual / "acme/util.h", header.read_text())
+        for folder in (sandbox, root / "repo"):
+            write(folder / f"app/{name}.c", text)
+        compile_c(tmp_path, f"{name}.o", "-c", f"-I{virtual}", f"app/{name}.c", cwd=sandbox)
+    shutil.rmtree(tmp_path / "base")
+    loop(compile_c(tmp_path, "root/app", "a.o", "main.o"), root / "a.profraw", 0)
+    assert codes(status(root)) == []
+    for source, line in ((header, 2), (root / "repo/app/a.c", 3), (root / "repo/app/main.c", 2)):
+        assert counts(annotate(root, source))[line] == 1
+    assert counts(annotate(root, namesake)) == {}
+
+
+def test_a_generated_file_that_is_gone_is_named(tmp_path):
+    write(tmp_path / "main.c", calling("parse"))
+    generated = write(tmp_path / "gen/parser.c", function("parse"))
+    loop(compile_c(tmp_path, "app", "main.c", generated), tmp_path / "a.profraw", 0)
+    generated.unlink()
+    assert str(generated) in problem(status(tmp_path), "sources-not-found")["message"]
+
+
+def test_preprocessed_input_that_is_still_there_is_named(tmp_path):
+    source = write(tmp_path / "app.c", PROGRAM)
+    run("clang-22", "-E", source, "-o", tmp_path / "app.i")
+    loop(compile_c(tmp_path, "app", "app.i"), tmp_path / "a.profraw", 3)
+    found = problem(annotate(tmp_path, source), "sources-not-found")
+    assert ("app.i" in found["message"], "run_second_cpp" in found["remedy"]) == (True, True)
+
+
+def test_a_mistyped_path_map_is_named_and_costs_no_count(tmp_path):
+    source = project(tmp_path, f"-ffile-prefix-map={tmp_path}=/build")
+    report = annotate(tmp_path, source, "--path-map", "/build=scr")
+    assert counts(report)[LOOP_BODY] == 3
+    assert f"{tmp_path}/scr/src/app.c" in problem(report, "sources-not-found")["message"]
