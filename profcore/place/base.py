@@ -154,13 +154,6 @@ class Account:
         return None
 
 
-class Accounting(Protocol):
-    """A placer that can say where every figure went."""
-
-    def accounts(self, source_of: SourceOf) -> Sequence[Account]:
-        """One for each pairing, in order. It works on the whole program, so it may be slow."""
-
-
 class Placer(Protocol):
     """Puts one kind's active sets on lines. Making one is cheap: it decodes on demand."""
 
@@ -171,6 +164,9 @@ class Placer(Protocol):
         """The paired binaries that hold code from `path`."""
 
     def place(self, source: SourceText) -> Placement: ...
+
+    def accounts(self, source_of: SourceOf) -> Sequence[Account]:
+        """One for each pairing, in order. It works on the whole program, so it may be slow."""
 
     def stacks(self) -> Iterator[Stack]:
         """For flame graphs. Empty where the kind has no stacks."""

@@ -39,10 +39,7 @@ def _of_kind(
         return texts[path][0]
 
     def accounts_without(stale: frozenset[Binary]) -> dict[str, SetAccount]:
-        placer = active.placer_without(stale)
-        if not hasattr(placer, "accounts"):
-            return {}
-        accounts = iter(placer.accounts(source_of))
+        accounts = iter(active.placer_without(stale).accounts(source_of))
         return {
             each.id: _sum([next(accounts) for _ in profiles], _UNITS[active.kind.name])
             for each, profiles in active.sums.items()

@@ -96,7 +96,7 @@ async def test_jumps_flame_graphs_summary_and_exports(example):
         assert all(word in page for word in ("Total count", "Cold contexts", "Total samples"))
         while "still being worked out" in page:
             page = (await editor.request("proflens/summary"))["markdown"]
-        assert page.count(" placed") >= 2
+        assert page.count(" placed") == 3
         assert (await editor.request("proflens/statusBar"))["text"] == "counts · heap · samples"
 
 
