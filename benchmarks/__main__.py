@@ -7,7 +7,7 @@ import compileall
 import tempfile
 from pathlib import Path
 
-from benchmarks import editor, recordings, terminal
+from benchmarks import comparing, editor, recordings, terminal
 from benchmarks.measure import Cost, Row
 from benchmarks.workload import Workload
 
@@ -21,6 +21,7 @@ JOBS = {
         terminal.merge_values,
         terminal.merge_indexed,
         terminal.export,
+        comparing.save_and_diff,
         terminal.merge_heap,
         terminal.merge_samples,
         editor.busy_hover,

@@ -67,7 +67,8 @@ if TYPE_CHECKING:
     from profcore.report.model import FileReport
     from profcore.sample.options import SampleOptions
     from profcore.workspace import Snapshot, Status, Workspace
-    from profcore.workspace.comparing import diff, save
+    from profcore.workspace.comparing import diff
+    from profcore.workspace.saving import save
 else:
     _HOMES = {
         "compare.differences": ("Diff",),
@@ -79,7 +80,8 @@ else:
         "merging.write": ("write",),
         "report.model": ("FileReport",),
         "sample.options": ("SampleOptions",),
-        "workspace.comparing": ("diff", "save"),
+        "workspace.comparing": ("diff",),
+        "workspace.saving": ("save",),
         "workspace": ("Snapshot", "Status", "Workspace"),
     }
 

@@ -9,11 +9,11 @@ from operator import attrgetter
 from profcore.compare.changes import FileChanges
 from profcore.compare.differences import of_baseline
 from profcore.compare.figures import Rules
-from profcore.compare.matching import earlier_path
+from profcore.compare.matching import code_lines, earlier_path
 from profcore.compare.side import FileFigures, Side
 from profcore.problems import Problem
 from profcore.report.model import FileReport, FunctionReport, LineReport
-from profcore.source.edits import comparable, follow
+from profcore.source.edits import follow, is_same_text
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class BaselineNotes:
 
     def added_to(self, report: FileReport, text: str) -> FileReport:
         """`report` is of `text`. A line that was edited since loses its notes, as its figures."""
-        moves = None if comparable(text) == comparable(self.text) else follow(self.text, text)
+        moves = None if is_same_text(self.text, text) else follow(self.text, text)
 
         def line_now(line: int) -> int | None:
             return line if moves is None else moves.get(line)
@@ -56,7 +56,9 @@ def baseline_notes(baseline: Side, after: FileFigures, rules: Rules) -> Baseline
     path = after.path if after.path in baseline.paths else None
     if not path:
         missing = [other for other in baseline.paths if not os.path.exists(other)]
-        path = earlier_path(after.path, after.text, missing, lambda p: baseline.file(p).text)
+        path = earlier_path(
+            after.path, after.text, missing, lambda p: code_lines(baseline.file(p).text)
+        )
     before = baseline.file(path) if path else FileFigures(after.path, "", after.roots)
     changes = FileChanges(before, after, rules)
     lines = [LineReport(line, before=old, changes=each) for line, old, each in changes.every_line()]

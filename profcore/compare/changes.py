@@ -23,13 +23,14 @@ from profcore.report.model import Change, FunctionReport, HeapSite, LineReport
 from profcore.report.serialize import FLATTEN, HIDDEN
 from profcore.source.names import identifier
 
-Entry = TypeVar("Entry")
-
 
 @dataclass(frozen=True, slots=True)
 class Allocation:
     line: int
-    site: HeapSite = field(metadata=FLATTEN)
+    site: HeapSite | None = field(default=None, metadata=FLATTEN)  # None if it allocates nothing.
+
+
+Entry = TypeVar("Entry", LineReport, FunctionReport, Allocation)
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,7 +150,10 @@ class _Tables:
 
 
 class FileChanges:
-    """The methods that take a `floor` give the changed rows that may weigh more than it."""
+    """The methods that take a `floor` give the changed rows that may weigh more than it.
+
+    Those named `every_` give unchanged ones too, for a report that shows its baseline.
+    """
 
     def __init__(self, before: FileFigures, after: FileFigures, rules: Rules) -> None:
         self._before, self._after, self._rules = before, after, rules
@@ -162,10 +166,13 @@ class FileChanges:
 
     def lines(self, floor: float) -> Iterator[Row[LineReport]]:
         old, new, moves = self._lines.old.lines, self._lines.new.lines, self._matches.moves
+        # The key of an old line is its new number, or with no single partner, its own negated.
         keys = old if self._matches.is_same_text else [moves.get(line, -line) for line in old]
-        differing = self._lines.differing(keys, new, floor)
-        rows = map(self._line, self._matched([-k for k in differing if k < 0], differing))
-        return (row for row in rows if row.changes)
+        found = self._lines.differing(keys, new, floor)
+        matches = self._matched(
+            [-key for key in found if key < 0], [key for key in found if key > 0]
+        )
+        return (row for row in map(self._line, matches) if row.changes)
 
     def every_line(self) -> Iterator[tuple[int, LineReport | None, tuple[Change, ...]]]:
         """For lines of the new text: the number, the entry in the baseline, and the changes."""
@@ -181,15 +188,12 @@ class FileChanges:
                     yield new.lines[other], self._before.line(twin), ()
 
     def functions(self, floor: float) -> Iterator[Row[FunctionReport]]:
+        # The key of an old row is its partner's, or with none, its own complemented.
         keys = [self._partners.get(row, ~row) for row in range(len(self._functions.old.lines))]
         new_keys = [*range(len(self._functions.new.lines))]
         for key in sorted(self._functions.differing(keys, new_keys, floor)):
-            row = (
-                self._function(~key, None)
-                if key < 0
-                else self._function(self._origins.get(key), key)
-            )
-            if row.changes:
+            old, new = (~key, None) if key < 0 else (self._origins.get(key), key)
+            if (row := self._function(old, new)).changes:
                 yield row
 
     def every_function(self) -> Iterator[Row[FunctionReport]]:
@@ -202,27 +206,23 @@ class FileChanges:
     def allocations(self) -> Iterator[Row[Allocation]]:
         if "heap" not in self._rules.kinds:
             return
-        files = self._before, self._after
-        old_sites, new_sites = map(_allocations, files)
+        old_sites, new_sites = _allocations(self._before), _allocations(self._after)
         for match in self._matched(old_sites, new_sites):
-            old = [each for line in match.old for each in old_sites.get(line, ())]
-            new = [each for line in match.new for each in new_sites.get(line, ())]
-            tables = _Tables(
-                files, (_site_columns(old), _site_columns(new)), SITE_FIGURES, self._rules
-            )
+            old, new = _sites_at(match.old, old_sites), _sites_at(match.new, new_sites)
+            columns = _site_columns(old), _site_columns(new)
+            tables = _Tables((self._before, self._after), columns, SITE_FIGURES, self._rules)
             for i, j in _pair_sites(old, new):
                 before = old[i] if i is not None else None
                 after = new[j] if j is not None else None
                 changes, weight = tables.changes(_rows(i), _rows(j))
-                if changes and (known := after or before):
-                    text = (self._after if after else self._before).text_at(known.line)
-                    yield self._row(known.site.function, before, after, changes, weight, text)
+                if changes:
+                    name = next(
+                        each.site.function for each in (after, before) if each and each.site
+                    )
+                    yield self._row(name, before, after, changes, weight)
 
     def _matched(self, old: Iterable[int], new: Iterable[int]) -> list[Match]:
-        matches = {
-            *map(self._matches.of_old, old),
-            *map(self._matches.of_new, filter(_is_line, new)),
-        }
+        matches = {*map(self._matches.of_old, old), *map(self._matches.of_new, new)}
         return sorted(match for match in matches if any(match))
 
     def _line(self, match: Match) -> Row[LineReport]:
@@ -230,8 +230,7 @@ class FileChanges:
         new = self._lines.new.rows_at(match.new) if match.new else None
         before = self._before.line(old[0]) if old else _bare_line(match.old)
         after = self._after.line(new[0]) if new else _bare_line(match.new)
-        text = self._after.text_at(after.line) if after else self._before.text_at(match.old[0])
-        return self._row(None, before, after, *self._lines.changes(old, new), text)
+        return self._row(None, before, after, *self._lines.changes(old, new))
 
     def _is_unchanged(self, old: int, new: int) -> bool:
         return not self._lines.changes([old], [new])[0]
@@ -258,10 +257,8 @@ class FileChanges:
         changes, weight = self._functions.changes(
             _rows(old) or ([] if before else None), _rows(new) or ([] if after else None)
         )
-        known = after or before
-        assert known
-        text = (self._after if after else self._before).text_at(known.line)
-        return self._row(known.name, before, after, changes, weight, text)
+        name = next(each.name for each in (after, before) if each)
+        return self._row(name, before, after, changes, weight)
 
     def _row(
         self,
@@ -270,14 +267,11 @@ class FileChanges:
         after: Entry | None,
         changes: tuple[Change, ...],
         weight: float,
-        text: str,
     ) -> Row[Entry]:
+        sides = (self._after, after), (self._before, before)
+        text = next(file.text_at(entry.line) for file, entry in sides if entry)
         noise = bool(changes) and all(change.noise for change in changes)
         return Row(name, self._after.path, before, after, changes, noise or None, text, weight)
-
-
-def _is_line(key: int) -> bool:
-    return key > 0
 
 
 def _rows(row: int | None) -> list[int] | None:
@@ -307,8 +301,13 @@ def _allocations(file: FileFigures) -> Mapping[int, list[Allocation]]:
     }
 
 
+def _sites_at(lines: Sequence[int], sites: Mapping[int, list[Allocation]]) -> list[Allocation]:
+    found = [each for line in lines for each in sites.get(line, ())]
+    return found or [Allocation(line) for line in lines[:1]]
+
+
 def _site_columns(allocations: Sequence[Allocation]) -> Columns:
-    return {f.key: [getattr(each.site, f.key) for each in allocations] for f in SITE_FIGURES}
+    return {f.key: [getattr(each.site, f.key, None) for each in allocations] for f in SITE_FIGURES}
 
 
 def _pair_sites(
@@ -317,6 +316,6 @@ def _pair_sites(
     """From left to right, unless a site came or went."""
     if len(old) == len(new):
         return [(index, index) for index in range(len(old))]
-    pairs = pair_by(old, new, lambda a: (a.site.bytes, a.site.blocks), lambda a: a.site.column)
+    pairs = pair_by(old, new, lambda a: a.site and a.site.bytes, lambda a: a.site and a.site.column)
     added = [(None, j) for j in range(len(new)) if j not in pairs.values()]
     return [*((i, pairs.get(i)) for i in range(len(old))), *added]

@@ -10,10 +10,13 @@ from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Any, Literal, Union, cast, get_args, get_origin, get_type_hints
+from typing import TYPE_CHECKING, Any, Literal, Union, cast, get_args, get_origin, get_type_hints
 
 from profcore.errors import MalformedFile
 from profcore.report.serialize import json_keys, to_json
+
+if TYPE_CHECKING:
+    from profcore.report.columns import Column, FileCounts
 
 # For each JSON key, its value in every entry. None stands for an absent key.
 Columns = dict[str, list[Any]]
@@ -39,6 +42,33 @@ def to_columns(entries: Sequence[Any], spell_path: Callable[[Path], str]) -> Col
         else:
             columns[key] = [None if v in (None, ()) else to_json(v, spell_path) for v in values]
     return columns
+
+
+def columns_of_counts(counts: FileCounts) -> tuple[Columns, Columns]:
+    """The columns of the lines and of the functions, without an object for any of them."""
+    convert = int if counts.exact else bool
+
+    def values(column: Column) -> list[Any]:
+        return [None if value < 0 else convert(value) for value in column.tolist()]
+
+    branches: dict[int, list[tuple[int, int]]] = {}
+    sides = (column.clip(0).astype(convert).tolist() for column in (counts.true, counts.false))
+    for line, true, false in zip(counts.condition_lines.tolist(), *sides, strict=True):
+        branches.setdefault(line, []).append((true, false))
+    numbers = counts.lines.tolist()
+    lines = {
+        "line": numbers,
+        "count" if counts.exact else "ran": values(counts.counts),
+        "branches": [*map(branches.get, numbers)],
+    }
+    functions = {
+        "name": to_json(counts.names),
+        "line": counts.function_lines.tolist(),
+        "calls" if counts.exact else "ran": values(counts.calls),
+        "heat": list(counts.heats),
+        "maxCount": values(counts.max_counts),
+    }
+    return lines, functions
 
 
 def row_of(columns: Columns, index: int) -> dict[str, Any]:

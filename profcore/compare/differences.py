@@ -144,13 +144,7 @@ class Comparison:
         )
 
     def _totals(self) -> TotalsDiff:
-        rules = Rules(self._before.summary, self._after.summary)  # Totals have no shares.
-        changes = []
-        for figure in TOTAL_FIGURES:
-            old, new = (getattr(side.totals, figure.key) for side in (self._before, self._after))
-            if old is not None and new is not None:
-                change = rules.change(figure, old, new)
-                changes.append(replace(change, noise=None) if old == new else change)
+        changes = [*filter(None, map(self._rules.total_change, TOTAL_FIGURES))]
         return TotalsDiff(
             Totals(**{change.figure: change.before for change in changes}),
             Totals(**{change.figure: change.after for change in changes}),

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from profcore.compare.codes import NOT_COMPARED, UNLIKE_SAMPLING, CannotCompare
@@ -15,7 +16,8 @@ from profcore.report.model import Change
 KIND_NOUNS = {"instr": "counts", "heap": "allocations", "sample": "samples"}
 # Sampling alone moves a figure by more standard deviations about 3 times in 1,000.
 _DEVIATIONS = 3
-_SIMILAR_PERIODS = 1.25
+# At a fixed frequency, the period of `cycles` follows the clock speed, so it differs a little.
+_DOUBTFUL_PERIOD_RATIO, _REFUSED_PERIOD_RATIO = 1.1, 1.5
 
 
 class Figure(NamedTuple):
@@ -85,7 +87,7 @@ class Rules:
                 f"the sides have no kind of profile in common: the baseline has "
                 f"{_nouns(before.kinds)}, and the new side has {_nouns(after.kinds)}"
             )
-        if before.event and after.event and before.event != after.event:
+        if before.event and after.event and _plain(before.event) != _plain(after.event):
             raise CannotCompare(
                 f"the sides sampled different events: {before.event} in the baseline, "
                 f"and {after.event} in the new side"
@@ -122,6 +124,14 @@ class Rules:
         shares = (old / totals[0], new / totals[1]) if totals else ()
         return Change(figure.key, before, after, noise or None, *shares)
 
+    def total_change(self, figure: Figure) -> Change | None:
+        """None unless both sides have that total. Totals are never compared as shares."""
+        before, after = (getattr(totals, figure.total) for totals in self._totals)
+        if before is None or after is None:
+            return None
+        noise = figure.kind == "sample" and before != after and is_noise(before, after)
+        return Change(figure.key, before, after, noise or None)
+
     def _by_shares(self, figure: Figure) -> bool:
         return self._shares and figure != _RAN
 
@@ -142,18 +152,27 @@ def is_noise(before: int, after: int, totals: tuple[int, int] | None = None) -> 
     return (after / totals[1] - before / totals[0]) ** 2 <= _DEVIATIONS**2 * variance
 
 
-def _unlike_sampling(before: Summary, after: Summary) -> list[Problem]:
+def _unlike_sampling(before: Summary, after: Summary) -> Iterator[Problem]:
     if bool(before.event) != bool(after.event):
         message = "only one side is a perf recording, so their samples may count different things"
-        return [UNLIKE_SAMPLING.problem(None, message)]
-    old, new = before.period, after.period
-    if old and new and max(old, new) > _SIMILAR_PERIODS * min(old, new):
+        yield UNLIKE_SAMPLING.problem(None, message)
+    elif before.event != after.event:
+        message = f"the baseline sampled {before.event}, and the new side {after.event}"
+        yield UNLIKE_SAMPLING.problem(None, message)
+    if (old := before.period) and (new := after.period):
         message = (
-            f"a sample stands for {old:,.0f} {before.event} events in the baseline, "
-            f"and for {new:,.0f} in the new side"
+            f"the sides were sampled at different rates: the average period is {old:,.0f} "
+            f"in the baseline, and {new:,.0f} in the new side"
         )
-        return [UNLIKE_SAMPLING.problem(None, message)]
-    return []
+        if (ratio := max(old, new) / min(old, new)) > _REFUSED_PERIOD_RATIO:
+            raise CannotCompare(message, remedy=UNLIKE_SAMPLING.remedy)
+        if ratio > _DOUBTFUL_PERIOD_RATIO:
+            yield UNLIKE_SAMPLING.problem(None, message)
+
+
+def _plain(event: str) -> str:
+    """Without perf's modifiers. It adds `:u` by itself where it may not sample the kernel."""
+    return re.sub(r":[ukhIGHpPSDW]+$", "", event)
 
 
 def _nouns(kinds: Iterable[KindName]) -> str:

@@ -7,17 +7,17 @@ figures of their own, so a line is also matched when it was edited, moved, split
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
-from itertools import groupby
+from itertools import count, groupby, takewhile
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from profcore.source.names import outline
 from profcore.wire.text import split_lines
 
-Item = TypeVar("Item", bound=Hashable)
+Item = TypeVar("Item")
 
 # Literals are matched too, because a `//` inside one starts no comment.
 _COMMENT_OR_LITERAL = re.compile(
@@ -29,7 +29,7 @@ _WORD = re.compile(r"\w")
 _LAMBDA_NUMBER = re.compile(r"\$_\d+|'lambda\d*'|\{closure#\d+\}")
 _SHORTEST_ANCHOR = 10  # In characters. A line such as `return 0;` may be unique only by chance.
 _MOST_TOKEN_PAIRS = 4_000_000  # difflib is quadratic. A larger rewrite is left unmatched.
-_MOST_RENAME_CANDIDATES = 20
+MOST_RENAME_CANDIDATES = 20
 
 
 class Match(NamedTuple):
@@ -49,17 +49,13 @@ class LineMatches:
     def __init__(self, old_text: str, new_text: str) -> None:
         self.is_same_text = old_text == new_text
         self.moves: dict[int, int] = {}  # From old to new, for lines with exactly one partner.
-        self._origins: dict[int, int] = {}
-        self._old_groups: dict[int, Match] = {}  # For lines that were split or joined.
-        self._new_groups: dict[int, Match] = {}
+        groups: list[Match] = []  # For lines that were split or joined.
         if not self.is_same_text:
             self._old, self._new = _Code(old_text), _Code(new_text)
-            for old, new in _match(self._old, self._new):
-                if len(old) == len(new) == 1:
-                    self.moves[old[0]], self._origins[new[0]] = new[0], old[0]
-                else:
-                    self._old_groups |= dict.fromkeys(old, Match(old, new))
-                    self._new_groups |= dict.fromkeys(new, Match(old, new))
+            self.moves, groups = _Matcher(self._old, self._new).match()
+        self._origins = dict(zip(self.moves.values(), self.moves, strict=True))
+        self._old_groups = {line: group for group in groups for line in group.old}
+        self._new_groups = {line: group for group in groups for line in group.new}
 
     def of_old(self, line: int) -> Match:
         """Empty on both sides for a line that holds no code."""
@@ -99,65 +95,72 @@ def _without_comment(found: re.Match[str]) -> str:
     return " " + "\n" * found[0].count("\n") if found[0][0] == "/" else found[0]
 
 
-def _match(old: _Code, new: _Code) -> Iterable[tuple[tuple[int, ...], tuple[int, ...]]]:
-    if old.packed == new.packed:
-        return zip(zip(old.numbers), zip(new.numbers), strict=True)
-    matcher = _Matcher(old, new)
-    matcher.pair_unique_lines(lambda line: len(line) >= _SHORTEST_ANCHOR)
-    matcher.match_stretches(edited=False)
-    matcher.match_stretches(edited=True)
-    matcher.pair_unique_lines(lambda line: bool(_WORD.search(line)))
-    return (
-        (tuple([old.numbers[i] for i in olds]), tuple([new.numbers[j] for j in news]))
-        for olds, news in matcher.matches
-    )
-
-
 class _Matcher:
+    """Works on the indexes of two `_Code`s."""
+
     def __init__(self, old: _Code, new: _Code) -> None:
         self._old, self._new = old, new
         self._free_old, self._free_new = set(range(len(old.packed))), set(range(len(new.packed)))
-        self.matches: list[tuple[Sequence[int], Sequence[int]]] = []
-        # The texts' starts and ends count as matched.
-        self._partners: dict[int, Sequence[int]] = {-1: [-1], len(old.packed): [len(new.packed)]}
+        self._pairs: dict[int, int] = {}
+        self._groups: list[tuple[list[int], list[int]]] = []
 
-    def pair_unique_lines(self, is_telling: Callable[[str], bool]) -> None:
+    def match(self) -> tuple[dict[int, int], list[Match]]:
+        """In line numbers: the lines with one partner, and the groups of the others."""
+        old, new = self._old.numbers, self._new.numbers
+        if self._old.packed == self._new.packed:
+            return dict(zip(old, new, strict=True)), []
+        self._pair_unique_lines(lambda line: len(line) >= _SHORTEST_ANCHOR)
+        self._match_stretches(edited=False)
+        self._match_stretches(edited=True)
+        self._pair_unique_lines(_WORD.search)
+        groups = [
+            Match(tuple(old[i] for i in olds), tuple(new[j] for j in news))
+            for olds, news in self._groups
+        ]
+        return {old[i]: new[j] for i, j in self._pairs.items()}, groups
+
+    def _pair_unique_lines(self, is_telling: Callable[[str], object]) -> None:
         old, new = self._old.packed, self._new.packed
-        pairs = _unique_pairs(self._free_old, self._free_new, old.__getitem__, new.__getitem__)
-        anchors = sorted((i, j) for i, j in pairs if is_telling(old[i]))
-        for i, j in anchors:
-            self._add([i], [j])
+        free_old, free_new = self._free_old, self._free_new
+        unique = _unique_pairs({i: old[i] for i in free_old}, {j: new[j] for j in free_new})
+        anchors = sorted((i, j) for i, j in unique.items() if is_telling(old[i]))
+        self._pairs.update(anchors)
+        free_old.difference_update(self._pairs)
+        free_new.difference_update(self._pairs.values())
         for step in (1, -1):
             for i, j in ((-1, -1), *anchors, (len(old), len(new))):
-                i, j = i + step, j + step
-                while i in self._free_old and j in self._free_new and old[i] == new[j]:
-                    self._add([i], [j])
-                    i, j = i + step, j + step
+                while (
+                    (i := i + step) in free_old and (j := j + step) in free_new and old[i] == new[j]
+                ):
+                    self._pairs[i] = j
+                    free_old.remove(i)
+                    free_new.remove(j)
 
-    def match_stretches(self, *, edited: bool) -> None:
+    def _match_stretches(self, *, edited: bool) -> None:
         """Compare each run of unmatched lines with the run that has the same line above it.
 
         Then likewise by the line below, which differs where code was moved. Unless `edited` lines
         are wanted, only those are matched that have the very same tokens.
         """
         for step in (1, -1):
+            # Where a group ends on the new side. The starts and ends of the texts match too.
+            edges = {i: news[-1 if step == 1 else 0] for olds, news in self._groups for i in olds}
+            edges |= {-1: -1, len(self._old.packed): len(self._new.packed)}
             for run in _runs(self._free_old):
-                above, below = self._partners[run[0] - 1], self._partners[run[-1] + 1]
-                other, j = [], above[-1] + 1 if step == 1 else below[0] - 1
-                while j in self._free_new:
-                    other.append(j)
-                    j += step
-                old, new = self._old.tokens(run), self._new.tokens(sorted(other))
-                for olds, news in _by_tokens(old, new):
+                neighbour = run[0] - 1 if step == 1 else run[-1] + 1
+                edge = edges[neighbour] if neighbour in edges else self._pairs[neighbour]
+                other = sorted(takewhile(self._free_new.__contains__, count(edge + step, step)))
+                for olds, news in _by_tokens(self._old.tokens(run), self._new.tokens(other)):
                     if edited or self._old.joined(olds) == self._new.joined(news):
                         self._add(olds, news)
 
-    def _add(self, olds: Sequence[int], news: Sequence[int]) -> None:
-        self.matches.append((olds, news))
+    def _add(self, olds: list[int], news: list[int]) -> None:
+        if len(olds) == len(news) == 1:
+            self._pairs[olds[0]] = news[0]
+        else:
+            self._groups.append((olds, news))
         self._free_old.difference_update(olds)
         self._free_new.difference_update(news)
-        for index in olds:
-            self._partners[index] = news
 
 
 def _runs(indexes: Iterable[int]) -> list[list[int]]:
@@ -198,23 +201,11 @@ def _common_tokens(old: list[tuple[str, int]], new: list[tuple[str, int]]) -> li
     return [(i + n, j + n) for i, j, size in blocks for n in range(size)]
 
 
-def _unique_pairs(
-    old: Iterable[Item],
-    new: Iterable[Item],
-    old_key: Callable[[Item], Hashable],
-    new_key: Callable[[Item], Hashable],
-) -> list[tuple[Item, Item]]:
-    """The items whose key occurs exactly once on each side. None is no key."""
-    olds, news = defaultdict(list), defaultdict(list)
-    for item in old:
-        olds[old_key(item)].append(item)
-    for item in new:
-        news[new_key(item)].append(item)
-    return [
-        (items[0], news[key][0])
-        for key, items in olds.items()
-        if key is not None and len(items) == 1 == len(news.get(key, ()))
-    ]
+def _unique_pairs(old: Mapping[int, Hashable], new: Mapping[int, Hashable]) -> dict[int, int]:
+    """The indexes whose key occurs exactly once on each side. None is no key."""
+    in_old, in_new = Counter(old.values()), Counter(new.values())
+    places = {key: j for j, key in new.items() if in_new[key] == 1 and key is not None}
+    return {i: places[key] for i, key in old.items() if key in places and in_old[key] == 1}
 
 
 def pair_by(
@@ -226,7 +217,7 @@ def pair_by(
         taken = set(pairs.values())
         old_keys = {i: key(item) for i, item in enumerate(old) if i not in pairs}
         new_keys = {j: key(item) for j, item in enumerate(new) if j not in taken}
-        pairs.update(_unique_pairs(old_keys, new_keys, old_keys.get, new_keys.get))
+        pairs |= _unique_pairs(old_keys, new_keys)
     return pairs
 
 
@@ -254,18 +245,24 @@ def _loose_name(name: str) -> str:
     return _LAMBDA_NUMBER.sub("", outline(name))
 
 
-def earlier_path(
-    path: Path, text: str, missing: Collection[Path], text_of: Callable[[Path], str]
-) -> Path | None:
-    """Which of the `missing` files was moved or renamed to `path`: one with most of its lines."""
-    candidates = [other for other in missing if other.name == path.name] or missing
-    if len(candidates) > _MOST_RENAME_CANDIDATES:
-        candidates = [other for other in candidates if other.parts[-2:] == path.parts[-2:]]
-    lines = set(_Code(text).packed) if candidates else set()
+def code_lines(text: str) -> set[str]:
+    return set(_Code(text).packed)
 
-    def likeness(other: Path) -> float:
-        others = set(_Code(text_of(other)).packed)
+
+def earlier_path(
+    path: Path, text: str, missing: Collection[Path], lines_of: Callable[[Path], set[str]]
+) -> Path | None:
+    """Which of the `missing` files was moved or renamed to `path`: one with most of its lines.
+
+    `lines_of` gives a file's `code_lines`.
+    """
+    candidates = [other for other in missing if other.name == path.name] or missing
+    if len(candidates) > MOST_RENAME_CANDIDATES:
+        candidates = [other for other in candidates if other.parts[-2:] == path.parts[-2:]]
+    lines = code_lines(text) if candidates else set()
+
+    def likeness(others: set[str]) -> float:
         return len(lines & others) / max(len(lines), len(others), 1)
 
-    best = max(((likeness(other), other) for other in candidates), default=None)
+    best = max(((likeness(lines_of(other)), other) for other in candidates), default=None)
     return best[1] if best and best[0] > 0.5 else None

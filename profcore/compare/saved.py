@@ -9,14 +9,14 @@ import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from profcore.compare.columns import Columns, check_numbers, from_json
 from profcore.compare.figures import FUNCTION_FIGURES, LINE_FIGURES, Figure, column_of
-from profcore.compare.matching import earlier_path
+from profcore.compare.matching import MOST_RENAME_CANDIDATES, code_lines, earlier_path
 from profcore.compare.side import FileFigures, Roots, Summary, Totals
 from profcore.errors import (
     MalformedFile,
@@ -136,6 +136,9 @@ class SavedFile:
             index: _Index = from_json(_Index, fields, roots.path_of)
         self.version: int = fields["version"]
         self.summary, self.totals = index.summary, index.totals
+        self._code_lines = lru_cache(MOST_RENAME_CANDIDATES)(
+            lambda p: code_lines(self.file(p).text)
+        )
         self.paths = {path: number for number, path in enumerate(index.files)}
 
     def file(self, path: Path) -> FileFigures:
@@ -178,7 +181,7 @@ class SavedFile:
 
     def earlier_path(self, path: Path, text: str, missing: Collection[Path]) -> Path | None:
         """Which of its `missing` files is now `path`."""
-        return earlier_path(path, text, missing, lambda other: self.file(other).text)
+        return earlier_path(path, text, missing, self._code_lines)
 
     def verify(self) -> None:
         """Check every member against its checksum, without unpacking any."""

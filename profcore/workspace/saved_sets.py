@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 from profcore.compare.side import FileFigures, Roots
 from profcore.errors import errors_as_problems
 from profcore.kinds.formats import KindName
+from profcore.perf.events import EventTotal
 from profcore.place.base import Placement
 from profcore.problems import Problem
-from profcore.report.model import FunctionReport, LineReport
+from profcore.report.model import Condition, FunctionReport, LineReport
 from profcore.report.serialize import to_json
 from profcore.wire.text import read_source
 from profcore.workspace.annotations import KindAnnotations
@@ -59,9 +60,9 @@ class SavedSets:
         for saved in self._files:
             for kind in saved.summary.kinds:
                 active = self.active.get(kind) is saved
-                yield SetStatus(
-                    self._id(kind, saved), kind, None, (), (saved.path,), active, False, False
-                )
+                event = _event(saved) if kind == "sample" else None
+                set_id, files = self._id(kind, saved), (saved.path,)
+                yield SetStatus(set_id, kind, None, (), files, active, False, False, event=event)
 
     def summaries(self) -> Iterator[SetSummary]:
         for kind, saved in self.active.items():
@@ -92,6 +93,11 @@ class SavedSets:
         return f"{kind}:{self._roots.name_of(saved.path) if is_inside else saved.path}"
 
 
+def _event(saved: SavedFile) -> EventTotal | None:
+    name, period, samples = saved.summary.event, saved.summary.period, saved.totals.samples or 0
+    return EventTotal(name, samples, round(samples * (period or 0))) if name else None
+
+
 def _when_saved(problem: Problem, saved: SavedFile) -> Problem:
     place = f"{problem.path.name}: " if problem.path else ""
     message = f"when it was saved: {place}{problem.message}"
@@ -111,6 +117,9 @@ def _file_for(saved: SavedFile, path: Path, stand_in: str | None) -> FileFigures
 def _annotations(file: FileFigures, kinds: list[KindName]) -> Iterator[KindAnnotations]:
     lines = [file.line(row) for row in range(len(file.lines.get("line", ())))]
     functions = [file.function(row) for row in range(len(file.functions.get("line", ())))]
+    for counts in (each.counts for each in lines):
+        if counts and not counts.conditions:  # A brief file has only their counts.
+            counts.conditions = tuple(Condition("", *pair) for pair in counts.branches)
     placements = {
         "instr": Placement(
             [LineReport(each.line, counts=each.counts) for each in lines if each.counts],

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from profcore.compare.codes import NothingMeasured
-from profcore.compare.columns import to_columns
+from profcore.compare.columns import columns_of_counts, to_columns
 from profcore.compare.saved import SavedFile
 from profcore.compare.side import FileFigures, Roots, Summary
 from profcore.kinds.formats import KindName, identify
@@ -18,6 +19,7 @@ from profcore.source.codes import SOURCE_CHANGED
 from profcore.source.edits import comparable
 from profcore.store import Disk, Store
 from profcore.wire.files import InputFile
+from profcore.wire.steps import Job
 from profcore.wire.text import read_source
 from profcore.workspace.annotations import FileAnnotations, KindAnnotations
 from profcore.workspace.codes import NO_PROFILE
@@ -25,6 +27,9 @@ from profcore.workspace.discovery import Discovery
 from profcore.workspace.last_good import LastGood
 from profcore.workspace.naming import SAVED_SUFFIX
 from profcore.workspace.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from profcore.report.columns import FileCounts
 
 
 class SnapshotSide:
@@ -37,8 +42,12 @@ class SnapshotSide:
     @cached_property
     def summary(self) -> Summary:
         status = self.snapshot.own_status
+        events = [each.event for each in status.sets if each.active and each.event]
+        samples = sum(event.samples for event in events)
         return Summary(
             tuple(dict.fromkeys(each.kind for each in status.sets if each.active)),
+            events[0].name if events else None,  # Active recordings all have the same.
+            sum(event.period for event in events) / samples if samples else None,
             thresholds=self.snapshot.inputs.settings.thresholds,
             problems=self.portable(status.problems),
         )
@@ -51,6 +60,21 @@ class SnapshotSide:
         annotations = self.snapshot.annotations(path)
         text = read_source(path) if self._on_disk and annotations.kinds else None
         return self.figures(annotations, text)
+
+    def brief_counts(self) -> Job[dict[Path, FileCounts]]:
+        """For the files that have nothing but counts, and are as they were compiled."""
+        found = {}
+        for counts in self.snapshot.counts(
+            set(self.paths) - self.snapshot.files_beyond_line_counts()
+        ):
+            if counts and counts.source != "changed" and not counts.problems:
+                found[counts.path] = counts
+            yield
+        return found
+
+    def brief_file(self, counts: FileCounts) -> FileFigures:
+        text = read_source(counts.path)
+        return FileFigures(counts.path, text, self.roots, counts.source, *columns_of_counts(counts))
 
     def stacks(self, kind: KindName) -> Iterator[Stack]:
         return self.snapshot.stacks(kind)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from profcore.processes import usable_cores
 from profcore.wire.steps import finish
-from profcore.workspace.comparing import saving
 from profcore.workspace.naming import saved_path
+from profcore.workspace.saving import saving
 from proflens.cli.messages import tell
 from proflens.cli.workspace_flags import WorkspaceParser
 from proflens.present.diffs import saved_message
@@ -31,5 +31,5 @@ def run(argv: list[str]) -> int:
     )
     for problem in saved.problems:
         tell(problem)
-    print(saved_message(saved.kinds, saved.files, str(output)))
+    print(saved_message(saved, str(output)))
     return 0

@@ -7,6 +7,7 @@ from lsprotocol import types as lsp
 from profcore.report.serialize import to_json
 from profcore.workspace import comparing
 from profcore.workspace.naming import saved_path
+from profcore.workspace.saving import saving
 from proflens.lsp.rpc import Json, optional, required
 from proflens.lsp.session import Session
 from proflens.present.choices import baselines
@@ -29,8 +30,8 @@ async def save(session: Session, argument: object, _: object) -> Json | None:
     if not named and output.exists() and not await session.may_replace(output):
         return None
     await session.ready()
-    saved = await session.worker.call(comparing.saving, output)
-    message = saved_message(saved.kinds, saved.files, relative(output, session.roots))
+    saved = await session.worker.call(saving, output)
+    message = saved_message(saved, relative(output, session.roots))
     if saved.problems:
         message += f" It has {counted(len(saved.problems), 'problem')}."
     if not named:

@@ -93,10 +93,12 @@ def relative(change: Change) -> str:
         return ""
     if after >= 10 * before:
         return f"{short(round(after / before))}× as much"
-    part = abs(after - before) / before
-    if after > before:
-        return f"+{percent(part) if part < 0.99 else f'{part:.0%}'}"
-    return f"−{min(part, 0.999):.1%}" if 0.99 < part < 1 else f"−{percent(part)}"
+    part, sign = abs(after - before) / before, "+" if after > before else "−"
+    if part < 0.001:
+        return "under 0.1%"
+    if 0.99 < part < 1:  # Rounding must not say that nothing is left.
+        return f"{sign}{min(part, 0.999):.1%}"
+    return sign + percent(part)
 
 
 def label(change: Change) -> str:

@@ -73,9 +73,8 @@ def _lens(function: FunctionReport) -> str:
         disagree = calls.startswith("never") and function.samples.samples
         counted = [f"{calls} in counted runs" if disagree else calls]
     if changed := changes.changed_kinds(function):
-        counted = (
-            [] if any(c.figure != "maxCount" for c in changed.get("instr", ())) else counted[:1]
-        )
+        calls_changed = any(change.figure != "maxCount" for change in changed.get("instr", ()))
+        counted = [] if calls_changed else counted[:1]
         sampled = [] if "sample" in changed else sampled
         return printable(dotted((*counted, *changes.lens_parts(function), *sampled)))
     return printable(dotted((*counted, *sampled)))

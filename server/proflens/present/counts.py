@@ -112,6 +112,7 @@ def _condition(condition: Condition, lead: str) -> Row:
         sides = [("true", condition.true), ("false", condition.false)]
     words = " · ".join(_side(word, count) for word, count in sides if count is not None)
     subject = "Another element" if condition.text == ":" else _code(condition.text)  # Range `for`.
+    subject = subject if condition.text else "Condition"  # A brief saved file has no text.
     return (*([lead] if lead else []), subject, f": {words}")
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from profcore.compare.changes import Row
 from profcore.compare.differences import LISTS, Diff, repeats_its_block
 from profcore.report.model import Change
+from profcore.workspace.saving import Saved
 from proflens.present import changes
 from proflens.present.kinds import KIND_WORDS
 from proflens.present.markdown import inline
@@ -28,9 +29,11 @@ _ICONS = {"functions": "function", "lines": "code", "allocations": "allocation"}
 _MOST_PROBLEMS = 10
 
 
-def saved_message(kinds: Sequence[str], files: int, output: str) -> str:
-    nouns = ", ".join(KIND_WORDS[kind].word for kind in kinds)
-    return printable(f"Saved {output}: {nouns}, with the text of {counted(files, 'source file')}.")
+def saved_message(saved: Saved, output: str) -> str:
+    nouns = ", ".join(KIND_WORDS[kind].word for kind in saved.kinds)
+    message = f"Saved {output}: {nouns}, with the text of {counted(saved.files, 'source file')}."
+    note = " The program is large, so counts lack details that `save --details` keeps."
+    return printable(message + note * saved.brief)
 
 
 def gate_message(total: Change, percent: Fraction) -> str:
@@ -113,11 +116,11 @@ def change_rows(diff: Diff, roots: Sequence[Path], move: Mover) -> list[TreeRow]
     """The totals, then the gains and the losses, with the largest first."""
     rows = [
         TreeRow(
-            changes.from_to(total).removesuffix(f" {total.figure}"),
+            f"{total.figure} in all",
             changes.tone(total),
-            _total_note(total),
+            changes.from_to(total),
             plain(changes.exact_row(total)),
-            figure=f"Total {total.figure}",
+            figure=_total_note(total).removeprefix(changes.arrow(total)),
         )
         for total in diff.totals.changes
     ]
@@ -188,4 +191,4 @@ def _total(total: Change) -> str:
 def _total_note(total: Change) -> str:
     if total.before == total.after:
         return "unchanged"
-    return f"{changes.arrow(total)}{changes.relative(total)}".strip()
+    return changes.arrow(total) + (changes.relative(total) or "from nothing")

@@ -20,6 +20,7 @@ from tests.support.comparing import (
     sample,
     save,
 )
+from tests.support.perf import timed_workspace
 from tests.support.workspaces import PROGRAM, codes, compile_c, loop, write
 
 
@@ -99,6 +100,8 @@ def test_allocation_sites(tmp_path):
     assert found["totals"]["after"] == {"bytes": 8212, "blocks": 3}
     assert figures(found["allocations"], "bytes") == [(4, 5, 2_048_000, 8192), (7, None, 10, None)]
     assert compared(tmp_path, source)[5]["before"]["heap"]["blocks"] == 500
+    allocate(tmp_path, first.replace("new char[4096]", "nullptr; // new char[4096]"))
+    assert figures(diff(tmp_path)["allocations"], "bytes")[0] == (4, 4, 2_048_000, None)
 
 
 def test_noise_is_marked_and_gives_way_to_real_changes(sampled):
@@ -183,3 +186,20 @@ def test_the_setting_follows_its_file(slow):
         )
         assert workspace.refresh()
         assert workspace.snapshot.report(source).functions[0].before.counts.calls == expected
+
+
+def test_recordings_need_the_same_event_and_rate(tmp_path):
+    root = timed_workspace(tmp_path, stacks="perf.data", plain="slow.data", events="events.data")
+    workspace = profcore.Workspace([root], {"profiles": ["perf.data"]})
+    (recorded,) = [each.event for each in workspace.snapshot.status.sets if each.active]
+    saved = profcore.save(root / "before", workspace).path
+    found = diff(root, saved, "perf.data")
+    assert (found["totals"]["before"], found["lines"]) == ({"samples": recorded.samples}, [])
+
+    with pytest.raises(profcore.ProfileError, match=r"500,000 in the baseline, and 2,000,000"):
+        diff(root, saved, "slow.data")
+    assert all(row.get("noise") for row in diff(root, saved, "slow.data", shares=True)["functions"])
+
+    faults = profcore.Workspace([root], {"event": "faults"})
+    with pytest.raises(profcore.ProfileError, match=r"events: cpu-clock:u .* faults"):
+        profcore.diff(saved, "events.data", faults)

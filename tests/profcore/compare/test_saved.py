@@ -10,6 +10,7 @@ import pytest
 import profcore
 from profcore.compare.saved import VERSION, SavedFile
 from profcore.compare.side import Roots
+from tests.support.builds import COVERAGE, build_counts
 from tests.support.comparing import FAST, SLOW, copy_example, count, diff, save
 from tests.support.damage import damaged
 from tests.support.tools import REPOSITORY
@@ -153,3 +154,28 @@ def test_a_damaged_file_in_the_workspace_is_a_problem(checkout):
     status = profcore.Workspace([checkout]).snapshot.status
     assert [(p.path.name, p.code) for p in status.problems] == [("cut.proflens", "truncated-file")]
     assert [each.kind for each in status.sets if each.active] == ["instr", "heap", "sample"]
+
+
+@pytest.mark.parametrize(
+    "flags", [(), ("-mllvm", "-enable-single-byte-coverage")], ids=["counts", "ran"]
+)
+def test_a_large_program_keeps_its_figures_without_their_details(tmp_path, flags):
+    root = build_counts(tmp_path / "built", "-O2", *COVERAGE, *flags)
+    with (root / "counts.h").open("a") as header:
+        header.write("/*" + " " * (4 << 20) + "*/\n")
+    workspace = profcore.Workspace([root])
+    assert profcore.save(root / "brief", workspace).brief
+    assert not profcore.save(root / "whole", workspace, details=True).brief
+    brief, whole = (
+        SavedFile(root / f"{name}.proflens", Roots([root])).file(root / "counts.cpp")
+        for name in ("brief", "whole")
+    )
+    assert "neverRan" in whole.lines.keys() - brief.lines.keys()
+    for kept, all_columns in ((brief.lines, whole.lines), (brief.functions, whole.functions)):
+        assert {k: v for k, v in kept.items() if any(v)}.items() <= all_columns.items()
+    assert diff(root, "brief", "whole")["lines"] == []
+
+    workspace.choose(["instr:brief.proflens"])
+    workspace.refresh()
+    lines = workspace.snapshot.report(root / "counts.cpp").lines
+    assert any(line.counts.conditions for line in lines) == ("conditions" in whole.lines)
