@@ -19,9 +19,9 @@ from profcore.wire.text import split_lines
 
 Item = TypeVar("Item")
 
-# Literals are matched too, because a `//` inside one starts no comment.
+# A macro's `\` is dropped like a comment. Literals are matched, because `//` in one is no comment.
 _COMMENT_OR_LITERAL = re.compile(
-    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""", re.DOTALL
+    r"""\\\n|//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""", re.DOTALL
 )
 _BLANKS = str.maketrans("", "", " \t\f\v\ufeff")
 _TOKEN = re.compile(r"\w+|\S")
@@ -92,7 +92,7 @@ class _Code:
 
 
 def _without_comment(found: re.Match[str]) -> str:
-    return " " + "\n" * found[0].count("\n") if found[0][0] == "/" else found[0]
+    return " " + "\n" * found[0].count("\n") if found[0][0] in "/\\" else found[0]
 
 
 class _Matcher:

@@ -10,7 +10,7 @@ from proflens.lsp.settings import SECTION, read_settings
 from proflens.lsp.uris import path_of
 
 _WATCHED = (
-    "**/*.{profraw,profdata,proftext,memprofraw,memprofdata,afdo}",
+    "**/*.{profraw,profdata,proftext,memprofraw,memprofdata,afdo,proflens}",
     "**/memprof.profraw.*",
     "**/{perf.data,perf.data.*,*.perf.data}",
     "**/proflens.toml",

@@ -64,6 +64,12 @@ def test_lines_that_were_split_or_joined():
     assert LineMatches(old, new).of_new(4) == ((2, 3), (3, 4))
 
 
+def test_a_macro_that_was_wrapped():
+    old = "#define TWICE(x) do { x; x; } while (0)\n"
+    new = "#define TWICE(x) \\\n  do \\\n  { x; x; } while (0)\n"
+    assert partners(old, new) == [(1, 2, 3)]
+
+
 def test_comments_and_line_ends_do_not_count():
     old = 'a = "//x";\n/* one\n   two */\nb = "//y"; // why\n'
     new = '\ufeffb = "//y";\r\n// How\r\na = "//x"; /* now */\r\n'
