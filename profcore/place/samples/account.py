@@ -74,7 +74,8 @@ def _by_definition(index: FunctionIndex, account: Account) -> InstancesByDefinit
         elif len(candidates) == 1:
             by_definition[candidates[0]].append(instance)
         elif not candidates:
-            is_known = key_of(instance.name) in index.symbols
+            key = key_of(instance.name)
+            is_known = key in index.symbols or index.has_probes_of(key)
             account.withheld[NO_LINE if is_known else codes.UNKNOWN_FUNCTIONS.name] += amount
         elif all(_is_outside(index, definition) for definition in candidates):
             account.outside += amount

@@ -20,7 +20,7 @@ from profcore.errors import errors_as_problems
 from profcore.place.base import Pairing, Sources
 from profcore.problems import Problem
 from profcore.sample.model import Function, Location
-from profcore.sample.names import UNIQUE_SUFFIX, canonical, is_hashed
+from profcore.sample.names import UNIQUE_SUFFIX, canonical, hash_of, is_hashed
 from profcore.sample.profile import SampleProfile
 from profcore.source.names import without_clone_suffix
 from profcore.wire.names import guid_of
@@ -238,6 +238,13 @@ class FunctionIndex:
             with self.reading(binary):
                 symbols |= symbols_by_key(binary, self.profile)
         return symbols
+
+    def has_probes_of(self, key: str) -> bool:
+        """A function that was optimised away has no symbol or line, but keeps its descriptor."""
+        return self.profile.traits.probe_based and any(
+            binary.probes and binary.probes.descriptor(hash_of(key))
+            for binary in self.pairing.binaries
+        )
 
     def is_in_symbol_list(self, symbol: str) -> bool:
         """Whether the profile lists `symbol` as a function of the binary that was profiled."""

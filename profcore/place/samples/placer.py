@@ -27,7 +27,6 @@ from profcore.place.samples.records import (
     own_samples,
 )
 from profcore.problems import Problem, listed
-from profcore.sample.names import hash_of
 from profcore.sample.profile import SampleProfile
 from profcore.wire.bulk import collector_paused
 
@@ -96,10 +95,7 @@ def _unknown_functions(index: FunctionIndex) -> Iterator[Problem]:
     if not index.pairing.binaries:
         return
     unknown = {key_of(name) for name in index.profile.roots} - index.symbols.keys()
-    if index.profile.traits.probe_based:  # A function that was optimised away keeps its descriptor.
-        for binary in index.pairing.binaries:
-            if probes := binary.probes:
-                unknown = {key for key in unknown if not probes.descriptor(hash_of(key))}
+    unknown = {key for key in unknown if not index.has_probes_of(key)}
     if unknown and (unknown := unknown - index.all_definitions.keys()):
         names = listed(sorted({index.display_name(name) for name in unknown}))
         message = f"it has samples of functions that are in none of its binaries: {names}"

@@ -79,6 +79,14 @@ def test_samples_with_every_fate(tmp_path):
     assert accounts(root) == [{"source-changed": 320, **rest}]
 
 
+def test_probes_of_a_function_without_code_have_no_line(tmp_path):
+    write(tmp_path / "a.cpp", "inline void gone() {}\nint main() { gone(); }\n")
+    run("clang++-22", *PROBES, "a.cpp", "-o", "app", cwd=tmp_path)
+    profile_of(tmp_path / "app", tmp_path / "app.afdo", "--format=text")
+    (parts,) = accounts(tmp_path)
+    assert parts.keys() == {"placed", "no-line"}
+
+
 def test_samples_that_two_places_could_own(tmp_path):
     helper = "extern volatile int sink;\n__attribute__((noinline)) static void help(void) {\n"
     write(tmp_path / "a.c", f"{helper}  sink = 1;\n}}\nvoid a(void) {{ help(); }}\n")
