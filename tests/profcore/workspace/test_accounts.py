@@ -10,7 +10,7 @@ from tests.support.heap import block, json_program, our_merge, yaml_profile
 from tests.support.perf import perfs_totals, timed_workspace
 from tests.support.samples import LINES, PROBES, profdata, profile_of, shared_samples
 from tests.support.tools import proflens, run
-from tests.support.workspaces import PROGRAM, age, compile_c, loop, project, status, write
+from tests.support.workspaces import PROGRAM, compile_c, project, status, write
 
 HEADER = """\
 extern volatile int sink;
@@ -80,7 +80,8 @@ def test_samples_with_every_fate(tmp_path):
 
 
 def test_probes_of_a_function_without_code_have_no_line(tmp_path):
-    write(tmp_path / "a.cpp", "inline void gone() {}\nint main() { gone(); }\n")
+    main = "int main(int n, char **) {\n  for (int i = -9; i < n; i++) gone(), sink = i;\n}\n"
+    write(tmp_path / "a.cpp", f"volatile int sink;\ninline void gone() {{}}\n{main}")
     run("clang++-22", *PROBES, "a.cpp", "-o", "app", cwd=tmp_path)
     profile_of(tmp_path / "app", tmp_path / "app.afdo", "--format=text")
     (parts,) = accounts(tmp_path)
@@ -175,13 +176,19 @@ def test_counts_outside_and_in_changed_text(tmp_path):
     assert accounts(root) == [{"placed": 1, "source-not-found": 5, "source-changed": 6}]
 
 
-def test_a_stale_build_is_withheld_and_the_fresh_one_placed(tmp_path):
-    source = write(tmp_path / "app.c", PROGRAM.replace("i = 1", "i = 0"))
-    loop(stale := compile_c(tmp_path, "old/app", source, "-g"), tmp_path / "old/a.profraw", 90)
-    age(stale, 60)
-    write(source, PROGRAM)
-    loop(compile_c(tmp_path, "new/app", source, "-g"), tmp_path / "new/a.profraw", 10)
-    assert sorted(accounts(tmp_path), key=str) == [{"placed": 12}, {"source-changed": 93}]
+def test_a_stale_program_is_withheld_from_a_file_that_it_shares(tmp_path):
+    def build_and_run(name, calls):
+        main = f"int one(void);\nint main(void) {{ for (int i = {calls}; i; i--) one(); }}\n"
+        write(tmp_path / f"{name}.c", main)
+        binary = compile_c(tmp_path, name, "-g", f"{name}.c", "lib.c")
+        run_counted(binary, tmp_path / f"{name}.profraw")
+
+    write(tmp_path / "lib.c", "int one(void) { return 2; }\n")
+    build_and_run("stale", 90)
+    write(tmp_path / "lib.c", "int one(void) { return 1; }\n")
+    build_and_run("fresh", 10)
+    expected = [{"placed": 21}, {"placed": 91, "source-changed": 90}]
+    assert sorted(accounts(tmp_path), key=str) == expected
 
 
 def test_status_prints_the_account_and_follows_an_edit(tmp_path):
