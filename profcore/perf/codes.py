@@ -10,6 +10,9 @@ INCOMPLETE = Code(
 LOST_SAMPLES = Code(
     "samples-lost", "Record at a lower rate (-F), or with a larger buffer (-m 1024)."
 )
+OTHER_CORES = Code(
+    "other-cores", "Choose the other event, or record with `-e cpu-clock`, which covers all cores."
+)
 
 
 class NoSamples(ProfileError):

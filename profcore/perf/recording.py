@@ -34,6 +34,7 @@ _MMAP_DATA = _COMM_EXEC = _FORK_SYNTHESIZED = 1 << 13
 _MMAP_BUILD_ID, _LOST_TO_FILTER = 1 << 14, 1 << 15
 _PROT_EXEC = 4
 _UPDATE_NAME = 2
+_CORE_PMUS = ("cpu_", "armv", "apple_")
 _NO_FILE = re.compile(r"//anon|/dev/zero|/anon_hugepage|/memfd:|/SYSV|[^/]|$")
 
 
@@ -65,6 +66,17 @@ class Recording:
             raise codes.NoSamples("it holds no samples", self.path, remedy=remedy)
         events = listed([*sampled.values()], 10)
         raise codes.NoSamples(f"it has no samples of the event {name}, only of {events}", self.path)
+
+    def other_cores(self, shown: EventTotal) -> Iterator[Problem]:
+        """On a hybrid processor perf makes one event for each kind of core: `cpu_atom/cycles/`."""
+        _, slash, name = shown.name.partition("/")
+        for other in self.events if slash and shown.name.startswith(_CORE_PMUS) else ():
+            if other != shown and other.samples and other.name.partition("/")[2] == name:
+                message = (
+                    f"{shown.name} has the {shown.samples:,} samples of one kind of core only, "
+                    f"and {other.name} has {other.samples:,} more"
+                )
+                yield codes.OTHER_CORES.problem(self.path, message)
 
     def problems(self) -> Iterator[Problem]:
         samples = sum(event.samples for event in self.events)

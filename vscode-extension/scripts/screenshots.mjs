@@ -95,6 +95,15 @@ try {
   await tuned.goTo(1);
   for (let line = 1; line < 12; line++) await tuned.page.keyboard.press('Control+ArrowDown');
   await take('changes', tuned.page);
+
+  const timed = await editor.open(editor.copyExample('blur', 'blur'), 'blur.cpp');
+  await timed.page.setViewportSize({ width: 1280, height: 860 });
+  await timed.shows(30, 'count', /with callees/);
+  await timed.shows(14, 'lens', /of samples/);
+  await timed.status.click();
+  await timed.row(await timed.view('Costly Calls'), 'scratch + column').click();
+  await timed.hover(30, 8, 'with callees');
+  await take('perf', timed.page);
 } finally {
   await editor.stop();
 }

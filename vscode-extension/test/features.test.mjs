@@ -7,6 +7,7 @@ import { flame } from './features/flame.mjs';
 import { merging } from './features/merging.mjs';
 import { names } from './features/names.mjs';
 import { palette } from './features/palette.mjs';
+import { recording } from './features/recording.mjs';
 import { tuning } from './features/tuning.mjs';
 import { views } from './features/views.mjs';
 import { Editor, OWN_SERVER } from './support/editor.mjs';
@@ -30,7 +31,7 @@ describe('the extension', () => {
   });
   after(() => editor.stop());
 
-  for (const feature of [code, views, flame, palette, merging, names, tuning]) {
+  for (const feature of [code, views, flame, palette, merging, names, recording, tuning]) {
     describe(feature.name, () => feature(session));
   }
 });

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -18,7 +19,7 @@ from profcore.perf.recording import Recording
 from profcore.problems import Problem
 from profcore.symbolize.perf import codes
 
-_SYSTEM_FOLDERS = ("/bin/", "/sbin/", "/lib", "/usr/bin/", "/usr/sbin/", "/usr/lib")
+_SYSTEM_FOLDER = re.compile(r"(/usr)?/(s?bin|lib(32|64|exec)?)/")
 _BUILD_ID_SIZE = 20  # perf pads shorter ids with zeros, and cuts longer ones.
 _FS_IOC_GETVERSION = 0x80087601
 
@@ -55,8 +56,13 @@ class RecordedBinaries:
 
     def is_system(self, module: Module) -> bool:
         """The system's code gets function names but no lines: its sources are not here."""
-        in_workspace = module.name in self._by_name or _padded(module.build_id) in self._by_id
-        return not module.is_file or (module.path.startswith(_SYSTEM_FOLDERS) and not in_workspace)
+        if not module.is_file:
+            return True
+        if module.build_id:
+            in_workspace = _padded(module.build_id) in self._by_id
+        else:
+            in_workspace = module.name in self._by_name
+        return bool(_SYSTEM_FOLDER.match(module.path)) and not in_workspace
 
     @cached_property
     def own(self) -> tuple[Binary, ...]:

@@ -27,6 +27,7 @@ from profcore.wire.bulk import collector_paused
 
 # A flaw in fewer stacks than this is not reported: nearly every recording has a few.
 _NOTABLE_SHARE = 0.05
+_NOTABLE_MODULE_SHARE = 0.01  # Likewise for a library without debug information.
 _MAX_MODULE_PROBLEMS = 5
 _PLT = "[plt]"
 
@@ -68,7 +69,7 @@ def symbolize(binaries: RecordedBinaries, event_index: int) -> PerfProfile:
         code = [symbolizer.code_at(*address) for address in stacks.addresses]
         doubts = list(_stack_problems(recording.path, event, stacks, code, unwinder))
     problems = [*_module_problems(binaries, stacks, code), *symbolizer.problems, *doubts]
-    problems += [*unwinder.problems, *recording.problems()]
+    problems += [*unwinder.problems, *recording.problems(), *recording.other_cores(total)]
     return PerfProfile(
         recording.path, total, code, stacks.weights, event.has_stacks, bool(doubts), problems
     )
@@ -147,6 +148,7 @@ def _module_problems(
         if (module := code[stack[0]].module) in samples:
             samples[module] += count
     with_lines = {each.module for each in code if each.frames[0].file}
+    least = _NOTABLE_MODULE_SHARE * sum(count for count, _ in stacks.weights.values())
     problems: list[Problem] = []
     for module, count in samples.most_common():
         what = f"its {count:,} samples" if count > 1 else "its samples"
@@ -157,7 +159,7 @@ def _module_problems(
                 if binary.dwarf:
                     missing = binary_codes.MISSING_SPLIT_DWARF.name
                     problems += (p for p in binary.dwarf.problems() if p.code == missing)
-                if count and module not in with_lines:
+                if count >= least and module not in with_lines:
                     message = f"it has no debug information for {what}, so they have no lines"
                     problems.append(codes.NO_DEBUG_INFO.problem(binary.path, message))
     yield from problems[:_MAX_MODULE_PROBLEMS]

@@ -109,11 +109,13 @@ def _cold_lines(report: FileReport) -> Iterable[int]:
 
 async def flame_graph(session: Session, params: object) -> Json:
     wanted = optional(params, "kind", str) and one_of(params, "kind", STACK_KINDS)
-    active = {each.kind for each in (await session.ready()).sets if each.active}
+    active = {each.kind: each.event for each in (await session.ready()).sets if each.active}
     kinds = [kind for kind in STACK_KINDS if kind in active]
     for kind in sorted(kinds, key=lambda kind: kind != wanted):
         if root := await session.worker.call(jobs.flame, kind, session.buffers()):
-            return {"kind": kind, "kinds": kinds, "title": STACK_KINDS[kind].title, "root": root}
+            title, event = STACK_KINDS[kind].title, active[kind]
+            title += f" of {printable(event.name)}" if event else ""
+            return {"kind": kind, "kinds": kinds, "title": title, "root": root}
     return {"kinds": [], "message": _NO_ALLOCATIONS if "heap" in active else _NO_STACKS}
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -40,7 +40,7 @@ class Flame:
     def add(self, stack: Stack) -> None:
         node = self
         node._count(stack)
-        for frame in stack.frames[:_DEEPEST]:
+        for frame in _from_own_code(stack)[:_DEEPEST]:
             key = frame.name, frame.path
             node = node.children.get(key) or node.children.setdefault(key, Flame(frame))
             node._count(stack)
@@ -103,6 +103,13 @@ class Flame:
         amount = STACK_KINDS[kind].amount(self.samples)
         cold = "all" if self.cold == self.value else size(self.cold)
         return dotted((amount, percent(self.value / total), f"{cold} cold" if self.cold else None))
+
+
+def _from_own_code(stack: Stack) -> Sequence[StackFrame]:
+    """perf's stacks start in the runtime, whose frames alone can fill the panel."""
+    if stack.samples is None:
+        return stack.frames
+    return stack.frames[next((n for n, frame in enumerate(stack.frames) if frame.path), 0) :]
 
 
 class Folded:

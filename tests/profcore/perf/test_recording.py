@@ -3,6 +3,7 @@
 import json
 import struct
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -199,6 +200,15 @@ def test_damage_is_named(tmp_path, record, cause):
     with pytest.raises(MalformedFile, match=cause) as caught:
         read(path)
     assert caught.value.path == path
+
+
+def test_an_event_of_one_kind_of_core_says_so():
+    names = "cpu_atom/cycles/P", "cpu_core/cycles/P", "cpu_core/instructions/P"
+    totals = tuple(events.EventTotal(name, 10 * n, n) for n, name in enumerate(names, 1))
+    recording = replace(read(FIXTURES / "plain.perf"), events=totals)
+    (problem,) = recording.other_cores(totals[0])
+    assert "cpu_core/cycles/P has 20 more" in problem.message
+    assert not list(recording.other_cores(totals[2]))
 
 
 def test_the_first_format_is_refused(tmp_path):

@@ -231,6 +231,20 @@ def test_a_rust_program(tmp_path):
     assert call["totalShare"] > 0.9
 
 
+def test_the_account_adds_up_with_a_library_that_was_rebuilt(tmp_path):
+    root, writer = timed_workspace(tmp_path), Writer()
+    writer.map_binary(root / "app")
+    writer.map(root / "app", 0x10_0000, 0x1000, build_id=b"another build")
+    for address, mode in ((starts_of(root / "app")["_Z5heavyy"], 2), (0x10_0800, 2), (2**63, 1)):
+        writer.sample(address, mode=mode)
+    writer.save(root / "perf.data")
+    answer = status(root)
+    account = answer["sets"][0]["account"]
+    assert (account["total"], account["placed"], account["outside"]) == (3, 1, 1)
+    assert "binary-rebuilt" in json.dumps(account["withheld"])
+    assert codes(answer) == ["binary-rebuilt"]
+
+
 def test_top_and_folded_stacks(tmp_path):
     root = timed_workspace(tmp_path, stacks="perf.data")
     text = proflens("top", "--root", root, cwd=root).stdout
@@ -251,6 +265,9 @@ async def test_the_editor_shows_calls_and_offers_events(tmp_path):
         assert re.search(r"Called from `second.*`third.*`first", await editor.hover(source, 21))
         assert re.fullmatch(r"[45]\d% of samples with callees", (await editor.lenses(source))[56])
         assert (await editor.rows("hotCalls"))[0]["line"] == CALL_OF_SECOND
+        flame = await editor.request("proflens/flameGraph", {})
+        assert flame["title"] == "Samples of cpu-clock:u"
+        assert flame["root"]["children"][0]["name"] == "main"
         assert (await editor.request("proflens/mergePlan", {}))["allRuns"] == []
 
         shutil.copyfile(FIXTURES / "events.perf", root / "new")
