@@ -118,11 +118,6 @@ SOURCE_NOT_FOUND = "source-not-found"  # `Sources.locate` found no file for the 
 NO_LINE = "no-line"  # The binary gives the code no line.
 
 
-def is_toolchain_source(recorded: str) -> bool:
-    """Rust's standard library records paths that exist on no machine. It is outside, not lost."""
-    return recorded.startswith(("/rustc/", "/rust/deps/"))
-
-
 @dataclass
 class Account:
     """Where one pairing's counts, samples or bytes went.

@@ -20,7 +20,6 @@ from profcore.place.base import (
     SourceOf,
     Sources,
     SourceText,
-    is_toolchain_source,
 )
 from profcore.place.counts import codes
 from profcore.place.counts.catalog import Catalog
@@ -28,6 +27,7 @@ from profcore.place.counts.profiles import CountsProfile, Holders
 from profcore.place.counts.program import Program
 from profcore.place.counts.records import REASONS, Records, State
 from profcore.place.counts.unmapped import UnmappedFile
+from profcore.source.inference import is_toolchain
 
 if TYPE_CHECKING:
     from profcore.binary import Binary
@@ -161,7 +161,7 @@ class Accountant:
 
     def _find_fate_of_file(self, file: Path | str) -> str:
         if isinstance(file, str):
-            return _OUTSIDE if is_toolchain_source(file) else SOURCE_NOT_FOUND
+            return _OUTSIDE if is_toolchain(file) else SOURCE_NOT_FOUND
         return self._unreadable.get(file, _PLACED) if self._sources.in_workspace(file) else _OUTSIDE
 
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from profcore.place.base import SOURCE_NOT_FOUND, is_toolchain_source
+from profcore.place.base import SOURCE_NOT_FOUND
+from profcore.source.inference import is_toolchain
 
 if TYPE_CHECKING:
     from profcore.binary import Binary
@@ -70,7 +71,7 @@ class FrameTable:
         key = function, file or recorded, line, column, inlined
         if (frame := self._frames.get(key)) is None:
             frame = self._frames[key] = ResolvedFrame(function.symbol, file, None, function)
-            if recorded and not file and not is_toolchain_source(recorded):
+            if recorded and not file and not is_toolchain(recorded):
                 frame.failure = SOURCE_NOT_FOUND
             if file and line:
                 new = CallSite(file.path, line, column, file.in_workspace)

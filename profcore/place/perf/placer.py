@@ -21,7 +21,6 @@ from profcore.place.base import (
     SourceText,
     Stack,
     StackFrame,
-    is_toolchain_source,
 )
 from profcore.place.perf.frames import FrameResolver, Function, ResolvedFrame
 from profcore.place.perf.totals import StackTotals, Totals, Weight
@@ -34,6 +33,7 @@ from profcore.report.model import (
     SampledCall,
 )
 from profcore.source.check import Text, expected_from_dwarf
+from profcore.source.inference import is_toolchain
 from profcore.source.names import common_name, identifier, is_constructor
 from profcore.symbolize.perf.profile import PerfProfile
 from profcore.wire.bulk import collector_paused
@@ -106,7 +106,7 @@ class PerfPlacer:
             for index, samples in _own_samples(profile).items():
                 code, frame = profile.code[index], frames_at[index][0]
                 recorded = code.frames[0].file
-                if code.is_system or (not frame.path and is_toolchain_source(recorded or "")):
+                if code.is_system or (not frame.path and is_toolchain(recorded or "")):
                     account.outside += samples
                 elif not recorded:
                     account.withheld[code.why_no_line or NO_LINE] += samples

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from profcore.place.base import NO_LINE, SOURCE_CHANGED, Account, SourceOf, is_toolchain_source
+from profcore.place.base import NO_LINE, SOURCE_CHANGED, Account, SourceOf
 from profcore.place.samples import codes
 from profcore.place.samples.file import FileSamples
 from profcore.place.samples.functions import Definition, FunctionIndex, SourceFunction, key_of
@@ -15,6 +15,7 @@ from profcore.place.samples.lines import LineMap, map_lines
 from profcore.place.samples.records import InstancesByDefinition, instances_in, own_samples
 from profcore.sample.model import COPIED_TO_BASE, MAX_COUNT, offset_of
 from profcore.sample.profile import SampleProfile
+from profcore.source.inference import is_toolchain
 
 
 class _Samples(NamedTuple):
@@ -69,9 +70,7 @@ def _by_definition(index: FunctionIndex, account: Account) -> InstancesByDefinit
     for instance in instances_in(index.profile.functions):
         candidates = index.candidates(instance.name, instance.caller, {})
         amount = own_samples(instance.record)
-        if candidates and all(is_toolchain_source(d.declaration.file) for d in candidates):
-            account.outside += amount
-        elif len(candidates) == 1:
+        if len(candidates) == 1 and (candidates[0].path or not _is_outside(index, candidates[0])):
             by_definition[candidates[0]].append(instance)
         elif not candidates:
             key = key_of(instance.name)
@@ -85,7 +84,9 @@ def _by_definition(index: FunctionIndex, account: Account) -> InstancesByDefinit
 
 
 def _is_outside(index: FunctionIndex, definition: Definition) -> bool:
-    return definition.path is not None and not index.sources.in_workspace(definition.path)
+    if definition.path is None:
+        return is_toolchain(definition.declaration.file)
+    return not index.sources.in_workspace(definition.path)
 
 
 def _by_position(
