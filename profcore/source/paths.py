@@ -52,12 +52,13 @@ class SourcePaths:
     located: Mapping[str, Path]
     inferred: tuple[PathMapping, ...]
     problems: tuple[Problem, ...]
+    excluded: frozenset[Path] = frozenset()  # By the setting. They count as a library's files do.
 
     def locate(self, recorded: str) -> Path | None:
         return self.located.get(recorded)
 
     def in_workspace(self, path: Path) -> bool:
-        return is_under(path, self.roots)
+        return is_under(path, self.roots) and path not in self.excluded
 
     def recorded_as(self, path: Path) -> list[str]:
         return [r for r in self._by_spelling.get(str(path).lower(), ()) if self.located[r] == path]
@@ -129,7 +130,9 @@ def resolve_paths(
     likely_ours = {file.name.lower() for file in unclaimed}
     for binary, sources in recorded.items():
         problems += _not_placed(binary, sources, located, likely_ours, reported)
-    return SourcePaths(tree.roots, located, tuple(sorted(inferred)), tuple(problems))
+    is_excluded = tree.excluded or (lambda _: False)
+    excluded = frozenset(path for path in located.values() if is_excluded(str(path)))
+    return SourcePaths(tree.roots, located, tuple(sorted(inferred)), tuple(problems), excluded)
 
 
 def _ambiguous(path: str, files: Sequence[Path]) -> Iterator[Problem]:

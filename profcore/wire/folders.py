@@ -164,12 +164,15 @@ class Tree:
     def holds(self, path: Path) -> bool:
         return is_under(path, self.roots)
 
+    def includes(self, path: Path) -> bool:
+        """Whether it is under a root, and the `exclude` setting leaves it in."""
+        return self.holds(path) and not (self.excluded and self.excluded(str(path)))
+
     def files_named(self, names: Set[str]) -> Iterator[Path]:
         """The workspace's own files whose lower-case name is one of `names`."""
         for folder in self._folders:
             with suppress(OSError):
                 paths = [Path(folder, n) for n in os.listdir(folder) if n.lower() in names]
                 for path in paths:
-                    hidden = self.excluded and self.excluded(str(path))
-                    if not hidden and path.is_file() and self.holds(path):
+                    if self.includes(path) and path.is_file():
                         yield path

@@ -65,7 +65,7 @@ class ActiveProfiles:
             with errors_as_problems(self.problems, binary.path):
                 self._recorded[binary.path] = source_list(kind, binary)
         self.paths = self._resolve_paths()
-        self._located = frozenset(self.paths.located.items())
+        self._located = frozenset(self.paths.located.items()), self.paths.excluded
         # While this is the same, so are the numbers on the same text.
         self.placed_from: Hashable = self._pairings, self._located, inputs.settings.thresholds
         self.placer = self.placer_without(frozenset())

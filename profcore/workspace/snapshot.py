@@ -100,10 +100,10 @@ class Snapshot:
         return self._annotate(path, None, "whole")
 
     def files(self) -> list[Path]:
-        """The workspace's source files that may have numbers."""
+        """The workspace's source files that may have numbers, less the excluded ones."""
         files = {path for active in self._active for path in active.placer.files()}
         files |= self._loaded.saved.files()
-        return sorted(filter(self.inputs.tree.holds, files))
+        return sorted(filter(self.inputs.tree.includes, files))
 
     def counts(self, paths: Iterable[Path] | None = None) -> Iterator[FileCounts | None]:
         """The brief figures of each of `files` that has counts, or of those among `paths`.
@@ -116,7 +116,7 @@ class Snapshot:
         active, saved = self._loaded.active.get("instr"), self._loaded.saved.files()
         wanted = saved.union(active.placer.files() if active else ())
         wanted.intersection_update(wanted if paths is None else paths)
-        files = sorted(filter(self.inputs.tree.holds, wanted))
+        files = sorted(filter(self.inputs.tree.includes, wanted))
         yield from counts_of(active, files, saved, self._store, self._own_brief_report)
 
     def files_beyond_line_counts(self) -> set[Path]:
@@ -127,7 +127,7 @@ class Snapshot:
         found = (
             p.files_without_lines() if isinstance(p, CountsPlacer) else p.files() for p in placers
         )
-        return set(filter(self.inputs.tree.holds, self._loaded.saved.files().union(*found)))
+        return set(filter(self.inputs.tree.includes, self._loaded.saved.files().union(*found)))
 
     def stacks(self, kind: KindName) -> Iterator[Stack]:
         if active := self._loaded.active.get(kind):

@@ -143,3 +143,20 @@ def test_thresholds(heap_workspace, tmp_path):
 )
 def test_glob_syntax(pattern, path, expected):
     assert matcher([pattern])(path) is expected
+
+
+def test_excluded_sources_leave_the_files_the_counts_and_the_account(tmp_path):
+    write(tmp_path / "third_party/mix.c", "int mix(int x) {\n  return x * 3;\n}\n")
+    write(tmp_path / "main.c", "int mix(int);\nint main(void) {\n  return mix(0);\n}\n")
+    loop(compile_c(tmp_path, "app", "main.c", "third_party/mix.c"), tmp_path / "a.profraw", 0)
+    workspace = profcore.Workspace([tmp_path])
+    assert len(workspace.snapshot.files()) == 2
+
+    workspace.configure({"exclude": ["third_party"]})
+    workspace.refresh()
+    snapshot = workspace.snapshot
+    assert snapshot.files() == [tmp_path / "main.c"]
+    assert [each.path for each in snapshot.counts() if each] == [tmp_path / "main.c"]
+    account = snapshot.status_with_accounts().sets[0].account
+    assert (account.placed, account.outside) == (1, 1)
+    assert counts(snapshot.report(tmp_path / "third_party/mix.c"))[2] == 1  # If it is opened.
