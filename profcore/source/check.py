@@ -101,8 +101,9 @@ def lines_in_doubt(expected: ExpectedFunction, lines: Sequence[bytes]) -> Collec
 
 
 def without_columns(expected: ExpectedFunction) -> ExpectedFunction:
-    """Expect only lines of the line table. Its columns are another text's if the compiler was given
-    preprocessed or generated code (-save-temps, distcc, Bison).
+    """Expect only the lines of the line table.
+
+    After -save-temps, distcc or Bison, its columns are those of the text that the compiler got.
     """
     marks = [m._replace(expects="code") if m.expects == "near" else m for m in expected.marks]
     return replace(expected, marks=marks)

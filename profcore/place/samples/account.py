@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from profcore.place.base import NO_LINE, SOURCE_CHANGED, Account, SourceOf
+from profcore.place.base import NO_LINE, SOURCE_CHANGED, SOURCE_NOT_FOUND, Account, SourceOf
 from profcore.place.samples import codes
 from profcore.place.samples.file import FileSamples
 from profcore.place.samples.functions import Definition, FunctionIndex, SourceFunction, key_of
@@ -70,7 +70,8 @@ def _by_definition(index: FunctionIndex, account: Account) -> InstancesByDefinit
     for instance in instances_in(index.profile.functions):
         candidates = index.candidates(instance.name, instance.caller, {})
         amount = own_samples(instance.record)
-        if len(candidates) == 1 and (candidates[0].path or not _is_outside(index, candidates[0])):
+        # A single function is followed to its lines, since some may be in another file.
+        if len(candidates) == 1 and candidates[0].path:
             by_definition[candidates[0]].append(instance)
         elif not candidates:
             key = key_of(instance.name)
@@ -79,7 +80,8 @@ def _by_definition(index: FunctionIndex, account: Account) -> InstancesByDefinit
         elif all(_is_outside(index, definition) for definition in candidates):
             account.outside += amount
         else:
-            account.withheld[codes.AMBIGUOUS.name] += amount
+            reason = codes.AMBIGUOUS.name if len(candidates) > 1 else SOURCE_NOT_FOUND
+            account.withheld[reason] += amount
     return by_definition
 
 
