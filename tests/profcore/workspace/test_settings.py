@@ -3,11 +3,13 @@ import shutil
 
 import pytest
 
+import profcore
 from profcore.wire.globs import matcher
 from tests.support.workspaces import (
     LOOP_BODY,
     annotate,
     codes,
+    compile_c,
     counts,
     loop,
     problem,
