@@ -167,7 +167,7 @@ def records_of(allocations: Iterable[tuple[int, Allocation]], calls: Calls) -> d
 
 def canonical_name(linkage_name: str) -> str:
     """Without the endings that link-time optimisation and function splitting add."""
-    for marker in (".llvm.", ".part."):
+    for marker in (".llvm.", ".part.") if "." in linkage_name else ():
         stem, found, ending = linkage_name.rpartition(marker)
         if found and "." not in ending:
             linkage_name = stem

@@ -1,10 +1,14 @@
-"""Raw heap profiles, as the MemProf runtime dumps them: statistics by stack of addresses."""
+"""Raw heap profiles, as the MemProf runtime dumps them: statistics by stack of addresses.
+
+The layout is that of `SerializeToRawProfile` in memprof_rawprofile.cpp.
+"""
 
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import NamedTuple
 
 from profcore.errors import MalformedFile, with_error_path
@@ -36,7 +40,7 @@ _HEADER = struct.Struct("<8s5Q")
 _SEGMENT = struct.Struct("<3Q32s")
 _SEGMENT_WITH_ID = struct.Struct("<4Q32s")
 _STACK = struct.Struct("<2Q")
-_HISTOGRAM_SIZE = struct.Struct("<I8x")  # The last two fields.
+_stats = partial(tuple.__new__, Stats)
 
 
 class Segment(NamedTuple):
@@ -86,21 +90,21 @@ class RawHeapProfile:
     def contexts(self) -> list[tuple[tuple[int, ...], Stats]]:
         """Each stack's addresses, innermost first, with its statistics over all the dumps."""
         layout = _LAYOUTS[self.version]
-        unpack = layout_of(range(layout.fields)).unpack
-        absent = Stats()[layout.fields :]
+        fields, absent = layout_of(range(layout.fields)), Stats()[layout.fields :]
         totals: dict[int, Stats] = {}
         stacks: dict[int, bytes] = {}
         with with_error_path(self.file.path):
             for dump in _dumps(self.file.read()):
                 _read_stacks(dump.stacks, stacks)
-                for stack_id, fields, buckets in _blocks(dump.blocks, layout, stacks):
-                    stats = Stats._make(unpack(fields) + absent)
-                    if buckets:
+                for stack_id, start, end in _blocks(dump.blocks, layout, stacks):
+                    stats = _stats(fields.unpack_from(dump.blocks.data, start) + absent)
+                    if end > start + fields.size:
+                        buckets = dump.blocks.data[start + fields.size : end]
                         stats = stats._replace(histogram=_histogram(buckets, layout))
                     older = totals.get(stack_id)
                     totals[stack_id] = add_later_dump(older, stats) if older else stats
         return [
-            (struct.unpack(f"<{len(stacks[stack_id]) // 8}Q", stacks[stack_id]), stats)
+            (_addresses(len(stacks[stack_id]))(stacks[stack_id]), stats)
             for stack_id, stats in totals.items()
         ]
 
@@ -176,16 +180,28 @@ def _read_stacks(cursor: Cursor, stacks: dict[int, bytes]) -> None:
 
 def _blocks(
     cursor: Cursor, layout: _Layout, stacks: dict[int, bytes]
-) -> Iterator[tuple[int, bytes, bytes]]:
-    """Yield a stack id, its packed fields and its packed histogram."""
-    entry = struct.Struct(f"<Q{layout_of(range(layout.fields)).size}s")
+) -> Iterator[tuple[int, int, int]]:
+    """Yield a stack id, where its fields start, and where the histogram after them ends."""
+    # The size of a histogram is the last field but one. Versions without have no buckets.
+    entry = struct.Struct(f"<Q{layout_of(range(layout.fields)).size - 12}xI8x")
     bucket_size = struct.calcsize(layout.bucket or "")
-    for _ in range(cursor.u64("the number of contexts")):
-        stack_id, fields = entry.unpack_from(cursor.data, cursor.skip(entry.size, "a context"))
+    count = cursor.u64("the number of contexts")
+    data, at, stop, size = cursor.data, cursor.offset, cursor.end, entry.size
+    for _ in range(count):
+        stack_id, buckets = entry.unpack_from(data, at) if at + size <= stop else (0, 0)
+        if (end := at + size + bucket_size * buckets) > stop:
+            rest = Cursor(data, at, stop)
+            rest.skip(size, "a context")
+            rest.skip(bucket_size * buckets, "a histogram")
         if stack_id not in stacks:
             raise MalformedFile(f"a context refers to the stack {stack_id}, which is missing")
-        size = bucket_size * _HISTOGRAM_SIZE.unpack(fields[-12:])[0]
-        yield stack_id, fields, cursor.take(size, "a histogram") if size else b""
+        yield stack_id, at + 8, end
+        at = end
+
+
+@cache
+def _addresses(size: int) -> Callable[[bytes], tuple[int, ...]]:
+    return struct.Struct(f"<{size // 8}Q").unpack
 
 
 def _histogram(buckets: bytes, layout: _Layout) -> tuple[int, ...]:

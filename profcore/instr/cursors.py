@@ -5,25 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from profcore.errors import TruncatedFile
-from profcore.wire.arrays import Array, Ragged, spread
+from profcore.wire.arrays import Array, Ragged, integers_at, rows_of_integers_at, spread
 from profcore.wire.cursor import ByteOrder
-
-
-def integers_at(data: bytes, positions: Array, size: int, order: ByteOrder) -> Array:
-    """The unsigned integers at these byte positions, which need not be aligned."""
-    items = _items_at(data, positions, size)
-    return items.view(_stored(size, order)).astype(f"u{size}", copy=False)
-
-
-def _items_at(data: bytes, positions: Array, size: int) -> Array:
-    """`size` bytes from each position. Copying many costs no more than copying one."""
-    items: Array = np.ndarray(max(len(data) - size + 1, 0), f"V{size}", data, strides=(1,))
-    found: Array = items[positions]
-    return found
-
-
-def _stored(size: int, order: ByteOrder) -> str:
-    return f"{'<' if order == 'little' else '>'}u{size}"
 
 
 class Cursors:
@@ -67,8 +50,9 @@ class Cursors:
 
     def uints(self, count: int, size: int, what: str) -> Array:
         """An array for each of `count` integers in a row."""
-        items = _items_at(self.data, self.skip(count * size, what), count * size)
-        return items.view(_stored(size, self.order)).reshape(-1, count).T.astype(f"u{size}", "C")
+        return rows_of_integers_at(
+            self.data, self.skip(count * size, what), count, size, self.order
+        ).T.copy()
 
     def rows(self, counts: Array, size: int, what: str) -> Ragged:
         """`counts` integers of `size` bytes from each cursor."""

@@ -20,11 +20,15 @@ from profcore.symbolize import flags
 if TYPE_CHECKING:
     from profcore.binary import Binary
 
-MIN_ADDRESSES_PER_FORK = 200
+MIN_ADDRESSES_PER_FORK = 100_000  # Sending frames back takes a good part of the time saved.
+MIN_ADDRESSES_IN_BULK = 500
 _BYTES_PER_BYTE_OF_CODE = 4  # About the most memory that the frames of its calls take.
 _CHECKED_CALLS_PER_FILE = 3
 _RUNTIME_FILES = ("memprof_malloc_linux.cpp", "memprof_interceptors.cpp", "memprof_new_delete.cpp")
 
+_U32 = 0xFFFF_FFFF
+
+_frame = partial(tuple.__new__, Frame)  # Three times as quick as calling the class.
 _guid = lru_cache(maxsize=1 << 16)(function_guid)
 
 Frames = tuple[Sequence[SourceFrame], Stack]  # Innermost first, as DWARF and a profile have them.
@@ -53,9 +57,9 @@ class Findings:
 
     def __setstate__(self, state: tuple[_PlainFrames, bool]) -> None:
         plain, self.omits_frame_pointers = state
-        source, frame = partial(tuple.__new__, SourceFrame), partial(tuple.__new__, Frame)
+        source = partial(tuple.__new__, SourceFrame)
         self.frames = {
-            address: found and ([*map(source, found[0])], (*map(frame, found[1]),))
+            address: found and ([*map(source, found[0])], (*map(_frame, found[1]),))
             for address, found in plain.items()
         }
 
@@ -69,13 +73,19 @@ def known_frames(binary: Binary) -> Findings:
 def look_up(known: Findings, binary: Binary, addresses: Iterable[int], processes: int) -> None:
     """Add these sorted link-time addresses to `known`."""
     if new := [address for address in addresses if address not in known.frames]:
-        _frames_at(binary, new[0])  # This reads the debug sections, for the forks to inherit.
+        # A search in bulk reads its units anew, so it suits only one that adds much to `known`.
+        in_bulk = len(new) >= max(MIN_ADDRESSES_IN_BULK, len(known.frames) // 2)
         shards = shards_for_forks(new, min(processes, len(new) // MIN_ADDRESSES_PER_FORK))
-        known.add(map_reduce(partial(_find, binary), shards, Findings.add))
+        known.add(map_reduce(partial(_find, binary, in_bulk), shards, Findings.add))
 
 
-def _find(binary: Binary, addresses: Iterable[int]) -> Findings:
-    frames = {address: _frames_at(binary, address) for address in addresses}
+def _find(binary: Binary, in_bulk: bool, shard: Iterable[int]) -> Findings:
+    addresses, dwarf = list(shard), binary.dwarf
+    if dwarf and in_bulk:
+        sources = dwarf.frames_at(addresses)
+    else:
+        sources = {address: dwarf.frames(address) if dwarf else [] for address in addresses}
+    frames = {address: _heap_frames(sources[address]) for address in addresses}
     by_file = defaultdict(list)
     for address, found in frames.items():
         if found:
@@ -89,19 +99,25 @@ def _find(binary: Binary, addresses: Iterable[int]) -> Findings:
     return Findings(frames, flags.omits_frame_pointers(binary, checked))
 
 
-def _frames_at(binary: Binary, address: int) -> Frames | None:
-    sources = binary.dwarf.frames(address) if binary.dwarf else []
+@lru_cache(maxsize=1024)
+def _is_runtime_file(path: str | None) -> bool:
+    return (path or "").rpartition("/")[2] in _RUNTIME_FILES
+
+
+def _heap_frames(sources: Sequence[SourceFrame]) -> Frames | None:
     if not sources or not sources[0].symbol:
         return None
-    if (sources[0].file or "").rpartition("/")[2] in _RUNTIME_FILES:
+    if _is_runtime_file(sources[0].file):
         return None
     frames = [
-        Frame(
-            _guid(source.symbol or ""),
-            (source.line - (source.decl_line or 0)) & 0xFFFF_FFFF,
-            source.column & 0xFFFF_FFFF,
-            source.inlined,
+        _frame(
+            (
+                _guid(linkage_name or name or ""),
+                (line - (start or 0)) & _U32,
+                column & _U32,
+                inlined,
+            )
         )
-        for source in sources
+        for linkage_name, name, _, line, column, _, _, start, inlined in sources
     ]
     return sources, tuple(frames)

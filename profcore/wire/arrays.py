@@ -250,3 +250,33 @@ def add_at(places: Array, counts: Array, size: int, ceiling: int) -> Array:
         return sums(counts)
     high, low = sums(counts >> 32), sums(counts & 0xFFFF_FFFF)
     return add(scale(high, 1 << 32, ceiling), low, ceiling)
+
+
+def integers_at(data: bytes, positions: Array, size: int, order: Literal["little", "big"]) -> Array:
+    """The unsigned integers at these byte positions, which need not be aligned."""
+    return rows_of_integers_at(data, positions, 1, size, order).ravel()
+
+
+def rows_of_integers_at(
+    data: bytes, positions: Array, count: int, size: int, order: Literal["little", "big"]
+) -> Array:
+    """`count` integers from each position. Fetching several costs no more than fetching one."""
+    width, stored = count * size, f"{'<' if order == 'little' else '>'}u{size}"
+    windows: Array = np.ndarray(max(len(data) - width + 1, 0), f"V{width}", data, strides=(1,))
+    rows: Array = windows[positions].view(stored).astype(f"u{size}", copy=False).reshape(-1, count)
+    return rows
+
+
+def ulebs_at(data: Array, positions: Array) -> tuple[Array, Array]:
+    """The unsigned LEB128 numbers that start at these positions, as int64, and where they end."""
+    byte, ends = data.take(positions), positions + 1
+    values = (byte & 0x7F).astype(np.int64)
+    longer = np.flatnonzero(byte > 0x7F)
+    for shift in range(7, 64, 7):
+        if not len(longer):
+            break
+        byte = data[ends[longer]]
+        values[longer] |= (byte & 0x7F).astype(np.int64) << shift
+        ends[longer] += 1
+        longer = longer[byte > 0x7F]
+    return values, ends

@@ -80,6 +80,7 @@ def ask_everything(binary):
         dwarf.checksum("main.cpp")
         dwarf.checksum("tiny.cpp")
         dwarf.problems()
+        dwarf.frames_at([s.address + step for s in binary.symbols for step in range(0, 100, 7)])
         dwarf.profile_variables()
         for declaration in dwarf.functions():
             list(dwarf.places_of(declaration))

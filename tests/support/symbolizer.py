@@ -41,6 +41,16 @@ def llvm_frames(path, addresses):
     }
 
 
+def assert_bulk_agrees(path, addresses):
+    """Looking up all addresses at once gives what looking up each does."""
+    singly, in_bulk = binary_at(path).dwarf, binary_at(path).dwarf
+    assert in_bulk.frames_at(addresses) == {
+        address: singly.frames(address) for address in addresses
+    }
+    for address in addresses[:: len(addresses) // 50 + 1]:
+        assert in_bulk.keeps_frame_pointer(address) == singly.keeps_frame_pointer(address)
+
+
 def differences(path, addresses=None, oracle=None):
     """Return how many frames were compared, and the addresses at which we disagree.
 
@@ -51,6 +61,7 @@ def differences(path, addresses=None, oracle=None):
     starts = {}
     for symbol in binary.symbols:
         starts.setdefault(symbol.name, set()).add(symbol.address)
+    assert_bulk_agrees(path, addresses)
     compared, wrong = 0, {}
     for address, theirs in llvm_frames(oracle or path, addresses).items():
         frames = binary.dwarf.frames(address)

@@ -129,8 +129,8 @@ def _layout(fields: tuple[Field, ...], encoding: Encoding) -> Layout:
 def _extent_at(fields: tuple[Field, ...], encoding: Encoding) -> int | None:
     pairs = [(attribute, form) for attribute, form, _ in fields]
     for index, pair in enumerate(pairwise(pairs)):
-        if pair == _EXTENT and not (before := Layout(fields[:index], encoding)).skips:
-            return before.tail
+        if pair == _EXTENT and len(before := Layout(fields[:index], encoding).steps) == 1:
+            return before[0][0].size
     return None
 
 

@@ -14,7 +14,9 @@ from profcore.errors import MalformedFile
 from profcore.wire.cursor import ByteOrder, Cursor
 
 Values = dict[int, Any]
-Skips = tuple[tuple[int, int], ...]  # The size of each fixed run, and how the next field is stored.
+# How to step over an entry: the size of a fixed run with the byte before it, how the field after
+# the run is stored, and the same for the rest. The last run has no field after it, and no rest.
+Skips = tuple[int, int, "Skips | None"]
 
 # What a value means.
 (
@@ -138,15 +140,16 @@ def read_varying(storage: int, data: bytes, at: int, order: ByteOrder) -> tuple[
 class Layout:
     """A list of fields, compiled into runs of fixed size with one varying field after each."""
 
-    __slots__ = ("_constants", "_order", "_steps", "encoding", "meanings", "skips", "tail")
+    __slots__ = ("_order", "constants", "encoding", "meanings", "skips", "steps")
 
     def __init__(self, fields: Iterable[tuple[int, int, int]], encoding: Encoding) -> None:
         """A field is a key, a form, and its value should the form store none."""
         self.meanings: dict[int, int] = {}
         self.encoding = encoding
         self._order = encoding.order
-        self._constants: Values = {}
-        self._steps: list[tuple[struct.Struct, list[int], int, int]] = []
+        self.constants: Values = {}
+        # Each run with its keys and `struct` codes, then the storage and key of the next field.
+        self.steps: list[tuple[struct.Struct, list[int], list[str], int, int]] = []
         codes: list[str] = []
         keys: list[int] = []
         for key, form, constant in fields:
@@ -157,18 +160,18 @@ class Layout:
                 codes.append(encoding.code(storage))
                 keys.append(key)
             elif storage == NOTHING:
-                self._constants[key] = constant
+                self.constants[key] = constant
             else:
-                self._steps.append((encoding.struct("".join(codes)), keys, storage, key))
+                self.steps.append((encoding.struct("".join(codes)), keys, codes, storage, key))
                 codes, keys = [], []
-        self.skips: Skips = tuple((run.size, storage) for run, _, storage, _ in self._steps)
-        last = encoding.struct("".join(codes))
-        self.tail = last.size
-        self._steps.append((last, keys, NOTHING, 0))
+        self.steps.append((encoding.struct("".join(codes)), keys, codes, NOTHING, 0))
+        self.skips: Skips = (self.steps[-1][0].size + 1, NOTHING, None)
+        for run, _, _, storage, _ in reversed(self.steps[:-1]):
+            self.skips = (run.size + 1, storage, self.skips)
 
     def read(self, data: bytes, at: int) -> tuple[Values, int]:
-        values = self._constants.copy()
-        for run, keys, storage, key in self._steps:
+        values = self.constants.copy()
+        for run, keys, _, storage, key in self.steps:
             if keys:
                 for index, value in enumerate(run.unpack_from(data, at)):
                     values[keys[index]] = value

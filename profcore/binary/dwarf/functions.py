@@ -8,27 +8,20 @@ from functools import cached_property
 from itertools import chain
 
 from profcore.binary.dwarf import constants as dw
+from profcore.binary.dwarf.identities import Identities, Identity
 from profcore.binary.dwarf.lines import Row
 from profcore.binary.dwarf.model import Declaration, Frame, Place
 from profcore.binary.dwarf.ranges import RangeMap, without
 from profcore.binary.dwarf.units import Entry, Unit
 from profcore.binary.paths import join
-from profcore.errors import MalformedFile
 from profcore.wire.limits import check_limit
 
-# An inlined copy refers to its definition, and that to a declaration. LTO can add a step.
-MAX_REFERENCE_CHAIN = 16
 MAX_INLINE_DEPTH = 2048
 
 _INITIALIZER = "__cxx_global_var_init"
 _TAGS = frozenset((dw.TAG_SUBPROGRAM, dw.TAG_INLINED_SUBROUTINE, dw.TAG_IMPORTED_UNIT))
-_IDENTIFYING = frozenset((dw.AT_LINKAGE_NAME, dw.AT_NAME, dw.AT_DECL_FILE, dw.AT_DECL_LINE))
-_NOWHERE: Row = None, 0, 0, 0
+NOWHERE: Row = None, 0, 0, 0
 
-
-# The linkage name, the name, the file and line of the declaration, and whether it is artificial.
-Identity = tuple[str | None, str | None, str | None, int | None, bool]
-_UNKNOWN: Identity = None, None, None, None, False
 # A function's own code or an inlined copy of it, where it was inlined, and what it inlines.
 _Scope = tuple[Identity, Row, RangeMap[int] | None]
 
@@ -41,8 +34,8 @@ class Functions:
         self._inlined: defaultdict[int, list[int]] = defaultdict(list)
         self._scopes: dict[int, _Scope] = {}
         self._places: dict[tuple[object, ...], list[Place]] = {}
-        self._identities: dict[tuple[Unit, int], Identity] = {}
-        for offset, parent, abbreviation in unit.walk(_TAGS):
+        self._identities = Identities(unit)
+        for offset, parent, abbreviation in zip(*unit.walk(_TAGS), strict=True):
             if abbreviation.tag == dw.TAG_INLINED_SUBROUTINE:
                 self._inlined[parent].append(offset)
             elif abbreviation.tag == dw.TAG_IMPORTED_UNIT:
@@ -62,7 +55,7 @@ class Functions:
         if not scopes:
             return [Frame(None, None, *row, None, None, False)] if row else []
         frames = []
-        place = row or _NOWHERE
+        place = row or NOWHERE
         while scopes:
             (linkage_name, name, file, line, _), call, _ = scopes.pop()
             frames.append(Frame._make((linkage_name, name, *place, file, line, bool(scopes))))
@@ -129,8 +122,8 @@ class Functions:
         unit, callees = self.unit, self._inlined.get(offset)
         entry = unit.entry(offset)
         scope = self._scopes[offset] = (
-            self._identify(unit, entry),
-            self._call(entry) if dw.AT_CALL_FILE in entry.values else _NOWHERE,
+            self._identities.of(unit, entry),
+            self._call(entry) if dw.AT_CALL_FILE in entry.values else NOWHERE,
             unit.code_map(callees) if callees else None,
         )
         return scope
@@ -146,36 +139,7 @@ class Functions:
 
     def _declared(self, unit: Unit, entry: Entry) -> Identity:
         """Clang declares a global's initializer nowhere. We take line 0 of the unit's own file."""
-        linkage_name, name, file, line, artificial = self._identify(unit, entry)
+        linkage_name, name, file, line, artificial = self._identities.of(unit, entry)
         if not line and name and name.startswith(_INITIALIZER):
             return linkage_name, name, join(self.unit.skeleton.folder, self.unit.name), 0, True
         return linkage_name, name, file, line or None, artificial
-
-    def _identify(self, unit: Unit, entry: Entry, depth: int = 0) -> Identity:
-        """What an entry leaves out is in the one that it refers to, perhaps in another unit."""
-        if depth > MAX_REFERENCE_CHAIN:
-            raise MalformedFile("the debug information's references to a function form a cycle")
-        origin = _UNKNOWN
-        target = unit.reference(entry, dw.AT_ABSTRACT_ORIGIN)
-        if target := target or unit.reference(entry, dw.AT_SPECIFICATION):
-            if target not in self._identities:
-                other, offset = target
-                self._identities[target] = self._identify(other, other.entry(offset), depth + 1)
-            origin = self._identities[target]
-        values = entry.values
-        if _IDENTIFYING.isdisjoint(values):
-            return origin
-        linkage_name, name, file, line, artificial = origin
-        return (
-            unit.string(entry, dw.AT_LINKAGE_NAME) or linkage_name,
-            unit.string(entry, dw.AT_NAME) or name,
-            self._file(unit, values.get(dw.AT_DECL_FILE)) or file,
-            values.get(dw.AT_DECL_LINE, line),
-            bool(values.get(dw.AT_ARTIFICIAL, artificial)),
-        )
-
-    def _file(self, unit: Unit, index: int | None) -> str | None:
-        file = unit.file(index)
-        if file and unit.table is self.unit.table.supplement:
-            return join(self.unit.folder, file)
-        return file

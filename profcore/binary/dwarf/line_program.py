@@ -1,22 +1,22 @@
 """A line program's rows, worked out for all of its opcodes at once.
 
-Each register is a running sum, or the operand of the last opcode that set it.
+Each register is a running sum, or the operand of the last opcode that set it. The results are
+those of `DWARFDebugLine::LineTable::parse`.
 """
 
 from __future__ import annotations
 
 from array import array
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from profcore.binary.dwarf.line_machine import Machine
 from profcore.errors import TruncatedFile
-
-Array = NDArray[Any]
+from profcore.wire.arrays import Array, ulebs_at
 
 EXTENDED, COPY, ADVANCE_PC, ADVANCE_LINE, SET_FILE, SET_COLUMN = range(6)
 CONST_ADD_PC, FIXED_ADVANCE_PC = 8, 9
@@ -26,102 +26,106 @@ _LONGEST_NUMBER = 10
 _DOUBLINGS = 4  # So Python visits every 16th opcode.
 
 
-class Rows(NamedTuple):
-    sequences: list[tuple[int, int, tuple[int, int]]]  # Addresses, and the span of their rows.
-    addresses: array[int]
-    files: array[int]
-    lines: array[int]
-    columns: array[int]
-    discriminators: array[int]
-
-
 class _Opcodes(NamedTuple):
     """By opcode."""
 
     standard: Array  # The opcode itself, or COPY for a special one, which also adds a row.
     operands: Array
-    steps: Array  # How far it moves the address, and the line.
+    sizes: Array  # By the opcode and the next byte, if they tell its whole size. Otherwise 0.
+    address_steps: Array
+    line_steps: Array
 
 
-def run_program(program: bytes, machine: Machine, code: range) -> Rows:
-    """Sequences that start outside `code` belong to functions that the linker discarded."""
-    data = np.frombuffer(program + bytes(3 * _LONGEST_NUMBER), np.uint8)
-    table, widths = _opcodes(machine), _number_widths(data)
-    starts = _opcode_starts(data[: len(program)], data, widths, table)
-    kinds = table.standard.take(data.take(starts))
+class LineProgram:
+    """Its rows' addresses are worked out at once, and their places only when asked for."""
 
-    def operands_of(kind: int) -> tuple[Array, Array]:
-        """Which opcodes are of this kind, and where their operands are."""
-        found = np.flatnonzero(kinds == kind)
-        return found, starts.take(found) + 1
+    def __init__(self, program: bytes, machine: Machine, code: range) -> None:
+        """Sequences that start outside `code` belong to functions that the linker discarded."""
+        self._data = data = np.frombuffer(program + bytes(3 * _LONGEST_NUMBER), np.uint8)
+        self._table = table = _opcodes(machine)
+        self._starts = starts = _opcode_starts(data[: len(program)], data, table)
+        self._opcodes = data.take(starts)
+        self._kinds = kinds = table.standard.take(self._opcodes)
 
-    extended, at = operands_of(EXTENDED)
-    sizes, kinds_at = _numbers(data, at), at + widths[at]
-    extended_kinds = np.where(sizes > 0, data[kinds_at], 0)
-    ends = extended[extended_kinds == END_SEQUENCE]
-    kinds[ends] = COPY
-    is_row = kinds == COPY
-    rows = np.flatnonzero(is_row)
-    next_row = np.cumsum(is_row, dtype=np.int32)  # For each opcode, the first row after it.
+        extended, at = self._operands_of(EXTENDED)
+        sizes, kinds_at = ulebs_at(data, at)
+        extended_kinds = np.where(sizes > 0, data[kinds_at], 0)
+        self._ends = ends = extended[extended_kinds == END_SEQUENCE]
+        kinds[ends] = COPY
+        self._rows = rows = np.flatnonzero(kinds == COPY)  # The opcode that adds each.
+        chosen = extended_kinds == SET_DISCRIMINATOR
+        self._discriminators = extended[chosen], kinds_at[chosen] + 1
 
-    def register(setters: Array, values: Array, initial: Array | int) -> Array:
-        """By row. The end of each sequence sets it to `initial`, as the start does."""
-        order = np.argsort(np.concatenate(([-1], ends, setters)), kind="stable")
-        values = np.concatenate((np.broadcast_to(initial, len(ends) + 1), values))[order]
-        first_rows = np.concatenate(([0], next_row[ends], next_row[setters]))[order]
-        return np.repeat(values, np.diff(first_rows, append=len(rows)))
-
-    def running_sum(steps: Array, setters: Array, values: Array, initial: int) -> Array:
+        steps = table.address_steps.take(self._opcodes)
+        found, at = self._operands_of(ADVANCE_PC)
+        steps[found] = machine.instruction_size * ulebs_at(data, at)[0]
+        found, at = self._operands_of(FIXED_ADVANCE_PC)
+        if len(found):
+            steps[found] = _words(data, at, 2, machine)
         sums = np.cumsum(steps)
-        at_starts = np.concatenate(([0], sums[ends]))
-        result: Array = register(setters, values - sums[setters], initial - at_starts) + sums[rows]
-        return result
+        # The address is set at the start, at the end of each sequence, and by its own opcode.
+        chosen = extended_kinds == SET_ADDRESS
+        values = _words(data, kinds_at[chosen] + 1, sizes[chosen] - 1, machine)
+        setters = np.concatenate((ends, extended[chosen]))
+        order = np.argsort(setters)
+        bases = np.append(0, (np.append(np.zeros_like(ends), values) - sums[setters])[order])
+        reach = np.diff(rows.searchsorted(setters[order], "right"), prepend=0, append=len(rows))
+        self.addresses = addresses = array("Q", (bases.repeat(reach) + sums[rows]).tobytes())
 
-    address_steps, line_steps = table.steps.take(data.take(starts), axis=1)
-    found, at = operands_of(ADVANCE_PC)
-    address_steps[found] = machine.instruction_size * _numbers(data, at)
-    found, at = operands_of(FIXED_ADVANCE_PC)
-    address_steps[found] = _words(data, at, 2, machine)
-    chosen = extended_kinds == SET_ADDRESS
-    values = _words(data, kinds_at[chosen] + 1, sizes[chosen] - 1, machine)
-    addresses = array("Q", running_sum(address_steps, extended[chosen], values, 0).tobytes())
+        bounds = pairwise([0, *rows.searchsorted(ends, "right").tolist()])
+        spans = ((first, stop - 1) for first, stop in bounds)
+        # The addresses of each sequence, and the span of its rows.
+        self.sequences = [
+            (addresses[a], addresses[b], (a, b)) for a, b in spans if a < b and addresses[a] in code
+        ]
 
-    found, at = operands_of(ADVANCE_LINE)
-    line_steps[found] = _signed(_numbers(data, at), widths[at])
-    lines = running_sum(line_steps, ends[:0], ends[:0], 1)
-    found, at = operands_of(SET_FILE)
-    files = register(found, _numbers(data, at), 1)
-    found, at = operands_of(SET_COLUMN)
-    columns = register(found, _numbers(data, at), 0)
-    chosen = extended_kinds == SET_DISCRIMINATOR
-    discriminators = np.zeros(len(rows) + 1, np.int64)  # Each holds for one row.
-    discriminators[next_row[extended[chosen]]] = _numbers(data, kinds_at[chosen] + 1)
+    def places(self, rows: Sequence[int] | None = None) -> list[array[int]]:
+        """The file, line, column and discriminator of these rows, or of all."""
+        numbers = np.arange(len(self._rows)) if rows is None else np.array(rows, np.int64)
+        opcodes = self._rows[numbers]
+        sequences = self._ends.searchsorted(opcodes)
+        last_ends = np.append(-1, self._ends)[sequences]
 
-    spans = ((first, stop - 1) for first, stop in pairwise([0, *next_row[ends].tolist()]))
-    return Rows(
-        [(addresses[a], addresses[b], (a, b)) for a, b in spans if a < b and addresses[a] in code],
-        addresses,
-        *(
-            array("I", values.astype(np.uint32).tobytes())
-            for values in (files, lines, columns, discriminators)
-        ),
-    )
+        def register(setters: Array, at: Array, since: Array, initial: int) -> Array:
+            """The operand of the last of `setters` before each row, if it comes after `since`."""
+            if not len(setters):
+                return np.full(len(opcodes), initial)
+            last = setters.searchsorted(opcodes) - 1
+            is_set = (last >= 0) & (setters[last] > since)
+            return np.where(is_set, ulebs_at(self._data, at[last])[0], initial)
+
+        steps = self._table.line_steps.take(self._opcodes)
+        found, at = self._operands_of(ADVANCE_LINE)
+        values, ends = ulebs_at(self._data, at)
+        steps[found] = _signed(values, ends - at)
+        sums = np.cumsum(steps)
+        columns = (
+            register(*self._operands_of(SET_FILE), last_ends, 1),
+            1 + sums[opcodes] - np.append(0, sums[self._ends])[sequences],
+            register(*self._operands_of(SET_COLUMN), last_ends, 0),
+            register(*self._discriminators, np.where(numbers, self._rows[numbers - 1], -1), 0),
+        )
+        return [array("I", column.astype(np.uint32).tobytes()) for column in columns]
+
+    def _operands_of(self, kind: int) -> tuple[Array, Array]:
+        """Which opcodes are of this kind, and where their operands are."""
+        found = np.flatnonzero(self._kinds == kind)
+        return found, self._starts.take(found) + 1
 
 
-def _opcode_starts(program: Array, data: Array, widths: Array, table: _Opcodes) -> Array:
+def _opcode_starts(program: Array, data: Array, table: _Opcodes) -> Array:
     """Takes each byte for an opcode, notes where the next would be, and follows that chain."""
     size, overrun = len(program), len(program) + 1
-    operands = table.operands.take(program)
-    following = np.arange(1, overrun + 2)
-    following[:size] += (operands > 0) * widths[1:overrun]
-    at = np.flatnonzero(operands > 1)
-    following[at] += widths[following[at]]
-    at = np.flatnonzero(program == EXTENDED)
-    following[at] += _numbers(data, at + 1).clip(0, size)
-    if table.standard[FIXED_ADVANCE_PC] == FIXED_ADVANCE_PC:
-        following[np.flatnonzero(program == FIXED_ADVANCE_PC)] += 2
+    sizes = table.sizes.take(np.ndarray(size, "<u2", data, strides=(1,)))
+    following = np.arange(overrun + 1)
+    following[:size] += sizes
+    at = np.flatnonzero(sizes == 0)
+    opcodes, (numbers, ends) = program[at], ulebs_at(data, at + 1)
+    ends += np.where(opcodes == EXTENDED, numbers.clip(0, size), 0)
+    if len(twice := np.flatnonzero(table.operands[opcodes] > 1)):
+        ends[twice] = ulebs_at(data, ends[twice])[1]
+    following[at] = ends
     np.minimum(following, overrun, out=following)
-    following[size] = size
 
     leaps = following
     for _ in range(_DOUBLINGS):
@@ -153,31 +157,12 @@ def _opcodes(machine: Machine) -> _Opcodes:
         address_steps[CONST_ADD_PC] = address_steps[255]
     line_steps = np.where(is_special, machine.line_base + line_steps, 0)
     standard = np.where(is_special, COPY, every).astype(np.uint8)
-    return _Opcodes(standard, operands, np.stack((address_steps, line_steps)))
-
-
-def _number_widths(data: Array) -> Array:
-    """For each byte, the size of a LEB128 number that starts there."""
-    widths = np.ones(len(data), np.uint8)
-    goes_on = longer = data > 0x7F
-    for index in range(1, _LONGEST_NUMBER):
-        widths[: len(longer)] += longer
-        longer = longer[:-1] & goes_on[index:]
-    return widths
-
-
-def _numbers(data: Array, at: Array) -> Array:
-    """The unsigned LEB128 numbers that start at these places, modulo 2**64."""
-    byte = data.take(at)
-    values = (byte & 0x7F).astype(np.int64)
-    longer = np.flatnonzero(byte > 0x7F)
-    for index in range(1, _LONGEST_NUMBER):
-        if not len(longer):
-            break
-        byte = data[at[longer] + index]
-        values[longer] |= (byte & 0x7F).astype(np.int64) << 7 * index
-        longer = longer[byte > 0x7F]
-    return values
+    next_byte = every.reshape(-1, 1)
+    sizes = np.where(operands == 0, 1, 2 * ((operands == 1) & (next_byte < 0x80))).astype(np.uint8)
+    sizes[:0x80, EXTENDED] = 2 + every[:0x80]
+    if not is_special[FIXED_ADVANCE_PC]:
+        sizes[:, FIXED_ADVANCE_PC] = 3
+    return _Opcodes(standard, operands, sizes.ravel(), address_steps, line_steps)
 
 
 def _signed(values: Array, sizes: Array) -> Array:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from profcore.binary.dwarf.constants import LNCT_DIRECTORY_INDEX, LNCT_MD5, LNCT_PATH
 from profcore.binary.dwarf.forms import (
@@ -29,7 +29,7 @@ from profcore.wire.limits import check_limit
 from profcore.wire.names import decode_name
 
 if TYPE_CHECKING:
-    from profcore.binary.dwarf.line_program import Rows
+    from profcore.binary.dwarf.line_program import LineProgram
 
 SECTION = ".debug_line"
 _USUAL_HEADER_SIZE = 2048
@@ -39,6 +39,15 @@ _NO_FOLDER = "<dwz>"  # In a supplementary file, paths start from the folder of 
 MAX_PROGRAM_SIZE = 1 << 25  # Of one unit. Decoding takes some 50 times as much memory.
 
 Row = tuple[str | None, int, int, int]  # A file, a line, a column and a discriminator.
+
+
+class _Rows(NamedTuple):
+    sequences: RangeMap[tuple[int, int]]  # By address, the span of a sequence's rows.
+    addresses: Sequence[int]
+    files: Sequence[int]
+    lines: Sequence[int]
+    columns: Sequence[int]
+    discriminators: Sequence[int]
 
 
 class LineTable:
@@ -86,6 +95,17 @@ class LineTable:
             return None
         return self._row(bisect_right(self._rows.addresses, address, *span) - 1)
 
+    def rows_at(self, addresses: Sequence[int]) -> list[Row | None]:
+        """As `row_at` for each, but without working out the other rows or keeping any."""
+        program = self._run()
+        spans, every = list(map(RangeMap(program.sequences).get, addresses)), program.addresses
+        pairs = zip(addresses, spans, strict=True)
+        files, *others = program.places(
+            [bisect_right(every, a, *span) - 1 for a, span in pairs if span]
+        )
+        rows: Iterator[Any] = zip(map(self.files.get, files), *others, strict=True)
+        return [span and next(rows) for span in spans]
+
     def rows_in(self, start: int, end: int) -> list[Row]:
         """Those that describe an instruction of this part of a function."""
         if (span := self._sequences.get(start)) is None:
@@ -111,18 +131,27 @@ class LineTable:
         return file, rows.lines[at], rows.columns[at], rows.discriminators[at]
 
     @cached_property
-    def _rows(self) -> Rows:
-        from profcore.binary.dwarf.line_program import run_program  # It imports numpy.
-
-        size = self.end - self._start
-        check_limit(size, MAX_PROGRAM_SIZE, "the size of a line table")
-        self._sections.charge(SECTION, size)
-        program = self._sections.part(SECTION, self._start, size) if size else b""
-        return run_program(program, self._machine, self._code)
+    def _rows(self) -> _Rows:
+        program = self._run()
+        return _Rows(RangeMap(program.sequences), program.addresses, *program.places())
 
     @cached_property
     def _sequences(self) -> RangeMap[tuple[int, int]]:
-        return RangeMap(self._rows.sequences)
+        return self._rows.sequences
+
+    def _run(self) -> LineProgram:
+        from profcore.binary.dwarf.line_program import LineProgram  # It imports numpy.
+
+        size = self._program_size
+        program = self._sections.part(SECTION, self._start, size) if size else b""
+        return LineProgram(program, self._machine, self._code)
+
+    @cached_property
+    def _program_size(self) -> int:
+        size = self.end - self._start
+        check_limit(size, MAX_PROGRAM_SIZE, "the size of a line table")
+        self._sections.charge(SECTION, size)
+        return size
 
     def _files(self) -> Iterator[tuple[str, bytes]]:
         cursor = Cursor(self._file_list)

@@ -41,6 +41,7 @@ class Dwarf:
         self._checksums = Checksums(self._sections, self._code)
         self._full_units: dict[Unit, Unit | None] = {}
         self._functions: dict[Unit, Functions] = {}
+        self._with_frame_pointer: set[int] = set()  # Addresses that `frames_at` has seen to be.
         self._declared: dict[Unit, dict[str, list[Declaration]]] = {}
 
     def frames(self, address: int) -> list[Frame]:
@@ -56,6 +57,21 @@ class Dwarf:
         unit = self._units_by_address.get(start)
         with self._decoding:
             return unit.lines.row_starts(start, end) if unit and unit.lines else ()
+
+    def frames_at(self, addresses: Sequence[int]) -> dict[int, list[Frame]]:
+        """The `frames` of each address. For many, it is twice as quick, and takes less memory."""
+        from profcore.binary.dwarf.bulk import frames_at  # It imports numpy.
+
+        by_unit = defaultdict(list)
+        for address in addresses:
+            by_unit[self._units_by_address.get(address)].append(address)
+        frames: dict[int, list[Frame]] = {address: [] for address in by_unit.pop(None, ())}
+        full = {self._full(unit) or unit: inside for unit, inside in by_unit.items() if unit}
+        register, _ = FRAME_REGISTERS.get(self._program.architecture, (None, None))
+        with self._decoding:
+            found = frames_at(full, register)
+        self._with_frame_pointer.update(found.with_frame_base)
+        return frames | found.frames
 
     def source_files(self) -> set[str]:
         return set(self._units_by_file)
@@ -127,6 +143,8 @@ class Dwarf:
 
     def keeps_frame_pointer(self, address: int) -> bool | None:
         """Whether the function at the address does. None where the binary does not show it."""
+        if address in self._with_frame_pointer:
+            return True
         unit = self._units_by_address.get(address)
         registers = FRAME_REGISTERS.get(self._program.architecture)
         if unit is None or registers is None:

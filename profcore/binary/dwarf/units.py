@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Callable, Container, Iterable, Mapping
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from profcore.binary.dwarf import constants as dw
 from profcore.binary.dwarf import forms
@@ -35,6 +35,19 @@ class Entry:
         self.offset = offset
         self.values = layout.read(data, at)[0]
         self.meanings = layout.meanings
+
+
+class Walk(NamedTuple):
+    """For each entry: its offset, that of the nearest such entry around it, and its shape."""
+
+    offsets: list[int]
+    parents: list[int]
+    shapes: list[Abbreviation]
+
+
+# A plain tuple, which Python unpacks fastest: the shape if it is wanted, whether it has children,
+# and its `Skips`.
+_Plan = tuple[Abbreviation | None, bool, int, int, "Skips | None"]
 
 
 class UnitTable:
@@ -126,7 +139,7 @@ class Unit:
     ) -> None:
         self.table = table
         self.sections = table.sections
-        self.offset, self._size, self._first_entry, self.encoding, dwo_id = header
+        self.offset, self.size, self._first_entry, self.encoding, dwo_id = header
         self.abbreviations = abbreviations
         # A split unit's addresses and lines are in the binary, with this unit.
         self.skeleton = self
@@ -138,7 +151,7 @@ class Unit:
 
     @cached_property
     def data(self) -> bytes:
-        return self.sections.part(INFO, self.offset, self._size)
+        return self.sections.part(INFO, self.offset, self.size)
 
     @cached_property
     def name(self) -> str:
@@ -159,54 +172,55 @@ class Unit:
     def code(self) -> list[Range]:
         return self.ranges(self.root)
 
-    def walk(self, tags: Container[int]) -> list[tuple[int, int, Abbreviation]]:
-        """Each entry with one of `tags`: its offset, that of the nearest such parent, its shape."""
+    def walk(self, tags: Container[int]) -> Walk:
+        """Find the entries with one of `tags`. This loop is most of the cost of reading a unit."""
         data, order = self.data, self.encoding.order
         at, end = self._first_entry, len(data)
-        found = []
+        found = offsets, parents, shapes = Walk([], [], [])
         parent = 0
         outer: list[int] = []
-        # Plain tuples in a plain dict, which Python reads far faster than their subclasses.
-        plans: dict[int, tuple[Abbreviation | None, bool, Skips, int]] = {}
+        plans: dict[int, _Plan] = {}
         while at < end:
-            start, code = at, data[at]
-            at += 1
-            if code == 0:
+            code = data[at]
+            if not code:
+                at += 1
                 parent = outer.pop() if outer else 0
                 continue
+            start = at
             if code > 0x7F:
-                code, at = uleb(data, start)
+                code, at = uleb(data, at)
+                at -= 1
             try:
-                wanted, has_children, skips, tail = plans[code]
+                wanted, has_children, size, storage, others = plans[code]
             except KeyError:
-                shape = self.abbreviations[code]
-                wanted, has_children, skips, tail = plans[code] = (
-                    shape if shape.tag in tags else None,
-                    shape.has_children,
-                    shape.layout.skips,
-                    shape.layout.tail,
-                )
+                wanted, has_children, size, storage, others = plans[code] = self._plan(code, tags)
+            if wanted:
+                offsets.append(start)
+                parents.append(parent)
+                shapes.append(wanted)
             if has_children:
                 outer.append(parent)
-            if wanted is not None:
-                found.append((start, parent, wanted))
-                if has_children:
+                if wanted:
                     parent = start
-            for size, storage in skips:
-                at += size
+            at += size
+            while others:  # A field of varying size comes next, then a run of fixed ones.
                 if storage == ULEB:
                     while data[at] > 0x7F:
                         at += 1
-                    at += 1
                 elif storage == BLOCK and data[at] < 0x80:
-                    at += 1 + data[at]
+                    at += data[at]
                 elif storage == INDIRECT:
-                    at = self._end_of(start) - tail
+                    at = self._end_of(start)
                     break
                 else:
-                    _, at = forms.read_varying(storage, data, at, order)
-            at += tail
+                    at = forms.read_varying(storage, data, at, order)[1] - 1
+                size, storage, others = others
+                at += size
         return found
+
+    def _plan(self, code: int, tags: Container[int]) -> _Plan:
+        shape = self.abbreviations[code]
+        return shape if shape.tag in tags else None, shape.has_children, *shape.layout.skips
 
     def _end_of(self, offset: int) -> int:
         code, at = uleb(self.data, offset)
@@ -219,16 +233,18 @@ class Unit:
         return None if index is None or self.lines is None else self.lines.files.get(index)
 
     def string(self, entry: Entry, attribute: int) -> str | None:
-        meaning = entry.meanings.get(attribute)
+        return self.string_of(entry.meanings.get(attribute), entry.values.get(attribute))
+
+    def string_of(self, meaning: int | None, value: Any) -> str | None:
         if meaning == forms.STRING_INDEX:
-            return self.sections.strings[self._string_offsets(entry.values[attribute])]
+            return self.sections.strings[self._string_offsets(value)]
         if meaning == forms.STRING_OFFSET:
-            return self.sections.strings[entry.values[attribute]]
+            return self.sections.strings[value]
         if meaning == forms.LINE_STRING_OFFSET:
-            return self.sections.line_strings[entry.values[attribute]]
+            return self.sections.line_strings[value]
         if meaning == forms.SUPPLEMENT_STRING:
-            return self._supplement.sections.strings[entry.values[attribute]]
-        return decode_name(entry.values[attribute]) if meaning == forms.TEXT else None
+            return self._supplement.sections.strings[value]
+        return decode_name(value) if meaning == forms.TEXT else None
 
     def reference(self, entry: Entry, attribute: int) -> tuple[Unit, int] | None:
         meaning = entry.meanings.get(attribute)

@@ -12,7 +12,9 @@ from profcore.binary.dwarf.units import Entry, Unit
 
 def profile_variables(unit: Unit) -> list[ProfileVariable]:
     annotations: defaultdict[int, dict[str | None, Entry]] = defaultdict(dict)
-    for offset, parent, abbreviation in unit.walk({dw.TAG_VARIABLE, dw.TAG_LLVM_ANNOTATION}):
+    for offset, parent, abbreviation in zip(
+        *unit.walk({dw.TAG_VARIABLE, dw.TAG_LLVM_ANNOTATION}), strict=True
+    ):
         if parent and abbreviation.tag == dw.TAG_LLVM_ANNOTATION:
             entry = unit.entry(offset)
             annotations[parent][unit.string(entry, dw.AT_NAME)] = entry

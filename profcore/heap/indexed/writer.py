@@ -1,4 +1,4 @@
-"""Writing the heap section of an indexed profile."""
+"""Writing the heap section of an indexed profile. See `writeMemProf` in IndexedMemProfData.cpp."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ import struct
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
-from itertools import compress, starmap
+from itertools import compress
 from operator import itemgetter
 
 from profcore.heap import codes
-from profcore.heap.indexed import data_accesses, stack_array, tables
+from profcore.heap.indexed import data_accesses, tables
 from profcore.heap.indexed.layout import FRAME, LAYOUTS, Layout
 from profcore.heap.model import HeapProfile
 from profcore.heap.options import HeapOptions
@@ -79,10 +79,12 @@ def _write_section(profile: HeapProfile, options: HeapOptions, offset: int) -> b
 
     stacks = [*profile.contexts, *profile.calls]
     if layout.stacks == "array":
-        frames, elements, starts = stack_array.encode(stacks)
-        section.append("frames", b"".join(starmap(FRAME.pack, frames)))
-        section.append("stacks", struct.pack(f"<{len(elements)}i", *elements))
-        references = ((number, start.to_bytes(4, "little")) for number, start in starts)
+        from profcore.heap.indexed.stack_encoding import encode  # It imports numpy.
+
+        frames, elements, order, starts = encode(stacks)
+        section.append("frames", frames)
+        section.append("stacks", elements)
+        references = zip(order, map(struct.Struct("<I").pack, starts), strict=True)
         section.append_table("record", _records(profile, references, schema, layout))
     else:
         # Ids are hashes of content, because llvm-profdata takes one to mean the same in any file.
@@ -120,10 +122,12 @@ def _records(
             entry = reference + pack(*compress(context.stats, is_stored))
             for guid in context.holders:
                 allocations[guid].append(entry)
-        else:
+        elif has_callees:
             for guid, callees in calls[number - first_call].items():
-                listed = _words(len(callees), *callees) if has_callees else b""
-                sites[guid].append(reference + listed)
+                sites[guid].append(reference + _words(len(callees), *callees))
+        else:
+            for guid in calls[number - first_call]:
+                sites[guid].append(reference)
     return {
         guid: _counted(allocations.get(guid, ())) + _counted(sites.get(guid, ()))
         for guid in {*allocations, *sites}

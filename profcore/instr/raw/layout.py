@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from profcore.errors import MalformedFile, with_error_path
-from profcore.instr.cursors import integers_at
 from profcore.instr.hashes import classify_hashes
 from profcore.instr.model import Flags, Origin
 from profcore.instr.raw.parts import RawPart
@@ -17,7 +16,7 @@ from profcore.instr.raw.records import Columns, Owners, equal_but_for_addresses,
 from profcore.instr.raw.weak import kept_definitions
 from profcore.instr.table import Table
 from profcore.instr.values import KINDS, Values, kinds_of_sites
-from profcore.wire.arrays import Array, Ragged, Scattered, positions_in, spread
+from profcore.wire.arrays import Array, Ragged, Scattered, integers_at, positions_in, spread
 from profcore.wire.cursor import Cursor
 from profcore.wire.limits import check_limit
 from profcore.wire.names import decode_name, guid_of, md5_64, md5_digests, read_name_chunks

@@ -33,7 +33,9 @@ _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 def run_and_exit() -> NoReturn:
     """The whole life of the process. Freeing every object would add a tenth to a short command."""
-    if sys.argv[1:2] != ["serve"]:  # A server would rather pause often than long.
+    if sys.argv[1:2] == ["merge"]:  # It pauses the collector for all its work, and then ends.
+        gc.disable()
+    elif sys.argv[1:2] != ["serve"]:  # A server would rather pause often than long.
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     os._exit(main())
 

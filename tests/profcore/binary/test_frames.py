@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.support.binaries import LLD, binary_at, build_bare, build_elf, build_macho, build_pe
-from tests.support.symbolizer import call_sites, differences, instructions
+from tests.support.symbolizer import assert_bulk_agrees, call_sites, differences, instructions
 from tests.support.tools import need_path, run
 
 JSON_PROGRAM = """\
@@ -34,6 +34,7 @@ BUILDS = {
     "no-pie": ("-g", "-no-pie", "-fno-pic"),
     "unoptimised": ("-g", "-O0"),
     "library": ("-g", "-shared", "-fPIC"),
+    "frame-pointers": ("-g", "-fno-omit-frame-pointer"),
     "dwarf2": ("-gdwarf-2",),
     "dwarf3": ("-gdwarf-3",),
     "dwarf64": ("-g", "-gdwarf64"),
@@ -187,3 +188,13 @@ def test_split_units_in_a_moved_tree(tmp_path, version, packed):
     dwarf = binary_at(tmp_path / "new/bin/app").dwarf
     assert list(map(dwarf.frames, addresses)) == before
     assert not dwarf.problems()
+
+
+def test_units_with_lines_but_no_functions(tmp_path):
+    app = build_elf(tmp_path, "-g", "-gsplit-dwarf", "-fno-split-dwarf-inlining")
+    for dwo in app.parent.glob("*.dwo"):
+        dwo.unlink()
+    addresses = code_of(app)
+    assert_bulk_agrees(app, addresses)
+    (frame,) = binary_at(app).dwarf.frames_at(addresses)[addresses[0]]
+    assert (frame.name, frame.line > 0) == (None, True)

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.support.binaries import UNITS, binary_at, build_elf, write_sources
-from tests.support.symbolizer import differences, instructions
+from tests.support.symbolizer import assert_bulk_agrees, differences, instructions
 from tests.support.tools import run
 
 CLANG = ("clang++-22", "-gdwarf-4", "-fdebug-info-for-profiling")  # dwz lacks clang's DWARF 5.
@@ -16,6 +16,7 @@ def answers(path, addresses):
     dwarf = binary_at(path).dwarf
     declarations = sorted(dwarf.functions(), key=repr)
     frames = list(map(dwarf.frames, addresses))
+    assert_bulk_agrees(path, addresses)
     assert any(len(each) > 2 for each in frames)
     places = [list(dwarf.places_of(each)) for each in declarations]
     return frames, declarations, places, dwarf.source_files(), dwarf.producer(), dwarf.problems()
