@@ -1,4 +1,4 @@
-"""Jobs on perf recordings, beside perf's own commands. They need a kernel that lets perf record."""
+"""Jobs on perf recordings, beside perf's own commands, in CPU time. perf must be able to record."""
 
 from __future__ import annotations
 
@@ -25,10 +25,10 @@ def rows(folder: Path, rounds: int) -> Iterator[Row]:
     data, mine, theirs = folder / "perf.data", folder / "ours.out", folder / "peer.out"
 
     def top(limit: int = 10) -> Cost:
-        return run(*PROFLENS, "top", "--json", "-n", limit, "--root", folder, output=mine)
+        return run(*PROFLENS, "top", "--json", "-n", limit, "--root", folder, output=mine).in_cpu()
 
     def perf(*arguments: str) -> Cost:
-        return run(*_PERF, *arguments, "-i", data, output=theirs)
+        return run(*_PERF, *arguments, "-i", data, output=theirs).in_cpu()
 
     def listed(key: str) -> list[dict]:
         return json.loads(mine.read_text())[key]

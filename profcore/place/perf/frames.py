@@ -14,7 +14,7 @@ from profcore.source.names import without_clone_suffix
 if TYPE_CHECKING:
     from profcore.binary import Binary
     from profcore.binary.dwarf import Frame
-    from profcore.symbolize.perf.profile import Code
+    from profcore.symbolize.perf.symbolizer import Code
 
 _TEMPLATE_ARGUMENTS = re.compile(r"(?<=\w)(?<!operator)<.*")
 
@@ -35,6 +35,9 @@ class ResolvedFrame(NamedTuple):
     line: int  # 0 if the code has none.
     column: int
     is_declared: bool  # Whether `function.line` is from a declaration, and so has the name on it.
+
+
+FramesAt = list[list[ResolvedFrame]]  # Those at each of one profile's addresses.
 
 
 class FrameResolver:

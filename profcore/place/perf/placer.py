@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
-from itertools import chain, count
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from profcore.place.base import (
     NO_LINE,
@@ -22,30 +21,17 @@ from profcore.place.base import (
     Stack,
     StackFrame,
 )
-from profcore.place.perf.frames import FrameResolver, Function, ResolvedFrame
-from profcore.place.perf.totals import StackTotals, Totals, Weight
+from profcore.place.perf.figures import Figures
+from profcore.place.perf.frames import FrameResolver, FramesAt, Function, ResolvedFrame
 from profcore.problems import Problem
-from profcore.report.model import (
-    FunctionReport,
-    FunctionSamples,
-    LineReport,
-    LineSamples,
-    SampledCall,
-)
 from profcore.source.check import Text, expected_from_dwarf
 from profcore.source.inference import is_toolchain
-from profcore.source.names import common_name, identifier, is_constructor
+from profcore.source.names import identifier, is_constructor
 from profcore.symbolize.perf.profile import PerfProfile
 from profcore.wire.bulk import collector_paused
-from profcore.wire.cutoffs import Heat
 
 if TYPE_CHECKING:
     from profcore.binary import Binary
-
-HOT_SHARE = 0.01
-MAX_CALLS = 10  # Of the callers, and of the callees, of one line or function.
-
-Samples = TypeVar("Samples", LineSamples, FunctionSamples)
 
 
 class PerfPlacer:
@@ -54,12 +40,6 @@ class PerfPlacer:
     def __init__(self, pairings: Sequence[Pairing[PerfProfile]], sources: Sources) -> None:
         self._profiles = [pairing.profile for pairing in pairings]
         self._sources = sources
-        self._period = sum(profile.event.period for profile in self._profiles)
-        self._has_stacks = all(profile.has_stacks for profile in self._profiles)
-        self._line_numbers: defaultdict[tuple[Path | None, int], int] = defaultdict(
-            count().__next__
-        )
-        self._function_numbers: defaultdict[Function, int] = defaultdict(count().__next__)
 
     def files(self) -> set[Path]:
         return set(self._frames_by_file)
@@ -79,8 +59,11 @@ class PerfPlacer:
         lines = sorted(lines_of(by_function) - lines_of(changed))
         functions = [f for f in by_function if f.file == path and f not in changed]
         return Placement(
-            [self._line_report(path, line) for line in lines],
-            [self._function_report(f) for f in sorted(functions, key=lambda f: (f.line, f.name))],
+            [self._figures.of_line(path, line) for line in lines],
+            [
+                self._figures.of_function(f)
+                for f in sorted(functions, key=lambda f: (f.line, f.name))
+            ],
         )
 
     def stacks(self) -> Iterator[Stack]:
@@ -89,9 +72,9 @@ class PerfPlacer:
         is_even = len({period / samples for samples, period in weights}) == 1
         stack_frame = cache(self._stack_frame)
         for profile, frames_at in zip(self._profiles, self._frames, strict=True):
-            outward = [[stack_frame(frame) for frame in frames] for frames in frames_at]
+            stack_frames = [[stack_frame(frame) for frame in frames] for frames in frames_at]
             for stack, (samples, period) in profile.weights.items():
-                frames = tuple(chain.from_iterable(map(outward.__getitem__, stack)))
+                frames = tuple(chain.from_iterable(map(stack_frames.__getitem__, stack)))
                 yield Stack(frames[::-1], samples if is_even else period, samples=samples)
 
     def problems(self) -> Sequence[Problem]:
@@ -121,8 +104,7 @@ class PerfPlacer:
         return accounts
 
     @cached_property
-    def _frames(self) -> list[list[list[ResolvedFrame]]]:
-        """For each profile, the frames at each of its addresses."""
+    def _frames(self) -> list[FramesAt]:
         resolver = FrameResolver(self._sources)
         with collector_paused():
             return [[*map(resolver.resolve, profile.code)] for profile in self._profiles]
@@ -131,38 +113,16 @@ class PerfPlacer:
     def _frames_by_file(self) -> dict[Path, dict[Function, list[ResolvedFrame]]]:
         """A function is listed under the file of its declaration, and those of its lines."""
         by_file: defaultdict[Path, dict[Function, list[ResolvedFrame]]] = defaultdict(dict)
-        for frame in self._distinct_frames:
+        for frame in dict.fromkeys(chain.from_iterable(chain.from_iterable(self._frames))):
             for path in {frame.path, frame.function.file}:
                 if isinstance(path, Path):
                     by_file[path].setdefault(frame.function, []).append(frame)
         return dict(by_file)
 
     @cached_property
-    def _distinct_frames(self) -> list[ResolvedFrame]:
-        return [*dict.fromkeys(chain.from_iterable(chain.from_iterable(self._frames)))]
-
-    @cached_property
-    def _totals(self) -> StackTotals:
-        totals, lines, functions = StackTotals(), self._line_numbers, self._function_numbers
+    def _figures(self) -> Figures:
         with collector_paused():
-            for profile, frames_at in zip(self._profiles, self._frames, strict=True):
-                numbered = [
-                    [(lines[frame.path, frame.line], functions[frame.function]) for frame in frames]
-                    for frames in frames_at
-                ]
-                totals.add(numbered, profile.weights)
-        return totals
-
-    @cached_property
-    def _names(self) -> dict[int, str]:
-        """By the function's number. Several instantiations go by what their names share."""
-        names: defaultdict[int, set[str]] = defaultdict(set)
-        for frame in self._distinct_frames:
-            names[self._function_numbers[frame.function]].add(frame.name)
-        return {
-            number: common_name(sorted(_without_bare_name(found)))
-            for number, found in names.items()
-        }
+            return Figures(self._profiles, self._frames)
 
     def _changed_functions(self, source: SourceText) -> set[Function]:
         """Those whose text is not what one of the binaries was compiled from."""
@@ -173,58 +133,6 @@ class PerfPlacer:
                 if not _matches_source(source, text, binary, in_binary):
                     changed.add(function)
         return changed
-
-    def _line_report(self, path: Path, line: int) -> LineReport:
-        totals = self._totals.lines[self._line_numbers[path, line]]
-        samples = LineSamples(
-            totals.own.samples,
-            totals.inclusive.samples,
-            self._share(totals.own),
-            self._share(totals.inclusive),
-            self._heat(totals.own),
-        )
-        return LineReport(line, samples=self._with_calls(samples, totals, None))
-
-    def _function_report(self, function: Function) -> FunctionReport:
-        number = self._function_numbers[function]
-        totals = self._totals.functions[number]
-        samples = FunctionSamples(
-            totals.inclusive.samples,
-            self._share(totals.inclusive),
-            self._heat(totals.inclusive),
-            own_samples=totals.own.samples,
-            own_share=self._share(totals.own),
-        )
-        samples = self._with_calls(samples, totals, number)
-        return FunctionReport(self._names[number], function.line, samples=samples)
-
-    def _with_calls(self, samples: Samples, totals: Totals, itself: int | None) -> Samples:
-        """Without stacks, the only calls that are known are the inlined ones."""
-        has_stacks = self._has_stacks
-        misses_callers = any(profile.misses_callers for profile in self._profiles)
-        return replace(
-            samples,
-            sample_event=self._profiles[0].event.name,
-            total_samples=totals.total.samples if has_stacks else None,
-            total_share=self._share(totals.total) if has_stacks else None,
-            total_at_least=(has_stacks and misses_callers) or None,
-            sample_callers=self._calls(totals.callers, itself),
-            sample_callees=self._calls(totals.callees, itself),
-        )
-
-    def _calls(self, weights: Mapping[int, Weight], itself: int | None) -> tuple[SampledCall, ...]:
-        calls = [
-            SampledCall(self._names[number], weight.samples, self._share(weight))
-            for number, weight in weights.items()
-            if number != itself
-        ]
-        return tuple(sorted(calls, key=lambda call: (-call.share, call.name))[:MAX_CALLS])
-
-    def _share(self, weight: Weight) -> float:
-        return min(weight.period / self._period, 1.0) if self._period else 0.0
-
-    def _heat(self, weight: Weight) -> Heat | None:
-        return "hot" if self._share(weight) >= HOT_SHARE else None
 
     def _stack_frame(self, frame: ResolvedFrame) -> StackFrame:
         path, line = frame.function.file or frame.path, frame.function.line
@@ -238,11 +146,6 @@ def _own_samples(profile: PerfProfile) -> Counter[int]:
     for stack, weight in profile.weights.items():
         samples[stack[0]] += weight[0]
     return samples
-
-
-def _without_bare_name(names: set[str]) -> set[str]:
-    """GCC gives a local function's inlined copies no mangled name, so no parameters either."""
-    return {name for name in names if "(" in name} or names
 
 
 def _matches_source(

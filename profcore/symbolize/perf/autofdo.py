@@ -28,7 +28,7 @@ from profcore.sample.names import canonical
 from profcore.sample.profile import DecodedProfile, SampleProfile
 from profcore.symbolize.perf import codes
 from profcore.symbolize.perf.binaries import RecordedBinaries, link_address
-from profcore.symbolize.perf.profile import Symbolizer
+from profcore.symbolize.perf.symbolizer import Symbolizer
 
 _FLOW_SENSITIVE_SYMBOL = "__llvm_fs_discriminator__"
 
