@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Stacks = Mapping[tuple[int, ...], Sequence[int]]
 
-_STACKS_PER_BATCH = 1 << 13  # Bounds the arrays, which have a row for each frame of each stack.
+_ADDRESSES_PER_BATCH = 1 << 16  # Bounds the arrays, which have a row for each frame of each stack.
 
 
 @dataclass(slots=True)
@@ -44,29 +45,35 @@ class StackTotals:
         self.lines: defaultdict[int, Totals] = defaultdict(Totals)
         self.functions: defaultdict[int, Totals] = defaultdict(Totals)
 
-    def add(
-        self,
-        frames_at: Sequence[Sequence[tuple[int, int]]],
-        stacks: Mapping[tuple[int, ...], Sequence[int]],
-    ) -> None:
+    def add(self, frames_at: Sequence[Sequence[tuple[int, int]]], stacks: Stacks) -> None:
         """`stacks` has the samples and period of each tuple of indexes into `frames_at`.
 
         That has the line and function of each frame at an address. Both are innermost first.
         """
         depths = np.array([len(frames) for frames in frames_at], np.int64)
         frames = np.array([*chain.from_iterable(frames_at)], np.int64).reshape(-1, 2)
-        pending = iter(stacks.items())
-        while batch := dict(islice(pending, _STACKS_PER_BATCH)):
+        for batch in _batches(stacks):
             rows = _Rows(batch, depths)
             lines, functions = frames[rows.frame].T
             rows.add_to(self.lines, lines, functions)
             rows.add_to(self.functions, functions, functions)
 
 
+def _batches(stacks: Stacks) -> Iterator[Stacks]:
+    batch, size = {}, 0
+    for stack, weight in stacks.items():
+        batch[stack] = weight
+        if (size := size + len(stack)) >= _ADDRESSES_PER_BATCH:
+            yield batch
+            batch, size = {}, 0
+    if batch:
+        yield batch
+
+
 class _Rows:
     """A row for each frame, inlined or not, of each stack of a batch."""
 
-    def __init__(self, stacks: Mapping[tuple[int, ...], Sequence[int]], depths: Array) -> None:
+    def __init__(self, stacks: Stacks, depths: Array) -> None:
         self._weights = np.array([*stacks.values()], np.float64)
         lengths = np.fromiter(map(len, stacks), np.int64)
         addresses = np.fromiter(chain.from_iterable(stacks), np.int64)
