@@ -5,7 +5,7 @@ RUN := $(VENV)/bin/python
 NPM := PYTHON="$(CURDIR)/$(RUN)" npm --prefix vscode-extension
 EXAMPLE := examples/search
 
-.PHONY: demo test test-editor lint vsix editor screenshots bench fuzz
+.PHONY: demo test test-editor lint vsix editor screenshots bench soak fuzz
 
 demo: $(VENV)/.installed
 	@$(RUN) -m proflens annotate --root $(EXAMPLE) $(EXAMPLE)/src/search.cpp
@@ -38,6 +38,9 @@ screenshots: vsix
 
 bench: $(VENV)/.dev
 	$(RUN) -m benchmarks $(ARGS)
+
+soak: $(VENV)/.dev
+	PROFLENS_SOAK_ROUNDS=300 $(RUN) -m pytest -s tests/proflens/lsp/test_soak.py
 
 fuzz: $(VENV)/.dev
 	$(RUN) -m pip install --quiet atheris

@@ -19,6 +19,8 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import IO, Any, Generic, TypeVar
 
+from profcore.wire.pickles import dumps
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Work = Callable[[Iterable[Item]], Result]
@@ -174,6 +176,10 @@ class Parent:
         except OSError:
             self._leave()
 
+    def post(self, message: object) -> None:
+        """Hand a message to `receive` from another thread of this process."""
+        self._inbox.put(dumps(message))
+
     def receive(self, timeout: float | None = None) -> Any:
         """Raises `queue.Empty` when the time is up."""
         return pickle.loads(self._inbox.get(timeout=timeout))
@@ -271,7 +277,7 @@ def _import_path(module: str) -> list[str]:
 
 
 def _framed(message: object) -> bytes:
-    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    data = dumps(message)
     return len(data).to_bytes(_SIZE_BYTES) + data
 
 

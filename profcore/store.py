@@ -24,6 +24,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from profcore.errors import CannotWrite, system_failures
 from profcore.wire.atomic import write_atomically
+from profcore.wire.pickles import dumps
 
 Value = TypeVar("Value")
 
@@ -66,10 +67,9 @@ class Store:
         `is_current` checks inputs that the value found for itself, such as debug files.
         """
         value: Value
-        if key in self._entries:
-            self._entries.move_to_end(key)
-            value = self._entries[key][0]
-            if is_current(value):
+        if entry := self._entries.get(key):
+            if is_current(value := entry[0]):
+                self._entries.move_to_end(key)
                 return value
             self._drop(key)
         elif key.on_disk and (value := self.load(key)) is not None and is_current(value):
@@ -105,7 +105,7 @@ class Store:
     def keep_only(self, inputs: Set[Hashable]) -> set[Hashable]:
         """Free every value that has an input other than these, and return those other inputs."""
         gone = {each for key in self._entries for each in key.inputs if each not in inputs}
-        for key in [key for key in self._entries if not gone.isdisjoint(key.inputs)]:
+        for key in [key for key in self._entries if gone and not gone.isdisjoint(key.inputs)]:
             self._drop(key)
         return gone
 
@@ -148,7 +148,7 @@ class Disk:
 
     def write(self, name: str, value: object) -> None:
         """`name` is a `digest`."""
-        packed = zlib.compress(pickle.dumps(value), 1)
+        packed = zlib.compress(dumps(value), 1)
         self._write_entry(name, [_hash(name.encode() + packed), packed])
 
     def read_arrays(self, name: str, stamp: str) -> Any:

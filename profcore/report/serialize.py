@@ -19,8 +19,10 @@ ALWAYS = {"json": "always"}  # A list that is there even when empty.
 
 
 def to_json(value: object, spell_path: Callable[[Any], str] = str) -> Any:
-    if isinstance(value, str):
-        return value.encode("utf-8", "backslashreplace").decode()  # JSON has no stray bytes.
+    if type(value) is int:
+        return value
+    if isinstance(value, str):  # JSON has no stray bytes.
+        return value if value.isascii() else value.encode("utf-8", "backslashreplace").decode()
     if isinstance(value, PurePath):
         return spell_path(value)
     if isinstance(value, tuple | list):

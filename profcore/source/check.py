@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import re
 from codecs import BOM_UTF8
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -36,6 +37,7 @@ _SHAPES = re.sub(
 AT_START = frozenset((b" w", b" .", b".w", b"..", b"w."))
 AT_END = frozenset((b"w ", b". ", b".w", b"..", b"w."))
 
+_NAME = re.compile(rb"[\w$\x80-\xff]+")
 _COMMENT_LINE = re.compile(rb"\n[^\S\n]*//.*")
 _MACRO_NAME = re.compile(rb"(\w{1,200})(\s*\()?")
 _AFTER_NAME = re.compile(rb"\)?\s*(?:[(<\\]|$)")
@@ -203,7 +205,6 @@ class Text:
 
     def __init__(self, lines: Sequence[bytes]) -> None:
         self.lines = lines
-        self._lines_with: dict[bytes, list[int]] = {}
 
     def line(self, number: int) -> bytes:
         return self.lines[number - 1] if 0 < number <= len(self.lines) else b""
@@ -243,10 +244,8 @@ class Text:
         return None
 
     def lines_with(self, word: bytes) -> list[int]:
-        if word not in self._lines_with:
-            lines = enumerate(self.lines, 1) if word in self._whole else ()
-            self._lines_with[word] = [n for n, text in lines if word in text][:MAX_NAMESAKES]
-        return self._lines_with[word]
+        """The first lines on which `word` stands as a whole word."""
+        return self._lines_by_word.get(word, [])[:MAX_NAMESAKES]
 
     @cached_property
     def shapes(self) -> bytes:
@@ -270,8 +269,13 @@ class Text:
         return False
 
     @cached_property
-    def _whole(self) -> bytes:
-        return b"\n".join(self.lines)
+    def _lines_by_word(self) -> dict[bytes, list[int]]:
+        """One pass serves all functions. A search for each would cost functions times lines."""
+        index = defaultdict(list)
+        for number, text in enumerate(self.lines, 1):
+            for word in set(_NAME.findall(text)):
+                index[word].append(number)
+        return index
 
 
 def _declares(text: bytes, word: bytes) -> bool:

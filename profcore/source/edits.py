@@ -10,11 +10,14 @@ import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import compress, count
+from operator import ne
 
 Pair = tuple[int, int]
 
 # A larger stretch of repeated lines is given up, to keep typing quick.
 _MAX_PAIRS = 100_000
+_CONTEXT_LINES = 200  # Unedited lines that are compared too, since they may equal edited ones.
 # Editors and we replace bytes that are not UTF-8 in different ways.
 _UNDECODED = re.compile("[\udc80-\udcff\ufffd]+")
 # In Shift JIS and its kin, a character's second byte can be an ASCII letter.
@@ -43,6 +46,27 @@ def _comparable_pair(old: str, new: str) -> tuple[str, str]:
 def follow(old_text: str, new_text: str) -> dict[int, int]:
     """Map each line that survived unedited to its new number. Lines start at 1."""
     old, new = (text.split("\n") for text in _comparable_pair(old_text, new_text))
+    head, tail = _unedited_ends(old, new)
+    edited = _follow_lines(old[head : len(old) - tail], new[head : len(new) - tail])
+    moves = dict(zip(range(1, head + 1), count(1)))
+    moves.update((head + i + 1, head + j + 1) for i, j in edited)
+    moves.update(zip(range(len(old) - tail + 1, len(old) + 1), count(len(new) - tail + 1)))
+    return moves
+
+
+def _unedited_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
+    """How many lines at the start and at the end need no comparing, so that cost follows the edit.
+
+    Where the two overlap, the edit could be anywhere in the overlap, which is then compared too.
+    """
+    shortest = min(len(old), len(new))
+    head = next(compress(count(), map(ne, old, new)), shortest)
+    tail = next(compress(count(), map(ne, reversed(old), reversed(new))), shortest)
+    head, tail = min(head, shortest - tail), min(tail, shortest - head)
+    return max(0, head - _CONTEXT_LINES), max(0, tail - _CONTEXT_LINES)
+
+
+def _follow_lines(old: Sequence[str], new: Sequence[str]) -> list[Pair]:
     landmarks = _forced(_unique_pairs(old, new))
     pairs = list(landmarks)
     starts = [(-1, -1), *landmarks]
@@ -50,7 +74,7 @@ def follow(old_text: str, new_text: str) -> dict[int, int]:
         if stop_i > i + 1 and stop_j > j + 1:
             between = _match(old[i + 1 : stop_i], new[j + 1 : stop_j])
             pairs += ((i + 1 + a, j + 1 + b) for a, b in between)
-    return {i + 1: j + 1 for i, j in pairs}
+    return pairs
 
 
 def _unique_pairs(old: Sequence[str], new: Sequence[str]) -> list[Pair]:

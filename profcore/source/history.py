@@ -19,6 +19,7 @@ from profcore.wire.files import COPY_SLACK_NS, InputFile
 
 _VERSIONS_KEPT = 8
 _BUILDS_KEPT = 512
+_TEXTS_OF_BUILDS_KEPT = 10  # Many builds share one text, and a text can be megabytes.
 
 
 class CompiledSource(NamedTuple):
@@ -103,14 +104,20 @@ class SourceHistory:
         return [CompiledSource(now.text, "verified" if witnessed else "assumed")]
 
     def record_build(self, binary: Binary, compiled: CompiledSource) -> None:
-        self._builds[_link(binary)] = compiled
-        if binary.build_id:
-            self._builds[binary.build_id] = compiled
+        for build in filter(None, (_link(binary), binary.build_id)):
+            self._builds.pop(build, None)  # The latest in use come last, and are kept longest.
+            self._builds[build] = compiled
 
     def save(self) -> None:
         shared = {text: text for text in self._texts()}  # One object is pickled once.
         versions = [(shared[v.text], v.saved_ns, v.seen_ns) for v in self._versions]
-        builds = [(build, (shared[b.text], b.state)) for build, b in self._builds.items()]
+        latest_first = dict.fromkeys(each.text for each in reversed(self._builds.values()))
+        kept = set(list(latest_first)[:_TEXTS_OF_BUILDS_KEPT])
+        builds = [
+            (build, (shared[b.text], b.state))
+            for build, b in self._builds.items()
+            if b.text in kept
+        ]
         stored = versions[-_VERSIONS_KEPT:], dict(builds[-_BUILDS_KEPT:])
         if self._disk and stored != self._stored:
             self._disk.write(self._key, stored)

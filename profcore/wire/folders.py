@@ -103,6 +103,12 @@ def _is_candidate(name: str, suffix: str, path: str) -> bool:
     )
 
 
+def may_matter(path: str) -> bool:
+    """Whether a write to this file could change the workspace's profiles, binaries or settings."""
+    suffix = os.path.splitext(path)[1][1:].lower()
+    return suffix not in _PLAIN_SUFFIXES or suffix in ("toml", "dwo")
+
+
 def is_above(path: str, folder: str) -> bool:
     """Whether `path` is `folder` or one of its parents."""
     return (folder + os.sep).startswith(path.rstrip(os.sep) + os.sep)
@@ -155,6 +161,10 @@ class Tree:
         found = [path for _, files in walk(map(str, self.roots), list_folder) for path in files]
         self.denied.intersection_update(self._folders)
         return found
+
+    @property
+    def folders(self) -> Iterable[str]:
+        return self._folders.keys()
 
     @property
     def stamp(self) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pickle
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
@@ -19,6 +19,7 @@ from profcore.report.model import (
     FileReport,
     FunctionReport,
     HeapSite,
+    LineHeap,
     LineReport,
     SourceState,
 )
@@ -72,7 +73,8 @@ class FileAnnotations:
             else:
                 if each.text not in moves:
                     moves[each.text] = follow(each.text, text)
-                placements.append(_moved(each.placement, self.real_path, moves[each.text]))
+                with collector_paused():
+                    placements.append(_moved(each.placement, self.real_path, moves[each.text]))
                 states.add("changed")
         problems = [problem for placement in placements for problem in placement.problems]
         report = FileReport(
@@ -104,13 +106,23 @@ def _moved(placement: Placement, path: Path, moves: Mapping[int, int]) -> Placem
         )
         return replace(node, callers=tuple(callers))
 
-    def moved_line(old: LineReport) -> LineReport:
-        heap = old.heap and replace(old.heap, sites=tuple(map(with_moved_callers, old.heap.sites)))
-        return LineReport(moves[old.line], old.counts, old.samples, heap)
+    def moved_heap(heap: LineHeap) -> LineHeap:
+        return replace(heap, sites=tuple(map(with_moved_callers, heap.sites)))
 
+    # This runs at each keystroke, so what has not moved is used as it is.
     return Placement(
-        [moved_line(line) for line in placement.lines if line.line in moves],
-        [replace(f, line=moves[f.line]) for f in placement.functions if f.line in moves],
+        [
+            old
+            if line == old.line and not old.heap
+            else LineReport(line, old.counts, old.samples, old.heap and moved_heap(old.heap))
+            for old in placement.lines
+            if (line := moves.get(old.line))
+        ],
+        [
+            old if line == old.line else FunctionReport(old.name, line, old.counts, old.samples)
+            for old in placement.functions
+            if (line := moves.get(old.line))
+        ],
         [
             replace(problem, line=moves.get(problem.line or 0)) if problem.path == path else problem
             for problem in placement.problems
@@ -135,7 +147,9 @@ def _joined_lines(placements: Sequence[Placement]) -> tuple[LineReport, ...]:
     return tuple(lines[number] for number in sorted(lines))
 
 
-def _joined_functions(placements: Iterable[Placement]) -> tuple[FunctionReport, ...]:
+def _joined_functions(placements: Sequence[Placement]) -> tuple[FunctionReport, ...]:
+    if len(placements) == 1:
+        return tuple(sorted(placements[0].functions, key=attrgetter("line")))
     by_line: dict[int, list[FunctionReport]] = defaultdict(list)
     for placement in placements:
         for function in placement.functions:

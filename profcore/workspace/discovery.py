@@ -17,6 +17,7 @@ from profcore.store import Key, Store
 from profcore.wire import globs
 from profcore.wire.files import InputFile
 from profcore.wire.folders import PROFILE_NAME, Tree
+from profcore.wire.pickles import shared_path
 from profcore.workspace.codes import BAD_SETTING
 from profcore.workspace.naming import SAVED_SUFFIX, find_side
 from profcore.workspace.settings import Settings
@@ -45,35 +46,45 @@ class Inputs(NamedTuple):
     @property
     def state(self) -> tuple[object, ...]:
         """Equal, in any process, for equal inputs."""
-        files = [(each.file, each.named, type(each.content).__name__) for each in self.found]
-        return self.tree.roots, self.settings, self.chosen, files, self.saved, self.baseline
+        return self.tree.roots, self.settings, self.chosen, self.files, self.saved, self.baseline
+
+    @property
+    def files(self) -> list[tuple[object, ...]]:
+        """The states of the profiles and binaries, as plain values, which are quick to hash."""
+        return [
+            (str(file.path), *file[1:], named, isinstance(content, Problem))
+            for file, content, named in self.found
+        ]
 
 
 class Discovery:
     def __init__(self, roots: tuple[Path, ...]) -> None:
         self._tree = Tree(roots, None)
-        self._exclude: tuple[str, ...] = ()
+        self._settings = Settings()
         self._found: dict[Path, Found] | None = None
 
     def find(
         self, settings: Settings, chosen: tuple[str, ...], store: Store, rescan: bool
     ) -> Inputs:
         roots = self._tree.roots
-        if rescan or settings.exclude != self._exclude:
+        if rescan or settings.exclude != self._settings.exclude:
             self._tree = Tree(roots, globs.matcher(settings.exclude))
-            self._exclude = settings.exclude
+        same_settings, self._settings = settings == self._settings, settings
         problems = list(settings.problems)
         denied: set[str] = set()
         profiles = self._named("profiles", settings.profiles, problems, denied)
         binaries = self._named("binaries", settings.binaries, problems, denied)
         problems += (UnreadableFile("not a folder", r).problem for r in roots if not r.is_dir())
 
-        candidates = {*map(Path, self._tree.poll()), *profiles, *binaries}
+        candidates = {*map(shared_path, self._tree.poll()), *profiles, *binaries}
         problems += map(_unreadable_folder, sorted(denied | self._tree.denied))
         # The first search and a rescan have no later poll to count on, so they do not wait.
         waits, before = self._found is not None and not rescan, self._found or {}
         self._found, saved = {}, {}
         for path in sorted(candidates, key=str):
+            if same_settings and (known := before.get(path)) and _is_unchanged_profile(known):
+                self._found[path] = known
+                continue
             try:
                 file = InputFile.at(path)
             except UnreadableFile:  # It is gone, or is a pipe.
@@ -119,6 +130,11 @@ class Discovery:
                 )
             named |= {p: must for p, must in matches.items() if not (excluded and excluded(str(p)))}
         return named
+
+
+def _is_unchanged_profile(found: Found) -> bool:
+    """The shortcut for a workspace with thousands of runs."""
+    return isinstance(found.content, ProfileInfo) and found.file.is_current()
 
 
 def _baseline_files(name: str | None, roots: tuple[Path, ...]) -> tuple[InputFile, ...]:

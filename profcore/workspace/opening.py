@@ -64,8 +64,8 @@ def _without_copies(found: Sequence[Found], store: Store) -> tuple[list[Found], 
         file = each.file
         links.setdefault((file.node or file.path, file.size, file.ctime_ns), each)
     copies, problems = copied_runs([each.file for each in links.values() if _is_run(each)], store)
-    kept = {each.file for each in links.values()} - copies
-    return [each for each in found if each.file in kept], problems
+    kept = {id(each) for each in links.values() if not (copies and each.file in copies)}
+    return [each for each in found if id(each) in kept], problems
 
 
 def _is_run(found: Found) -> bool:

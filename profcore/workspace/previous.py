@@ -73,6 +73,5 @@ def _measured_builds(snapshot: Snapshot) -> frozenset[Build]:
 
 
 def _figures(snapshot: Snapshot) -> str:
-    inputs = snapshot.inputs
     active = [each.id for each in snapshot.own_status.sets if each.active]
-    return digest([each.file for each in inputs.found], active, inputs.settings.thresholds)
+    return digest(snapshot.inputs.files, active, snapshot.inputs.settings.thresholds)

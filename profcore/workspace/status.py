@@ -9,12 +9,13 @@ from typing import Any, Literal, NamedTuple
 from profcore.kinds.formats import KindName
 from profcore.perf.events import EventTotal
 from profcore.problems import Problem
-from profcore.report.serialize import ALWAYS, to_json
+from profcore.report.serialize import ALWAYS, pickled_by_fields, to_json
 from profcore.source.paths import PathMapping
 from profcore.wire.files import FileState
 
 
-@dataclass(frozen=True, slots=True)
+@pickled_by_fields
+@dataclass(slots=True, unsafe_hash=True)  # Never changed, but freezing triples its cost.
 class ProfileStatus:
     path: Path
     kinds: tuple[str, ...]

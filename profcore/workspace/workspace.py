@@ -59,6 +59,11 @@ class Workspace:
         self._snapshot = snapshot_class(inputs, self._store, self._last_good)
         return True
 
+    def folders(self) -> set[str]:
+        """The folders that `refresh` looks at, for a caller that wants to watch them."""
+        inputs = self.snapshot.inputs
+        return {*inputs.tree.folders, *(os.path.dirname(each.file.path) for each in inputs.found)}
+
     def _discover(self, rescan: bool) -> Inputs:
         settings = load_settings(self.roots, self._overrides)
         return self._discovery.find(settings, self._chosen, self._store, rescan)

@@ -146,6 +146,7 @@ def flame(
         before = Flame(root.frame)
         yield from _add_all(stacks, before)
         root.compare_with(before)
+    root.keep_widest()
     return root.to_json(kind, root.value, moves) if root.value else None
 
 

@@ -32,7 +32,7 @@ def perf(*arguments, cwd, **options):
 
 
 @functools.cache
-def _can_record():
+def can_record():
     with tempfile.TemporaryDirectory() as folder:
         result = perf(
             "record", "-N", "--no-bpf-event", "-ox", *CLOCK, "true", cwd=folder, status=None
@@ -42,7 +42,7 @@ def _can_record():
 
 def record(folder, *arguments, output="perf.data", cache=False, **options):
     """Skips the test where the kernel forbids recording, as in most containers."""
-    if not _can_record():
+    if not can_record():
         pytest.skip("perf may not record on this machine")
     keep = () if cache else ("-N",)
     perf("record", "-q", "--no-bpf-event", *keep, "-o", output, *arguments, cwd=folder, **options)

@@ -24,6 +24,8 @@ from profcore.report.model import Caller, HeapSite, LineHeap, Role, Verdict
 MAX_CALLER_DEPTH = 48  # Levels of callers to follow in search of the one that decides.
 COLD_CALLER_DEPTH = 8  # Levels to list above a cold or idle allocation, even if it is not mixed.
 MAX_CALLERS = 10  # Listed at one level: this many with cold bytes, and as many without.
+# Listed above one site, at all levels together. A caller's own line has more about its callers.
+MAX_CALLERS_IN_ALL = 120
 
 # A context, and its callers of the call site being reported, innermost first.
 _CallerChain = tuple[Context, Sequence[CallSite]]
@@ -72,7 +74,7 @@ class AllocationClassifier:
         more = None
         if min_depth or totals.verdict == "mixed":
             callers, more = self._callers(
-                [(c, _callers_of(c, site)) for c in contexts], 0, min_depth
+                [(c, _callers_of(c, site)) for c in contexts], 0, min_depth, MAX_CALLERS_IN_ALL
             )
         return HeapSite(
             site.column,
@@ -155,11 +157,12 @@ class AllocationClassifier:
         return deciders
 
     def _callers(
-        self, chains: Iterable[_CallerChain], depth: int, min_depth: int
+        self, chains: Iterable[_CallerChain], depth: int, min_depth: int, room: int
     ) -> tuple[tuple[Caller, ...], int | None]:
         """The largest callers at `depth`, and how many others there are.
 
         Callers are followed for `min_depth` levels, and beyond those while they are mixed.
+        At most `room` are listed in all.
         """
         groups = defaultdict(list)
         for context, sites in chains:
@@ -175,12 +178,18 @@ class AllocationClassifier:
         ranked = sorted(groups, key=rank)
         cold = [site for site in ranked if totals[site].verdict in ("cold", "mixed")]
         warm = [site for site in ranked if totals[site].verdict not in ("cold", "mixed")]
+        listed = (cold[:MAX_CALLERS] + warm[:MAX_CALLERS])[:room]
+        followed = [
+            site
+            for site in listed
+            if depth + 1 < (MAX_CALLER_DEPTH if totals[site].verdict == "mixed" else min_depth)
+        ]
+        room_for_each = (room - len(listed)) // max(1, len(followed))
         callers = []
-        for site in cold[:MAX_CALLERS] + warm[:MAX_CALLERS]:
-            limit = MAX_CALLER_DEPTH if totals[site].verdict == "mixed" else min_depth
+        for site in listed:
             outer = (
-                self._callers(groups[site], depth + 1, min_depth)
-                if depth + 1 < limit
+                self._callers(groups[site], depth + 1, min_depth, room_for_each)
+                if site in followed
                 else ((), None)
             )
             name, rest = display_name(site.symbol), (site.column, *outer, idle[site])

@@ -15,6 +15,7 @@ from profcore.problems import Problem
 from profcore.report.model import FileReport
 from profcore.workspace.codes import OLDER_BUILD
 from proflens.lsp.documents import Buffer
+from proflens.lsp.links import Links
 from proflens.present.plain import explained, printable
 
 _MOST_FILES = 100  # A killed fleet leaves thousands of empty profiles. The status has them all.
@@ -23,7 +24,8 @@ _MOST_FILES = 100  # A killed fleet leaves thousands of empty profiles. The stat
 class Diagnostics:
     """Sends only what has changed, and clears what has gone."""
 
-    def __init__(self, connection: LanguageServer) -> None:
+    def __init__(self, connection: LanguageServer, links: Links) -> None:
+        self._links = links
         self._connection = connection
         self._sent: dict[str, list[lsp.Diagnostic]] = {}
 
@@ -45,7 +47,9 @@ class Diagnostics:
             unique = dict.fromkeys([*problems, *by_file.pop(path, ())])
             wanted[uri] = [self._diagnostic(problem, path, buffer.lines) for problem in unique]
         for path in islice((path for path in by_file if os.path.isfile(path)), _MOST_FILES):
-            wanted[path.as_uri()] = [self._diagnostic(p, path, ()) for p in by_file[path]]
+            wanted[self._links.path(path).as_uri()] = [
+                self._diagnostic(p, path, ()) for p in by_file[path]
+            ]
         for uri in wanted.keys() | self._sent.keys():
             if (diagnostics := wanted.get(uri, [])) != self._sent.get(uri, []):
                 params = lsp.PublishDiagnosticsParams(uri=uri, diagnostics=diagnostics)

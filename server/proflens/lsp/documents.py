@@ -30,6 +30,8 @@ class Buffer:
 
 
 class Document:
+    _answer: asyncio.Future[FileAnnotations]
+
     def __init__(self, uri: str, path: Path, buffer: Buffer, worker: Worker) -> None:
         self.uri = uri
         self.path = path
@@ -40,9 +42,11 @@ class Document:
         self._measure()
 
     def renew(self) -> None:
-        """Call when there is a new snapshot. An answer that is still to come is from it already."""
-        if self._answer.done():
-            self._measure()
+        """Call when there is a new snapshot. An answer that is still to come is from it already.
+
+        The file is measured when next asked about, so that no request waits for another file.
+        """
+        self._is_outdated = self._answer.done()
 
     def close(self) -> None:
         self._answer.cancel()
@@ -51,6 +55,8 @@ class Document:
         await self._worker.ready()
         if _on_disk(self.path) != self._file:  # Saved, or checked out.
             self.renew()
+        if self._is_outdated:
+            self._measure()
         while self._answer is not self._taken:
             await asyncio.wait([self._answer])  # Unlike `await`, leaves it running if we go.
             self._take()
@@ -63,7 +69,7 @@ class Document:
         return self._report[1]
 
     def _measure(self) -> None:
-        self._file = _on_disk(self.path)
+        self._file, self._is_outdated = _on_disk(self.path), False
         self._answer = self._worker.call(Snapshot.measure, self.path, self.buffer.text)
         self._taken: object = None
         self._answer.add_done_callback(lambda _: self._take())

@@ -7,7 +7,7 @@ from lsprotocol import types as lsp
 from proflens.lsp.documents import Buffer
 from proflens.lsp.session import Session
 from proflens.lsp.settings import SECTION, read_settings
-from proflens.lsp.uris import path_of
+from proflens.lsp.uris import given_path, path_of
 
 _WATCHED = (
     "**/*.{profraw,profdata,proftext,memprofraw,memprofdata,afdo,proflens}",
@@ -57,6 +57,8 @@ def folders_changed(session: Session, params: lsp.DidChangeWorkspaceFoldersParam
     removed = {path_of(folder.uri) for folder in params.event.removed}
     roots = [root for root in session.roots if root not in removed]
     roots += filter(None, (path_of(folder.uri) for folder in params.event.added))
+    for folder in filter(None, (given_path(folder.uri) for folder in params.event.added)):
+        session.links.add(folder)
     session.configure(roots=tuple(dict.fromkeys(roots)))
 
 

@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 
 from cattrs import Converter
 from lsprotocol.converters import get_converter
-from lsprotocol.types import LSPErrorCodes
+from lsprotocol.types import EXIT, INITIALIZE, ErrorCodes, LSPErrorCodes, ResponseError
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
-from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage
+from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, LanguageServerProtocol
 
 from profcore.report.serialize import to_json
 from proflens.lsp.session import Session
@@ -22,6 +22,29 @@ from proflens.worker.failures import as_profile_error
 
 Json = dict[str, Any]
 Value = TypeVar("Value")
+
+
+class LifeCycle(LanguageServerProtocol):
+    """LSP 3.17 wants an error for a request before `initialize` or after `shutdown`."""
+
+    _initialized = False
+
+    def handle_message(self, message: Any) -> None:
+        method = getattr(message, "method", None)  # A response has none.
+        self._initialized |= method == INITIALIZE
+        if method in (None, EXIT) or (self._initialized and not self._shutdown):
+            super().handle_message(message)
+        elif hasattr(message, "id"):
+            error = (
+                ResponseError(ErrorCodes.InvalidRequest, "the server is shutting down")
+                if self._shutdown
+                else ResponseError(ErrorCodes.ServerNotInitialized, "`initialize` must come first")
+            )
+            self._send_response(message.id, None, error)
+
+    @property
+    def exit_status(self) -> int:
+        return 0 if self._shutdown else 1
 
 
 class Connection(LanguageServer):
@@ -49,7 +72,7 @@ def guarded(
 ) -> Callable[[Any], Any]:
     async def answer(params: object) -> object:
         try:
-            return await handler(session, params)
+            return session.links.respell(await handler(session, params))
         except JsonRpcException:
             raise
         except Exception as error:

@@ -8,13 +8,13 @@ import os
 import sys
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from lsprotocol import types as lsp
 
 from profcore.version import __version__
 from proflens.lsp import baselines, commands, features, lifecycle, views
-from proflens.lsp.rpc import Connection, OneLineLog, guarded, plain_converter
+from proflens.lsp.rpc import Connection, LifeCycle, OneLineLog, guarded, plain_converter
 from proflens.lsp.session import Session
 from proflens.lsp.startup import Startup
 
@@ -54,7 +54,11 @@ def serve(startup: Startup) -> int:
     logging.getLogger("pygls").setLevel(logging.ERROR)
 
     connection = Connection(
-        "proflens", __version__, lsp.TextDocumentSyncKind.Full, converter_factory=plain_converter
+        "proflens",
+        __version__,
+        lsp.TextDocumentSyncKind.Full,
+        protocol_cls=LifeCycle,
+        converter_factory=plain_converter,
     )
     session = Session(connection, startup)
     _register(connection, session)
@@ -64,7 +68,7 @@ def serve(startup: Startup) -> int:
         connection.start_io(startup.stream, os.fdopen(os.dup(sys.stdout.fileno()), "wb"))
     finally:
         session.end()
-    return 0
+    return cast(LifeCycle, connection.protocol).exit_status
 
 
 def _register(connection: Connection, session: Session) -> None:

@@ -21,6 +21,7 @@ from profcore.wire.text import read_source
 from profcore.workspace import Status
 from proflens.lsp.diagnostics import Diagnostics
 from proflens.lsp.documents import Buffer, Document
+from proflens.lsp.links import Links
 from proflens.lsp.previous import keep_figures
 from proflens.lsp.settings import EditorSettings
 from proflens.lsp.shared import SharedJobs
@@ -44,8 +45,9 @@ class Session:
         self.connection = connection
         self.settings = startup.settings
         self.documents: dict[str, Document] = {}
+        self.links = Links(startup.folders)
         self._startup = startup
-        self._diagnostics = Diagnostics(connection)
+        self._diagnostics = Diagnostics(connection, self.links)
         self._diagnosing: asyncio.Task[None] | None = None
         self._accounting: asyncio.Task[Status | ProfileError] | None = None
         self._keeping: asyncio.Task[None] | None = None
@@ -211,9 +213,11 @@ class Session:
 
     def _redraw(self) -> None:
         connection = self.connection
-        connection.protocol.notify("proflens/didChangeStatus", self.status.to_json())
+        connection.protocol.notify(
+            "proflens/didChangeStatus", self.links.respell(self.status.to_json())
+        )
         if self.worker.status.state == "ready":
-            self.diagnose()
+            self.diagnose(after=_TYPING_PAUSE_SECONDS)  # The editor's own requests come first.
             if self.supports("workspace.inlay_hint.refresh_support"):
                 connection.workspace_inlay_hint_refresh(None)
             if self.supports("workspace.code_lens.refresh_support"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from profcore.processes import Child
 from proflens.lsp.settings import SECTION, EditorSettings, read_settings
-from proflens.lsp.uris import path_of
+from proflens.lsp.uris import given_path
 from proflens.worker.messages import Setup
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 class Startup:
     child: Child
     setup: Setup
+    folders: tuple[Path, ...]  # As the editor spells them.
     settings: EditorSettings
     stream: io.BufferedReader  # The client's messages, from the very first.
 
@@ -30,9 +32,11 @@ def start(child: Child, stream: io.BufferedReader) -> Startup:
     consumed, params = _read_until_initialize(stream)
     options = params.get("initializationOptions")
     settings = read_settings(options.get(SECTION) if isinstance(options, dict) else None)
-    setup = Setup(_roots(params), settings.overrides)
+    folders = _folders(params)
+    roots = tuple(dict.fromkeys(Path(os.path.realpath(folder)) for folder in folders))
+    setup = Setup(roots, settings.overrides)
     child.send(setup)
-    return Startup(child, setup, settings, io.BufferedReader(_Replay(consumed, stream)))
+    return Startup(child, setup, folders, settings, io.BufferedReader(_Replay(consumed, stream)))
 
 
 def _read_until_initialize(stream: io.BufferedReader) -> tuple[bytes, dict[str, Any]]:
@@ -49,13 +53,13 @@ def _read_until_initialize(stream: io.BufferedReader) -> tuple[bytes, dict[str, 
     return consumed + line + body, params
 
 
-def _roots(params: dict[str, Any]) -> tuple[Path, ...]:
+def _folders(params: dict[str, Any]) -> tuple[Path, ...]:
     uris = [folder["uri"] for folder in params.get("workspaceFolders") or ()]
     if not uris and (uri := params.get("rootUri")):
         uris = [uri]
     if not uris and (path := params.get("rootPath")):
-        return (Path(path).resolve(),)
-    return tuple(dict.fromkeys(filter(None, map(path_of, uris))))
+        return (Path(path).absolute(),)
+    return tuple(filter(None, map(given_path, uris)))
 
 
 class _Replay(io.RawIOBase):

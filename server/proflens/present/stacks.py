@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from heapq import heappop, heappush
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,7 @@ from proflens.present.plain import dotted, printable
 
 # A frame thinner than this share is under a pixel even when zoomed in tenfold.
 _THINNEST = 1 / 20_000
+_MOST_FRAMES = 10_000  # The widest are kept. That bounds a reply to a few MB.
 _DEEPEST = 150  # Encoders of JSON and of pickles recurse.
 
 
@@ -64,6 +67,22 @@ class Flame:
         )
         for index, child in enumerate(new):
             child.compare_with(old[partners[index]] if index in partners else Flame(child.frame))
+
+    def keep_widest(self) -> None:
+        """Drop the frames that there is no room for. Their callers keep their whole widths."""
+        waiting = [(-self.value, 0, self)]
+        kept, order = set[int](), count(1)
+        while waiting and len(kept) < _MOST_FRAMES:
+            *_, node = heappop(waiting)
+            kept.add(id(node))
+            for child in node.children.values():
+                heappush(waiting, (-child.value, next(order), child))
+        self._keep_only(kept)
+
+    def _keep_only(self, kept: Set[int]) -> None:
+        self.children = {key: child for key, child in self.children.items() if id(child) in kept}
+        for child in self.children.values():
+            child._keep_only(kept)
 
     def to_json(
         self, kind: KindName, total: int, moves: Mapping[Path, Mapping[int, int]]

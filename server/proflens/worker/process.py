@@ -13,9 +13,8 @@ from profcore.processes import Parent
 from profcore.workspace import Status, Workspace
 from proflens.worker.failures import as_profile_error
 from proflens.worker.messages import Call, Cancel, Loaded, Poll, Reply, Setup
+from proflens.worker.watching import POLL_SECONDS, Schedule
 
-_POLL_SECONDS = 0.7
-_REST_PER_POLL = 4  # Watching a huge tree may take a fifth of a core, and no more.
 _ATTEMPTS = 4  # Of a job whose files keep changing under it.
 
 Steps = Generator[None, None, object]
@@ -30,7 +29,7 @@ class Loop:
         self._workspace = Workspace(self._setup.roots, self._setup.overrides)
         self._workspace.choose(self._setup.chosen)
         self._running: deque[tuple[int, Steps]] = deque()
-        self._next_poll = 0.0
+        self._schedule = Schedule(wake=lambda: parent.post(None))
         self._rescan = False
         self._owed = True  # The server waits for a status, even an unchanged one.
         self._failing = False
@@ -39,21 +38,23 @@ class Loop:
     def run(self) -> None:
         self._refresh()
         while True:
-            wait = 0 if self._running else max(0, self._next_poll - time.monotonic())
+            wait = 0 if self._running else max(0, self._schedule.next_poll - time.monotonic())
             try:
                 self._handle(self._parent.receive(wait))
             except Empty:
-                if time.monotonic() >= self._next_poll:
+                if time.monotonic() >= self._schedule.next_poll:
                     self._refresh()
                 elif self._running:
                     self._step(*self._running.popleft())
 
-    def _handle(self, message: Setup | Poll | Call | Cancel) -> None:
+    def _handle(self, message: Setup | Poll | Call | Cancel | None) -> None:
         match message:
+            case None:  # From the watcher.
+                self._schedule.hurry()
             case Setup():
                 self._apply(message)
             case Poll(rescan):  # A burst of these makes one poll.
-                self._next_poll, self._rescan = 0, self._rescan or rescan
+                self._schedule.next_poll, self._rescan = 0, self._rescan or rescan
             case Call():
                 self._step(message.id, self._steps(message))
             case Cancel():
@@ -70,24 +71,25 @@ class Loop:
 
     def _refresh(self) -> None:
         rescan, self._rescan = self._rescan, False
-        started, rest = time.monotonic(), _POLL_SECONDS
+        started, changed = time.thread_time(), False
         try:
-            changed = self._workspace.refresh(rescan)
-            if not changed:
-                rest = max(rest, (time.monotonic() - started) * _REST_PER_POLL)
+            if not (changed := self._workspace.refresh(rescan)):
+                self._schedule.polled(time.thread_time() - started, self._workspace.folders)
             if changed or self._owed or self._failing:
                 self._status = self._workspace.snapshot.status
                 self._parent.send(Loaded(self._setup.serial, self._status))
             self._owed = self._failing = False
         except FileChanged:  # Under the load itself. The next poll makes a new snapshot.
-            self._owed, rest = True, _POLL_SECONDS / 4
+            self._owed = True
         except Exception as error:  # The last snapshot stays, and the next poll tries again.
             if self._owed or not self._failing:
                 problems = (as_profile_error(error).problem, *self._status.problems)
                 status = replace(self._status, problems=problems)
                 self._parent.send(Loaded(self._setup.serial, status))
             self._owed, self._failing = False, True
-        self._next_poll = time.monotonic() + rest
+        # More files tend to follow a change, and a load may have outlasted the rest before it.
+        if changed or self._owed or self._failing:
+            self._schedule.next_poll = time.monotonic() + POLL_SECONDS
 
     def _steps(self, call: Call) -> Steps:
         for _ in range(_ATTEMPTS - 1):

@@ -3,6 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from profcore.source import edits
 from profcore.source.edits import follow
 from tests.support.strategies import quick
 
@@ -38,3 +39,16 @@ def test_new_lines_cost_no_old_line_its_place(old, data):
         new.append(line)
         expected[number] = len(new)
     assert followed(old, new) == expected
+
+
+@quick(200)
+@given(texts, texts, texts, texts)
+def test_comparing_only_the_edited_window_changes_no_result(head, old, new, tail):
+    ends = [[f"// {end} {n}" for n in range(300)] for end in ("head", "tail")]
+    old, new = (ends[0] + head + middle + tail + ends[1] for middle in (old, new))
+    whole = {i + 1: j + 1 for i, j in edits._follow_lines(old, new)}
+    assert followed(old, new) == whole
+
+
+def test_one_line_more_among_many_equal_ones_leaves_them_all_in_doubt():
+    assert followed(["a", *["x"] * 1000, "b"], ["a", *["x"] * 1001, "b"]) == {1: 1, 1002: 1003}

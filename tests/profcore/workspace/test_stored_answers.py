@@ -5,11 +5,15 @@ import os
 import shutil
 import subprocess
 import weakref
+from types import SimpleNamespace
 
 import pytest
 
 from profcore.binary import Binary
 from profcore.place.base import Placement
+from profcore.source.history import CompiledSource, SourceHistory
+from profcore.store import Disk
+from profcore.wire.files import InputFile
 from profcore.workspace import FileAnnotations, Workspace
 from profcore.workspace.annotations import KindAnnotations
 from tests.support.samples import shared_samples
@@ -103,3 +107,17 @@ def test_stacks_follow_edits_from_the_text_of_their_own_kind(tmp_path):
     annotations = FileAnnotations(tmp_path, tmp_path, (heap, samples))
     assert annotations.moves("heap", "a\nb\nallocate();\n") == {2: 3}
     assert annotations.moves("sample", "a\nb\nallocate();\n") == {1: 3}
+
+
+def test_a_files_history_stops_growing(tmp_path, monkeypatch):
+    monkeypatch.setenv("PROFLENS_CACHE_DIR", str(tmp_path))
+    sizes = []
+    for number in range(1, 41):
+        text, file = os.urandom(10_000), InputFile(tmp_path / "a.c", 0, number, number)
+        history = SourceHistory(file, text, Disk())
+        binary = SimpleNamespace(build_id=bytes([number]), file=file)
+        history.record_build(binary, CompiledSource(text, "assumed"))
+        history.save()
+        sizes.append(sum(path.stat().st_size for path in tmp_path.iterdir()))
+    assert sizes[-1] < sizes[9] + 1000
+    assert SourceHistory(file, b"edited", Disk()).candidates(binary, None)[0].text == text

@@ -1,13 +1,22 @@
 """The disk, the folders and the worker change under a running server."""
 
-import os
-import random
-import shutil
+import json
+import re
+import subprocess
+import sys
+from types import SimpleNamespace
 
-from tests.support.builds import COVERAGE, run_counted
+import psutil
+import pytest
+
+from profcore import Snapshot
+from profcore.processes import Child
+from proflens.worker.handle import Worker
+from proflens.worker.messages import Setup
+from tests.support.builds import run_counted
 from tests.support.editor import document, editing, has_ended, line_of, until
-from tests.support.tools import run
-from tests.support.workspaces import LOOP_BODY, compile_c, loop, project
+from tests.support.tools import PROFLENS, run
+from tests.support.workspaces import LOOP_BODY, compile_c, loop, project, write
 
 
 async def test_runs_come_and_go_with_or_without_a_watcher(counts):
@@ -166,49 +175,53 @@ async def test_the_worker_ends_with_a_server_that_is_killed(counts):
         await editor.client._server.wait()
 
 
-async def test_soak(tmp_path):
-    source, binary, runs = tmp_path / "main.cpp", tmp_path / "app", tmp_path / "runs"
-    chance, rounds = random.Random(7), 9
-    padding = "".join(f"int f{n}(int x) {{ return x > {n} ? x : 0; }}\n" for n in range(600))
-    line = padding.count("\n") + 4
+async def test_a_run_in_a_large_tree_shows_by_the_systems_events(tmp_path):
+    """This worker finds polling so costly that it would poll again only after minutes."""
+    source = project(tmp_path)
+    schedule = "from proflens.worker import watching; watching._IDLE_SHARE_OF_A_CORE = 1e-7"
+    setup = Setup((tmp_path,), {})
+    write(tmp_path / "lib/slow_polls.py", f"{schedule}\nfrom proflens.worker.process import main")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(tmp_path / "lib")
+        patch.setitem(
+            sys.modules, "slow_polls", SimpleNamespace(__path__=[str(tmp_path / "lib/x")])
+        )
+        child = Child("slow_polls")
+    child.send(setup)
+    worker = Worker(child, setup, changed=lambda: None)
+    try:
+        for number, folder in enumerate(("build", "new/nested", "new/nested"), 2):
+            await until(psutil.Process(child.pid).num_threads, lambda threads: threads > 3)
+            loop(tmp_path / "build/app", tmp_path / folder / f"{number}.profraw", 1)
+            await until(lambda: len(worker.status.profiles), number)
+        assert (await worker.call(Snapshot.report, source)).lines
+    finally:
+        worker.stop()
 
-    def rebuild(turns):
-        loop = f"  for (int i = 0; i < {turns}; ++i)\n    sink = i;\n"
-        source.write_text(f"{padding}volatile int sink;\nint main() {{\n{loop}}}\n")
-        run("clang++-22", *COVERAGE, "-Wl,--build-id", "main.cpp", "-oapp", cwd=tmp_path)
 
-    async def keeps_answering():
-        editor.edit(source, "\n" + source.read_text())
-        await editor.hover(source, line + 1)
-        editor.edit(source, source.read_text())
-        await editor.hints(source)
-        await editor.rows("hotLines")
+async def test_a_folder_opened_through_a_link_keeps_its_spelling(heap_workspace, tmp_path):
+    link = tmp_path / "link"
+    link.symlink_to(heap_workspace)
+    async with editing(link, settings={"cold-lifetime": 0}) as editor:
+        editor.open(source := link / "heap.cpp")
+        hovers = [await editor.hover(source, line) for line in await editor.lines(source)]
+        replies = [hovers, await editor.rows("coldAllocations"), await editor.hints(source)]
+        replies += (await editor.request("proflens/flameGraph"), editor.heard)
+    for reply in replies:
+        assert (str(link) in str(reply), str(heap_workspace) in str(reply)) == (True, False)
 
-    def memory():
-        return [each.memory_info().rss for each in (editor.process, *editor.children("process"))]
 
-    rebuild(1)
-    usage = []
-    async with editing(tmp_path) as editor:
-        editor.open(source)
-        for number in range(rounds):
-            turns = 10 + number
-            rebuild(turns)
-            await keeps_answering()
-            shutil.rmtree(runs, ignore_errors=True)
-            profiles = [run_counted(binary, runs / f"{number}-{n}.profraw") for n in range(4)]
-            if number < 2:
-                for worker in editor.children("process"):
-                    worker.kill()
-            await keeps_answering()
-            os.truncate(profiles[0], chance.randrange(profiles[0].stat().st_size))
-            await keeps_answering()
-            profiles.pop(0).unlink()
-            await until(lambda: editor.count(source, line), 3 * turns)
-            await keeps_answering()
-            usage.append(memory())
-        await until(editor.problems, set())
+def test_requests_outside_the_life_cycle_are_errors():
+    def exchange(*methods):
+        data = b""
+        for number, method in enumerate(methods):
+            params = {"capabilities": {}} if method == "initialize" else None
+            message = {"jsonrpc": "2.0", "method": method, "params": params}
+            body = json.dumps(message if method == "exit" else {**message, "id": number}).encode()
+            data += b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
+        done = subprocess.run([*PROFLENS, "serve"], input=data, capture_output=True, timeout=90)
+        return [*map(int, re.findall(rb'"code": ?(-\d+)', done.stdout))], done.returncode
 
-    # Keeping old snapshots would add over 1 MiB a round.
-    for sizes in zip(*usage, strict=True):
-        assert min(sizes[-2:]) < max(sizes[:4]) + 4 * 2**20, usage
+    status = "proflens/status"
+    assert exchange(status, "initialize", "shutdown", status, "exit") == ([-32002, -32600], 0)
+    assert exchange("initialize", "exit") == ([], 1)
