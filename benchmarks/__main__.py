@@ -7,7 +7,7 @@ import compileall
 import tempfile
 from pathlib import Path
 
-from benchmarks import comparing, editor, recordings, terminal
+from benchmarks import comparing, counts, editor, recordings, terminal
 from benchmarks.measure import Cost, Row
 from benchmarks.workload import Workload
 
@@ -20,7 +20,10 @@ JOBS = {
         terminal.merge_raw,
         terminal.merge_values,
         terminal.merge_indexed,
-        terminal.export,
+        counts.export,
+        counts.export_macros,
+        counts.hot_lines,
+        counts.many_programs,
         comparing.save_and_diff,
         terminal.merge_heap,
         terminal.merge_samples,

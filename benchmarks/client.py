@@ -54,13 +54,13 @@ class Editor:
         asked = self.ask("textDocument/hover", textDocument=self._document, position=position)
         return json.dumps(self.wait(asked))
 
-    def hover_until(self, line: int, count: int) -> float:
+    def hover_until(self, line: int, count: int, pause: float = 0.005) -> float:
         """The time at which the line first showed `count`."""
         deadline = time.perf_counter() + 300
         while f" {count:,} " not in self.hover(line).replace("*", " "):
             if time.perf_counter() > deadline:
                 raise SystemExit(f"line {line} never showed {count:,}: {self.hover(line)}")
-            time.sleep(0.005)
+            time.sleep(pause)
         return time.perf_counter()
 
     def peak_bytes(self) -> int:
@@ -68,6 +68,11 @@ class Editor:
         server = psutil.Process(self._server.pid)
         texts = (Path(f"/proc/{p.pid}/status").read_text() for p in (server, *server.children()))
         return sum(1024 * int(text.split("VmHWM:")[1].split()[0]) for text in texts)
+
+    def cpu_seconds(self) -> float:
+        """So far, of the server and its worker together."""
+        server = psutil.Process(self._server.pid)
+        return sum(sum(process.cpu_times()[:4]) for process in (server, *server.children()))
 
     def tell(self, method: str, **params: object) -> None:
         self._send({"method": method, "params": params})

@@ -18,7 +18,8 @@ _LAUNCHER = """
 import os, sys, time
 start = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
-print(time.perf_counter() - start, usage.ru_maxrss * 1024, file=open(sys.argv[1], "w"))
+cpu = usage.ru_utime + usage.ru_stime
+print(time.perf_counter() - start, usage.ru_maxrss * 1024, cpu, file=open(sys.argv[1], "w"))
 sys.exit(os.waitstatus_to_exitcode(status))
 """
 
@@ -26,9 +27,14 @@ sys.exit(os.waitstatus_to_exitcode(status))
 class Cost(NamedTuple):
     seconds: float
     peak_bytes: float = 0
+    cpu_seconds: float = 0  # Of the process and its children.
 
     def then(self, other: Cost) -> Cost:
-        return Cost(self.seconds + other.seconds, max(self.peak_bytes, other.peak_bytes))
+        peak = max(self.peak_bytes, other.peak_bytes)
+        return Cost(self.seconds + other.seconds, peak, self.cpu_seconds + other.cpu_seconds)
+
+    def in_cpu(self) -> Cost:
+        return self._replace(seconds=self.cpu_seconds)
 
 
 class Row(NamedTuple):
@@ -47,8 +53,14 @@ def slower(job: str, ours: Cost, peer: Cost, times: float) -> Row:
     return Row(job, ours, peer, f"at most {times:g}× slower", ours.seconds <= times * peer.seconds)
 
 
-def run(*command: object, output: Path | str = os.devnull) -> Cost:
-    """One process, in an empty folder and with an empty cache."""
+def within(job: str, ours: Cost, peer: Cost, times: float) -> Row:
+    """A row in CPU time, where the others are in wall time."""
+    met = ours.cpu_seconds <= times * peer.cpu_seconds
+    return Row(job, ours.in_cpu(), peer.in_cpu(), f"at most {times:g}× its CPU time", met)
+
+
+def run(*command: object, output: Path | str = os.devnull, cache: Path | None = None) -> Cost:
+    """One process, in an empty folder and with an empty cache, unless it is given one."""
     with tempfile.TemporaryDirectory() as scratch, open(output, "wb") as stream:
         figures = Path(scratch, "figures")
         result = subprocess.run(
@@ -56,7 +68,7 @@ def run(*command: object, output: Path | str = os.devnull) -> Cost:
             cwd=scratch,
             stdout=stream,
             stderr=subprocess.PIPE,
-            env={**os.environ, "PROFLENS_CACHE_DIR": str(Path(scratch, "cache"))},
+            env={**os.environ, "PROFLENS_CACHE_DIR": str(cache or Path(scratch, "cache"))},
         )
         if result.returncode:
             sys.exit(f"{command[:6]} failed:\n{result.stderr.decode()}")

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from benchmarks.measure import PROFLENS, Row, agree, faster, in_turns, run, slower
+from benchmarks.measure import PROFLENS, Row, agree, faster, in_turns, run, slower, within
 from benchmarks.workload import COV, PROFDATA, Workload
 from tests.support.heap import unordered
 
@@ -62,23 +62,28 @@ def merge_indexed(load: Workload) -> Iterator[Row]:
     inputs = [load.scratch / f"{index}.profdata" for index in range(10)]
     for raw, indexed in zip(load.runs(), inputs, strict=False):
         run(PROFDATA, "merge", raw, "-o", indexed)
-    yield _convert(load, "merge 10 indexed files", 4, inputs, ("merge", "--text", "-o", "-"))
+    yield _convert(load, "merge 10 indexed files", (2, 1), inputs, ("merge", "--text", "-o", "-"))
 
 
 def merge_heap(load: Workload) -> Iterator[Row]:
     arguments = (load.runs("memprof")[0], f"--profiled-binary={load.kind('memprof') / 'app'}")
-    yield _convert(load, "one raw heap file to indexed", 4, arguments, ("show", "--memory"))
+    yield _convert(load, "one raw heap file to indexed", (2, 1.5), arguments, ("show", "--memory"))
 
 
 def merge_samples(load: Workload) -> Iterator[Row]:
     arguments = ("--sample", "--extbinary", load.kind("sample") / "profile.txt")
     as_text = ("merge", "--sample", "--text", "-o", "-")
-    yield _convert(load, "sample text to extbinary", 2, arguments, as_text)
+    yield _convert(load, "sample text to extbinary", (1.25, 1), arguments, as_text)
 
 
 def _convert(
-    load: Workload, job: str, times: int, arguments: Sequence[object], printing: Sequence[str]
+    load: Workload,
+    job: str,
+    times: tuple[float, float],
+    arguments: Sequence[object],
+    printing: Sequence[str],
 ) -> Row:
+    """`times` has the target for the smaller program, and for the larger."""
     mine, theirs = load.scratch / "ours.out", load.scratch / "peer.out"
     ours, peer = in_turns(
         [
@@ -88,21 +93,7 @@ def _convert(
         load.rounds,
     )
     agree(job, *(_printed(load, *printing, path) for path in (mine, theirs)))
-    return slower(job, ours, peer, times)
-
-
-def export(load: Workload) -> Iterator[Row]:
-    job, mine, theirs = "export all lines", load.scratch / "ours.out", load.scratch / "peer.out"
-    profile = f"-instr-profile={load.indexed}"
-    ours, peer = in_turns(
-        [
-            lambda: run(*PROFLENS, "export", "--format=lcov", *_workspace(load), output=mine),
-            lambda: run(COV, "export", "-format=lcov", load.app, profile, output=theirs),
-        ],
-        load.rounds,
-    )
-    agree(job, _line_rows(mine), _line_rows(theirs))
-    yield slower(job, ours, peer, 4)
+    return within(job, ours, peer, times[load.functions >= 200_000])
 
 
 def discovery(scratch: Path, rounds: int) -> Row:
@@ -142,14 +133,3 @@ def _printed(load: Workload, *arguments: object) -> bytes:
         return repr(unordered(printed.read_text())).encode()
     with printed.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").digest()
-
-
-def _line_rows(lcov: Path) -> dict[str, int]:
-    files: dict[str, list[str]] = {}
-    with lcov.open() as stream:
-        for row in stream:
-            if row.startswith("SF:"):
-                rows = files[row] = []
-            elif row.startswith("DA:"):
-                rows.append(row)
-    return {name: hash(tuple(rows)) for name, rows in files.items()}
