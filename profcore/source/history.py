@@ -9,6 +9,7 @@ from __future__ import annotations
 import time
 from codecs import BOM_UTF8
 from collections.abc import Iterator
+from functools import lru_cache
 from hashlib import md5
 from typing import Any, NamedTuple
 
@@ -132,6 +133,7 @@ def _link(binary: Binary) -> tuple[bytes | str, int, int]:
     return binary.build_id or str(binary.path), binary.file.size, binary.file.mtime_ns
 
 
+@lru_cache(maxsize=4)  # Each binary that holds a file asks the same.
 def has_checksum(text: bytes, checksum: bytes) -> bool:
     """A checkout or an editor may have changed the line ends or the byte order mark."""
 

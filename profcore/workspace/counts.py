@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
-from hashlib import blake2b
+from hashlib import sha1
 from pathlib import Path
 from typing import NamedTuple
 
@@ -111,7 +111,7 @@ class _Checker:
 
     def _check_text(self, file: InputFile, before: _Checked | None) -> _Checked | None:
         program, text = self._program, file.read()
-        digest = blake2b(text).digest()
+        digest = sha1(text, usedforsecurity=False).digest()
         is_known = before is not None and before.digest == digest
         if not (is_known or program.is_decoded):
             return None

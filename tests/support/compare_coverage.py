@@ -74,6 +74,9 @@ class WatchedSource:
         self.lines = path.read_bytes().splitlines() if path.is_file() else [b""] * last_line
         self._comparison = comparison
 
+    def is_verified(self, binary):
+        return False
+
     def has_other_text(self, binary):
         return False
 

@@ -69,6 +69,9 @@ class EditedSource:
     def __init__(self, path, lines):
         self.path, self.lines, self.misfits, self.kept = path.resolve(), lines, [], {}
 
+    def is_verified(self, binary):
+        return False
+
     def has_other_text(self, binary):
         return False
 

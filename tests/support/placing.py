@@ -27,6 +27,9 @@ class UnchangedSource:
         self.path = Path(path).resolve()
         self.lines = self.path.read_bytes().splitlines()
 
+    def is_verified(self, binary):
+        return False
+
     def has_other_text(self, binary):
         return False
 

@@ -77,42 +77,50 @@ class CoverageMapping:
             if len(guids) <= MAX_SEARCHES:
                 section = self._section() if guids else b""
                 return [record for guid in guids for record in self._search(section, guid, 0)]
-            return [r for block in self.blocks({}) for r in block if self.header_of(r)[0] in guids]
+            return [r for block in self.blocks() for r in block if self.header_of(r)[0] in guids]
 
-    def blocks(self, known: KnownBlocks) -> Iterator[tuple[bytes, ...]]:
+    def blocks(self, known: KnownBlocks | None = None) -> Iterator[tuple[bytes, ...]]:
         """All records, a unit at a time.
 
         Programs that link one object file hold the same bytes for it. Pass them all one `known`,
         and such a block is split only once: each gets the same tuple.
         """
-        section, unpack = self._section(), self._header.unpack_from
+        section = self._section()
         offset, last = 0, len(section) - RECORD_HEADER_SIZE
         while offset <= last:
-            guid, size, _, unit = unpack(section, offset)
-            if not guid:  # Padding, or a record that the linker blanked.
+            header = section[offset : offset + RECORD_HEADER_SIZE]
+            if not any(header[:8]):  # Padding, or a record that the linker blanked.
                 offset += 8
                 continue
-            header = section[offset : offset + RECORD_HEADER_SIZE]
-            if header not in known or not section.startswith(known[header][0], offset):
-                records, at, key = [], offset, unit
-                while guid and key == unit:
-                    if at + size > last:
-                        raise _truncated(at)
-                    end = at + RECORD_HEADER_SIZE + size
-                    records.append(section[at:end])
-                    if (at := end + 7 & ~7) > last:
-                        break
-                    guid, size, _, key = unpack(section, at)
-                known[header] = section[offset:end], tuple(records)
-            yield known[header][1]
-            offset += len(known[header][0]) + 7 & ~7
+            if not (block := known and known.get(header)) or not section.startswith(
+                block[0], offset
+            ):
+                block = self._block_at(section, offset)
+                if known is not None:
+                    known[header] = block
+            yield block[1]
+            offset += len(block[0]) + 7 & ~7
+
+    def _block_at(self, section: bytes, offset: int) -> tuple[bytes, tuple[bytes, ...]]:
+        unpack, last = self._header.unpack_from, len(section) - RECORD_HEADER_SIZE
+        guid, size, _, unit = unpack(section, offset)
+        records, at, key = [], offset, unit
+        while guid and key == unit:
+            if at + size > last:
+                raise _truncated(at)
+            end = at + RECORD_HEADER_SIZE + size
+            records.append(section[at:end])
+            if (at := end + 7 & ~7) > last:
+                break
+            guid, size, _, key = unpack(section, at)
+        return section[offset:end], tuple(records)
 
     def emitted(self, sample: int | None = None) -> list[tuple[int, int]]:
         """The GUID and hash of each function that has counters, or of an even sample of them."""
         if not self._binary.has_coverage:
             return [(guid, h) for guid, hashes in self.names.counted.items() for h in hashes]
         with with_error_path(self._binary.path):
-            records = self._sample(sample) if sample else (r for b in self.blocks({}) for r in b)
+            records = self._sample(sample) if sample else (r for b in self.blocks() for r in b)
             headers = ((self.header_of(record), record) for record in records)
             return [(h[0], h[2]) for h, record in headers if h[2] or not _is_dummy(record)]
 
@@ -160,7 +168,7 @@ class CoverageMapping:
     @cached_property
     def _by_unit(self) -> dict[int, list[bytes]]:
         records: dict[int, list[bytes]] = {}
-        for block in self.blocks({}):
+        for block in self.blocks():
             unit = self.header_of(block[0])[3]
             self.file_of(unit, 0)
             records.setdefault(unit, []).extend(block)

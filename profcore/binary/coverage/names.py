@@ -39,6 +39,11 @@ class FunctionNames:
                     break
         return decode_name(self._known[guid]) if guid in self._known else None
 
+    def forget(self) -> None:
+        """Free the names that have been looked up. They are read again if they are needed."""
+        if "counted" not in vars(self):
+            self._known, self._hashed_chunks, self._count = {}, set(), 0
+
     @property
     def chunk_count(self) -> int:
         return len(self._chunks)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from profcore.binary import Binary
 
 _AFTER_WORD = re.compile(rb"(?<=\w)(?:\s|$)")
-_BEFORE_NAME = re.compile(rb"\s*+\w[^/]*[ :*&]")
+_BEFORE_NAME = re.compile(rb"\s*+[\w\[][^/]*[ :*&]")
 # Code that follows a macro starts where the macro's name ends.
 AT_REGION_START = AT_START | {b"w "}
 

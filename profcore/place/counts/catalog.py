@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 # Records are decoded in pieces that stay in the processor's cache, with a pause after each.
 BYTES_PER_STEP = 256 << 10
+_NAMES_PER_STEP = 4000
 
 Locate = Callable[[str], Path | None]
 Blocks = Iterable[tuple[bytes, ...]]
@@ -44,6 +45,9 @@ class Catalog:
     slots: int
     files: list[Path | str]  # Each as located, or else as recorded. `Bodies.file` indexes this.
     held: list[Array]  # For each binary, its functions.
+    overrides: list[list[Override]]  # For each binary.
+    # What to say in the file of a strong definition that has lost its coverage record.
+    lost: dict[Path | None, list[Problem]]
     # The rest have a row for each function.
     names: list[str]
     home: Array  # The file of its own text.
@@ -52,9 +56,6 @@ class Catalog:
     shape: Array  # A checksum of all its regions' places.
     # Whether its binary has another static function of this name and hash, in a file of this name.
     has_namesake: Array
-    overrides: list[list[Override]]  # For each binary.
-    # What to say in the file of a strong definition that has lost its coverage record.
-    lost: dict[Path | None, list[Problem]]
 
 
 def read_catalog(
@@ -63,61 +64,64 @@ def read_catalog(
     name_in_profile: Callable[[int], str | None],
     path: Path | None = None,
 ) -> Job[tuple[Catalog, Mappings]]:
-    """It yields between steps. A name is taken from a profile only if the binary lacks it.
+    """A name is taken from a profile only if the binary lacks it.
 
     `path` says that the records are only those of one file.
     """
-    files = _FileNumbers(locate)
-    numbering = _RecordNumbers()
-    parts, held = [decode([], "little", lambda unit, index: 0)], []
-    names: list[str] = []
-    all_symbols: list[str] = []
+    files, numbering = _FileNumbers(locate), _RecordNumbers(is_shared=len(binaries) > 1)
+    parts = [decode([], "little", lambda unit, index: 0)]
+    held, overrides = [], []
+    names: list[str] = []  # Still mangled.
     namesakes: list[int] = []
-    overrides = []
     for binary, blocks in binaries.items():
         with with_error_path(binary.path):
-            numbers, new_records = numbering.add(blocks)
-            held.append(numbers)
-            repeated_names = _repeated_file_names(binary) if new_records else set()
-            for records in _in_steps(new_records):
+            repeated_names = _repeated_file_names(binary)
+            for records in _in_steps(numbering.new_records(blocks)):
                 parts.append(decode(records, binary.byte_order, partial(files.number, binary)))
                 symbols = _profile_names(binary, records, name_in_profile)
                 if repeated_names:
                     rows = _static_namesakes(binary, parts[-1].functions, symbols, repeated_names)
                     namesakes += (len(names) + row for row in rows)
-                names += map(display_name, symbols)
-                all_symbols += symbols if path else ()
+                names += symbols
                 yield
+            held.append(numbering.of_last_binary)
             suspects = None
             if path:
-                suspects = {encode_name(all_symbols[number]) for number in numbers.tolist()}
+                suspects = {encode_name(names[n]) for n in held[-1].tolist()}
                 suspects.update(_names_compiled_from(binary, path, locate))
             overrides.append(find_overrides(binary, binary.coverage, suspects))
+            if not path:
+                binary.coverage.names.forget()
         yield
-    del numbering
 
     mappings = join_mappings(parts)
+    mappings = mappings._replace(expressions=in_evaluation_order(mappings.expressions))
+    # pydemumble leaks a kilobyte for each name. Only now can that reuse the memory of the parts.
+    for first in range(0, len(names), _NAMES_PER_STEP):
+        step = slice(first, first + _NAMES_PER_STEP)
+        names[step] = map(display_name, names[step])
+        yield
     functions, bodies = mappings.functions, mappings.bodies
     first_regions = bodies.first_region[functions.main_body]
     shapes, has_namesake = np.zeros(len(names), np.uint64), np.zeros(len(names), bool)
     np.add.at(shapes, bodies.function, bodies.shape)
     has_namesake[namesakes] = True
     catalog = Catalog(
-        functions,
-        in_evaluation_order(mappings.expressions),
-        mappings.slots,
-        list(files.numbers),
-        held,
-        names,
-        bodies.file[functions.main_body],
-        mappings.regions.start[first_regions],
-        mappings.regions.slot[first_regions],
-        shapes,
-        has_namesake,
-        overrides,
-        _lost_definitions(chain.from_iterable(overrides), locate),
+        functions=functions,
+        expressions=mappings.expressions,
+        slots=mappings.slots,
+        files=list(files.numbers),
+        held=held,
+        overrides=overrides,
+        lost=_lost_definitions(chain.from_iterable(overrides), locate),
+        names=names,
+        home=bodies.file[functions.main_body],
+        start=mappings.regions.start[first_regions],
+        entry_slot=mappings.regions.slot[first_regions],
+        shape=shapes,
+        has_namesake=has_namesake,
     )
-    return catalog, mappings._replace(expressions=catalog.expressions)
+    return catalog, mappings
 
 
 class _FileNumbers:
@@ -131,33 +135,41 @@ class _FileNumbers:
 
 
 class _RecordNumbers:
-    """Records with the same bytes are one function."""
+    """Records with the same bytes are one function. Only several binaries can share any."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_shared: bool) -> None:
+        self._is_shared = is_shared
         self._numbers: dict[bytes, int] = {}
         self._blocks: dict[int, tuple[tuple[bytes, ...], Array]] = {}  # By `id`.
+        self.of_last_binary = np.zeros(0, np.int32)
 
-    def add(self, blocks: Blocks) -> tuple[Array, list[bytes]]:
-        """The numbers of one binary's records, and the records that no binary before it had."""
-        numbers, new_records = self._numbers, []
-        found = [np.zeros(0, np.int32)]
+    def new_records(self, blocks: Blocks) -> Iterator[bytes]:
+        """Those of one binary that no binary before it had. This sets `of_last_binary`."""
+        numbers, found, count = self._numbers, [np.zeros(0, np.int32)], 0
         for block in blocks:
+            if not self._is_shared:
+                found.append(np.arange(count, count := count + len(block), dtype=np.int32))
+                yield from block
+                continue
             if id(block) not in self._blocks:
                 for record in block:
                     if record not in numbers:
                         numbers[record] = len(numbers)
-                        new_records.append(record)
+                        yield record
                 self._blocks[id(block)] = block, np.fromiter(map(numbers.get, block), np.int32)
             found.append(self._blocks[id(block)][1])
-        return np.concatenate(found), new_records
+        self.of_last_binary = np.concatenate(found)
 
 
-def _in_steps(records: list[bytes]) -> Iterator[list[bytes]]:
-    first = size = 0
-    for end, record in enumerate(records, 1):
-        if (size := size + len(record)) >= BYTES_PER_STEP or end == len(records):
-            yield records[first:end]
-            first, size = end, 0
+def _in_steps(records: Iterable[bytes]) -> Iterator[list[bytes]]:
+    step, size = [], 0
+    for record in records:
+        step.append(record)
+        if (size := size + len(record)) >= BYTES_PER_STEP:
+            yield step
+            step, size = [], 0
+    if step:
+        yield step
 
 
 def _profile_names(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -43,8 +43,11 @@ class TextFit:
     Most functions plainly fit, which shows on arrays. Only the others go through `source.check`.
     """
 
-    def __init__(self, shown: FileBodies, file: int, text: Text, binary: Binary) -> None:
-        """`binary` is any that holds the file."""
+    def __init__(
+        self, shown: FileBodies, file: int, text: Text, binary: Binary, is_verified: bool
+    ) -> None:
+        """`binary` is any that holds the file. If checksums verify the text, all of it fits."""
+        self._is_verified = is_verified
         self._catalog, self._regions = shown.catalog, shown.mappings.regions
         self._text, self._binary = text, binary
         rows = shown.of_file(file)
@@ -85,30 +88,32 @@ class TextFit:
         """Each shape's line, and whether it is a doctest. Notes the shapes that may not fit."""
         text, names = self._text, self._catalog.names
         is_example = np.zeros(len(lines), bool)
-        shapes = zip(self._shapes.function.tolist(), *self._plain_shapes(), strict=True)
-        for shape, (function, lies_between_tokens, end_line, end_column) in enumerate(shapes):
+        are_plain = self._is_main.tolist() if self._is_verified else self._plain_shapes()
+        for shape, function in enumerate(self._shapes.function.tolist()):
             name, body_line = names[function], lines[shape]
-            is_plain = lies_between_tokens and text.lines[end_line - 1][end_column - 2] == _BRACE
-            if is_plain and (line := name_line(name, body_line, text)):
+            if are_plain[shape] and (line := name_line(name, body_line, text)):
                 lines[shape] = line
             elif is_doctest(name, body_line, text):
                 is_example[shape] = True
-            else:
+            elif not self._is_verified:
                 anchor = self._anchor(shape)
                 lines[shape] = anchor.line
                 if mismatch(anchor, text.lines):
                     self._doubtful[shape] = anchor
         return np.array(lines, np.int32), is_example
 
-    def _plain_shapes(self) -> Iterator[list[int]]:
-        """Columns: whether it is a function whose code lies between tokens, and where that ends."""
-        shapes = self._shapes
+    def _plain_shapes(self) -> list[bool]:
+        """Whether each is a function whose code lies between tokens, and ends with a brace."""
+        shapes, lines = self._shapes, self._text.lines
         regions = take(self._regions, spread(shapes.first_region, shapes.regions))
         firsts, is_code = offsets_of(shapes.regions)[:-1], regions.kind <= EXPANSION
         fits = np.logical_and.reduceat(_lie_between_tokens(regions, self._text) | ~is_code, firsts)
         ends = np.maximum.reduceat(regions.end * is_code, firsts)
-        for column in (fits & self._is_main & (ends > 0), ends >> LINE, ends & COLUMN):
-            yield column.tolist()
+        columns = fits & self._is_main & (ends > 0), (ends >> LINE) - 1, (ends & COLUMN) - 2
+        return [
+            is_plain and lines[line][column] == _BRACE
+            for is_plain, line, column in zip(*(each.tolist() for each in columns), strict=True)
+        ]
 
     def _anchor(self, shape: int) -> ExpectedFunction:
         if shape in self._doubtful:

@@ -50,13 +50,14 @@ class MappedFile:
         binaries: Sequence[Binary],
         catalog: Catalog,
         mappings: Mappings,
+        is_verified: bool,
     ) -> None:
         self._path, self._text = source.path, Text(source.lines)
         self._binaries, self._catalog, self._mappings = binaries, catalog, mappings
         self._hidden = needless_dummies(catalog)
         shown = FileBodies(catalog, mappings, [self._path], self._hidden)
         self._users = np.unique(mappings.bodies.function[shown.rows])
-        self._fit = TextFit(shown, 0, self._text, binaries[0])
+        self._fit = TextFit(shown, 0, self._text, binaries[0], is_verified)
         self._hidden[self._fit.doctests] = True
         self._indexed: dict[bytes, _IndexedFile] = {}  # By the functions that are hidden.
 

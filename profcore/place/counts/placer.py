@@ -65,7 +65,7 @@ class CountsPlacer:
             recorded = {file for binary in mapped for file in binary.coverage.source_files()}
             files = sorted(filter(self._sources.in_workspace, self._index[0]), key=str)
             located = {file: self._locate(file) for file in recorded}
-            self._program = Program(self._sets, files, located, self._name_of)
+            self._program = Program(self._sets, files, located, self._name_of, self.binaries_of)
         return self._program
 
     def binaries_of(self, path: Path) -> Sequence[Binary]:
@@ -118,7 +118,8 @@ class CountsPlacer:
             {b: holders[each].get(b, []) for b in filter(each.maps_lines, each.binaries)}
             for each in profiles
         ]
-        key = "mapped file", *map(tuple, sets)
+        is_verified = all(source.is_verified(p.paired[b]) for p in profiles for b in holders[p])
+        key = "mapped file", is_verified, *map(tuple, sets)
         if key not in source.kept:
             found: list[Problem] = []
             try:
@@ -128,7 +129,9 @@ class CountsPlacer:
             except ProfileError:
                 sets = [self._sound_binaries(source.path, each, found) for each in sets]
                 binaries, catalog, mappings = self._read_file(source.path, sets)
-            made = MappedFile(source, binaries, catalog, mappings) if binaries else None
+            made = (
+                MappedFile(source, binaries, catalog, mappings, is_verified) if binaries else None
+            )
             source.kept[key] = made, found
         file: MappedFile | None = source.kept[key][0]
         problems += source.kept[key][1]

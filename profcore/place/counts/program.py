@@ -43,7 +43,9 @@ class Program:
         files: Sequence[Path],
         located: Mapping[str, Path | None],
         name_in_profile: Callable[[int], str | None],
+        holders_of: Callable[[Path], Sequence[Binary]],
     ) -> None:
+        self._holders_of = holders_of
         self.profiles = profiles
         self.paired = {b: p.paired[b] for p in profiles for b in p.binaries if p.maps_lines(b)}
         self.binaries = sorted(self.paired, key=repr)
@@ -89,7 +91,9 @@ class Program:
         from profcore.place.counts.fitting import TextFit
 
         shown = finish(self._bodies())
-        fit = TextFit(shown, shown.files[source.path], Text(source.lines), self.binaries[0])
+        holders = self._holders_of(source.path)
+        is_verified = all(map(source.is_verified, holders))
+        fit = TextFit(shown, shown.files[source.path], Text(source.lines), holders[0], is_verified)
         misfits = fit.misfits(source, self.held(shown.catalog.held))
         by_slice = {b: found for b, found in zip(self.binaries, misfits, strict=True) if len(found)}
         is_whole = not (by_slice or source.changed_lines or len(fit.doctests))
@@ -108,7 +112,7 @@ class Program:
 
     def _bodies(self) -> Job[FileBodies]:
         if self._shown is None:
-            known: KnownBlocks = {}
+            known: KnownBlocks | None = {} if len(self.binaries) > 1 else None
             blocks = {binary: binary.coverage.blocks(known) for binary in self.binaries}
             tables = yield from read_catalog(blocks, self._located.get, self._name_in_profile)
             self._shown = FileBodies(*tables, self.files, needless_dummies(tables[0]))
