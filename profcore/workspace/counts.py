@@ -23,6 +23,9 @@ from profcore.wire.steps import Job
 from profcore.wire.text import decode_text
 from profcore.workspace.active import ActiveProfiles
 
+# With more new texts than this and a tenth of all, it is quicker to decode the program again.
+_MOST_FILES_APART = 8
+
 
 class _Checked(NamedTuple):
     """A state of a source file in which it was the compiled text, and every function fitted it."""
@@ -74,40 +77,49 @@ class _Checker:
     def __init__(self, active: ActiveProfiles, program: Program, store: Store) -> None:
         self._active, self._program, self._store = active, program, store
         self._key = Key("checked sources", (), program.place_on_disk)
-        self._checked: dict[Path, _Checked] = {}
-        self._is_final = active.texts_depend_on_builds_alone
+        self._passed: dict[Path, _Checked] = {}
+        self._failed: dict[Path, InputFile] = {}
+        self._trusts_file_states = active.texts_depend_on_builds_alone
         self._has_news = False
         if stored := store.load_arrays(self._key, program.identity):
-            debug_files, self._checked = stored
-            self._is_final &= all(state.is_current() for state in debug_files)
+            debug_files, self._passed, self._failed = stored
+            self._trusts_file_states &= all(state.is_current() for state in debug_files)
 
     def check_all(self, paths: Sequence[Path]) -> Job[dict[Path, _Checked]]:
-        """Those that pass."""
-        passed = {}
-        for path in paths:
-            if checked := self._check(path):
-                passed[path] = checked
-            yield
+        """Those that pass. A new text can pass only while the program's regions are decoded."""
+        passed = yield from self._check_each(paths)
+        failed = self._failed
+        new = [p for p in paths if p not in passed and not (p in failed and failed[p].is_current())]
+        if len(new) > _MOST_FILES_APART + len(self._program.files) // 10:
+            yield from self._program.decode()
+            passed |= yield from self._check_each(new)
         self._program.free_regions()
-        self._save()
-        return passed
-
-    def _check(self, path: Path) -> _Checked | None:
-        before = self._checked.get(path)
-        if before and self._is_final and before.file.is_current():
-            return before
-        with suppress(UnreadableFile):
-            if now := self._check_text(InputFile.at(path), before):
-                self._has_news |= not before or now[:3] != before[:3]
-                self._checked[path] = now
-                return now
-        return None
-
-    def _save(self) -> None:
         if self._has_news:
             binaries = self._program.paired.values()
             debug_files = {state for binary in binaries for state in binary.debug_files.states}
-            self._store.save_arrays(self._key, self._program.identity, (debug_files, self._checked))
+            stored = debug_files, self._passed, self._failed
+            self._store.save_arrays(self._key, self._program.identity, stored)
+        return passed
+
+    def _check_each(self, paths: Sequence[Path]) -> Job[dict[Path, _Checked]]:
+        passed = {}
+        for path in paths:
+            with suppress(UnreadableFile):  # Its own report will say so.
+                if checked := self._check(InputFile.at(path)):
+                    passed[path] = checked
+            yield
+        return passed
+
+    def _check(self, file: InputFile) -> _Checked | None:
+        before = self._passed.get(file.path)
+        if before and before.file == file and self._trusts_file_states:
+            return before
+        if now := self._check_text(file, before):
+            self._has_news |= not before or now[:3] != before[:3]
+            self._passed[file.path] = now
+        elif self._program.is_decoded:
+            self._has_news, self._failed[file.path] = True, file
+        return now
 
     def _check_text(self, file: InputFile, before: _Checked | None) -> _Checked | None:
         program, text = self._program, file.read()

@@ -62,13 +62,13 @@ class Program:
         if (index := store.peek(key)) is None:
             on_disk = Key(key.name, (), self.place_on_disk)
             if (index := store.load_arrays(on_disk, self.identity)) is None:
-                index = yield from build_index((yield from self._bodies()))
+                index = yield from build_index((yield from self.decode()))
                 store.save_arrays(on_disk, self.identity, index)
         found: Index = store.get(key, lambda: index, _BYTES_PER_SLOT * index.catalog.slots)
         return found
 
     def catalog(self) -> Catalog:
-        return finish(self._bodies()).catalog
+        return finish(self.decode()).catalog
 
     def figures(self, index: Index) -> Figures:
         """They assume that every function fits its text."""
@@ -90,7 +90,7 @@ class Program:
     def check(self, source: SourceText) -> Verdict:
         from profcore.place.counts.fitting import TextFit
 
-        shown = finish(self._bodies())
+        shown = finish(self.decode())
         holders = self._holders_of(source.path)
         is_verified = all(map(source.is_verified, holders))
         fit = TextFit(shown, shown.files[source.path], Text(source.lines), holders[0], is_verified)
@@ -110,7 +110,8 @@ class Program:
     def free_regions(self) -> None:
         self._shown = None
 
-    def _bodies(self) -> Job[FileBodies]:
+    def decode(self) -> Job[FileBodies]:
+        """Every region. They stay in memory until `free_regions`."""
         if self._shown is None:
             known: KnownBlocks | None = {} if len(self.binaries) > 1 else None
             blocks = {binary: binary.coverage.blocks(known) for binary in self.binaries}

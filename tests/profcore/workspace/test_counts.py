@@ -171,3 +171,12 @@ def test_a_pgo_build_is_no_problem_until_line_counts_are_asked_for(tmp_path):
     assert [p.code for c in snapshot.counts() if c for p in c.problems] == ["no-line-counts"]
     refusal = proflens("export", "--format", "lcov", cwd=tmp_path, status=1).stderr
     assert "-fcoverage-mapping" in refusal
+
+
+def test_many_files_that_were_never_checked_are_checked_together(root, monkeypatch):
+    monkeypatch.setattr("profcore.workspace.counts._MOST_FILES_APART", 1)
+    assert len([*filter(None, Workspace([root]).snapshot.counts([root / "one.c"]))]) == 1
+    expected = agreed_counts(root)
+    with monkeypatch.context() as patched:
+        forbid_decoding(patched)
+        assert len([*filter(None, Workspace([root]).snapshot.counts())]) == len(expected)
