@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from profcore.heap.forks import Lineage, fork_problems
 from profcore.heap.model import (
@@ -23,6 +23,9 @@ from profcore.heap.model import (
 from profcore.heap.stats import ALL_FIELDS, add, weighted
 from profcore.problems import Problem
 from profcore.wire.bulk import collector_paused
+
+if TYPE_CHECKING:
+    from profcore.heap.table import HeapTable
 
 Value = TypeVar("Value")
 
@@ -51,6 +54,36 @@ class MergedProfile(HeapProfile):
         calls = {frames: self.calls[frames] for frames in sorted(self.calls)}
         return dict(sorted(records_of(allocations, calls).items()))
 
+    @property
+    def has_callees(self) -> bool:
+        return any(any(listers.values()) for listers in self.calls.values())
+
+    def table(self) -> HeapTable:
+        from profcore.heap.table import HeapTable  # It imports numpy.
+
+        return HeapTable.of(self.contexts, self.calls, self.stored_fields)
+
+
+class TableProfile(MergedProfile):
+    """One raw run, as arrays. Its contexts and calls are built only if they are asked for."""
+
+    has_callees = False
+
+    def __init__(self, table: HeapTable, fields: frozenset[int]) -> None:
+        HeapProfile.__init__(self, {}, fields)
+        self._table = table
+
+    @cached_property
+    def contexts(self) -> Mapping[Stack, Context]:
+        return self._table.contexts()
+
+    @cached_property
+    def calls(self) -> Calls:
+        return self._table.calls()
+
+    def table(self) -> HeapTable:
+        return self._table
+
 
 class Merger:
     def __init__(self) -> None:
@@ -60,12 +93,23 @@ class Merger:
         self._data_accesses = DataAccesses()
         self._lineages: set[Lineage] = set()
         self._problems: set[Problem] = set()
+        # A first input that comes as arrays stays so, until there is a second to add to it.
+        self._only: TableProfile | None = None
 
     def add(self, profile: HeapProfile, weight: int, path: Path | None = None) -> None:
         """Any two heap profiles are compatible, so `path` is never named."""
         with collector_paused():
+            is_first = not (self._only or self._contexts or self._calls or self._data_accesses)
+            if is_first and weight == 1 and isinstance(only := profile.as_arrays(), TableProfile):
+                self._problems.update(profile.problems())
+                self._lineages |= profile.lineages
+                self._only = only
+                return
             # Whatever can fail is decoded before anything is changed.
             contexts, calls, problems = profile.contexts, profile.calls, profile.problems()
+            if self._only:
+                self._contexts, self._calls = dict(self._only.contexts), dict(self._only.calls)
+                self._fields, self._only = self._only.fields, None
             self._problems.update(problems)
             self._lineages |= profile.lineages
             if weight != 1:
@@ -86,7 +130,7 @@ class Merger:
 
     def finish(self) -> tuple[MergedProfile, list[Problem]]:
         contexts, calls = self._contexts.copy(), self._calls.copy()
-        profile = MergedProfile(contexts, calls, self._fields, self._data_accesses)
+        profile = self._only or MergedProfile(contexts, calls, self._fields, self._data_accesses)
         return profile, sorted({*self._problems, *fork_problems(self._lineages)}, key=str)
 
 

@@ -140,6 +140,10 @@ class HeapProfile:
     def summary(self, thresholds: Thresholds) -> Summary:
         return summarize((context.stats for context in self.contexts.values()), thresholds)
 
+    def as_arrays(self) -> HeapProfile:
+        """The same contexts and calls as a `TableProfile` if that is quicker, or else itself."""
+        return self
+
     def problems(self) -> list[Problem]:
         """Why the numbers may not be what the user expects."""
         return []

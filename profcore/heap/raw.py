@@ -9,15 +9,25 @@ import struct
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from profcore.errors import MalformedFile, with_error_path
 from profcore.heap.forks import Lineage, lineage_of
 from profcore.heap.sniff import RAW_MAGIC, raw_version
-from profcore.heap.stats import HISTOGRAM_FIELDS, Stats, add_later_dump, layout_of
+from profcore.heap.stats import (
+    FIELD_NAMES,
+    HISTOGRAM_FIELDS,
+    Stats,
+    add_later_dump,
+    codes_of,
+    layout_of,
+)
 from profcore.wire.cursor import Cursor
 from profcore.wire.files import InputFile
 from profcore.wire.limits import check_limit
+
+if TYPE_CHECKING:
+    from profcore.wire.arrays import Array, Ragged
 
 MAX_ADDRESSES = 1024  # In one stack. The runtime stops at 256.
 MAX_SEGMENTS = 1 << 16
@@ -107,6 +117,35 @@ class RawHeapProfile:
             (_addresses(len(stacks[stack_id]))(stacks[stack_id]), stats)
             for stack_id, stats in totals.items()
         ]
+
+    def arrays(self) -> tuple[Ragged, Array] | None:
+        """`contexts` as the stacks, and a column for each field.
+
+        None if there are histograms, or if any context has to be added up from several entries.
+        """
+        import numpy as np
+
+        from profcore.wire.arrays import Ragged
+
+        if self.dumps > 1:
+            return None
+        layout = _LAYOUTS[self.version]
+        entry = np.dtype(",".join(["<Q", *codes_of(range(layout.fields))]))
+        stacks: dict[int, bytes] = {}
+        with with_error_path(self.file.path):
+            dump = next(_dumps(self.file.read()))
+            _read_stacks(dump.stacks, stacks)
+            count = dump.blocks.u64("the number of contexts")
+            entries = np.frombuffer(dump.blocks.take(count * entry.itemsize, "a context"), entry)
+        ids, *columns = (entries[name] for name in entry.names or ())
+        stats = np.zeros((count, len(FIELD_NAMES)), np.uint64)
+        for field, column in enumerate(columns):
+            stats[:, field] = column
+        # A histogram moves the entries after it, but the first one is seen where it should be.
+        if stats[:, list(HISTOGRAM_FIELDS)].any() or len(set(ids.tolist())) < count:
+            return None
+        addresses = Ragged.of_bytes([stacks[stack_id] for stack_id in ids.tolist()])
+        return Ragged(addresses.flat.view("<u8"), addresses.sizes // 8), stats
 
 
 def read(file: InputFile) -> RawHeapProfile:

@@ -77,6 +77,11 @@ def layout_of(fields: Iterable[int]) -> struct.Struct:
     return struct.Struct("<" + "".join(_WIDTHS[field] for field in fields))
 
 
+def codes_of(fields: Iterable[int]) -> list[str]:
+    """The type of each field, as numpy spells it."""
+    return [f"<{_WIDTHS[field]}" for field in fields]
+
+
 def stats_of(values: Iterable[tuple[int, int]]) -> Stats:
     """From (field, value) pairs."""
     row: list[object] = [*Stats()]

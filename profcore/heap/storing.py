@@ -6,7 +6,7 @@ from dataclasses import replace
 from operator import itemgetter
 
 from profcore.heap import codes
-from profcore.heap.merge import MergedProfile, merged
+from profcore.heap.merge import MergedProfile, TableProfile, merged
 from profcore.heap.model import HeapProfile
 from profcore.heap.stats import (
     FIELD_LIMITS,
@@ -21,7 +21,7 @@ from profcore.problems import Problem
 from profcore.wire.limits import MAX_U64
 
 
-def storable(profile: HeapProfile, wanted: frozenset[int]) -> tuple[HeapProfile, list[Problem]]:
+def storable(profile: HeapProfile, wanted: frozenset[int]) -> tuple[MergedProfile, list[Problem]]:
     """The profile with those of the `wanted` fields that are known, each within its width."""
     profile = merged(profile)
     problems = []
@@ -29,6 +29,9 @@ def storable(profile: HeapProfile, wanted: frozenset[int]) -> tuple[HeapProfile,
     if wanted - fields:
         message = f"not every input records {field_list(wanted - fields)}, so they are left out"
         problems.append(codes.MISSING_FIELDS.problem(None, message))
+
+    if isinstance(profile, TableProfile):  # Its run's fields hold every value.
+        return TableProfile(profile.table(), fields), problems
 
     every = [context.stats for context in profile.contexts.values()]
     if any(stats.histogram for stats in every):

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from profcore.errors import BinaryNeeded
 from profcore.heap import codes
 from profcore.heap.forks import fork_problems
+from profcore.heap.merge import TableProfile
 from profcore.heap.model import (
     Allocation,
     Calls,
@@ -26,7 +27,7 @@ from profcore.heap.model import (
 )
 from profcore.heap.stats import ALL_FIELDS, Stats, add, with_estimated_density
 from profcore.symbolize import flags
-from profcore.symbolize.frames import known_frames, look_up
+from profcore.symbolize.frames import Frames, known_frames, look_up
 from profcore.symbolize.modules import (
     Module,
     absent_libraries,
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from profcore.heap.raw import RawHeapProfile
     from profcore.problems import Problem
 
+MIN_BYTES_FOR_ARRAYS = 1 << 16
 _SAMPLED_ADDRESSES = 12
 
 
@@ -87,6 +89,7 @@ class SymbolizedProfile(HeapProfile):
         self._processes = processes
         self._calls: defaultdict[Binary, dict[int, Call]] = defaultdict(dict)
         self.bytes_without_frames = 0  # Of the stacks that `chains` has left out, once it is read.
+        self._is_looked_up = False
         self.raws = tuple(raw for raw, _ in runs)
         self.lineages = frozenset(raw.lineage for raw in self.raws if raw.lineage)
         self.binaries = tuple(dict.fromkeys(m.binary for _, modules in runs for m in modules))
@@ -151,8 +154,20 @@ class SymbolizedProfile(HeapProfile):
 
     def problems(self) -> list[Problem]:
         """`quick_problems`, and those that show only once every address is looked up."""
-        _ = self.chains
+        if not self._is_looked_up:
+            _ = self.chains
         return self._problems_so_far()
+
+    def as_arrays(self) -> HeapProfile:
+        (raw, modules), *others = self._runs
+        if others or self.estimates_density or raw.file.size < MIN_BYTES_FOR_ARRAYS:
+            return self
+        from profcore.symbolize.heap_table import table_of  # It imports numpy.
+
+        if (table := table_of(raw, modules, self._frames_at)) is None:
+            return self
+        self._is_looked_up = True
+        return TableProfile(table, self.fields)
 
     @cached_property
     def quick_problems(self) -> list[Problem]:
@@ -206,12 +221,18 @@ class SymbolizedProfile(HeapProfile):
         """By address in the process, without those that have no frames."""
         binary, bias, made = module.binary, module.bias, self._calls[module.binary]
         linked = [address - bias for address in addresses]
-        look_up(self._known[binary], binary, linked, self._processes)
-        known = self._known[binary].frames
-        for address in linked:
-            if address not in made and (found := known[address]):
+        for address, found in zip(linked, self._look_up(binary, linked), strict=True):
+            if found and address not in made:
                 made[address] = Call(binary, address, *found)
         return {address + bias: made[address] for address in linked if address in made}
+
+    def _frames_at(self, module: Module, addresses: Sequence[int]) -> list[Stack]:
+        linked = [address - module.bias for address in addresses]
+        return [found[1] if found else () for found in self._look_up(module.binary, linked)]
+
+    def _look_up(self, binary: Binary, linked: Sequence[int]) -> Iterator[Frames | None]:
+        look_up(self._known[binary], binary, linked, self._processes)
+        return map(self._known[binary].frames.__getitem__, linked)
 
 
 def _by_module(

@@ -124,6 +124,18 @@ class Ragged:
         """The same rows, holding on to nothing else."""
         return Ragged(self.flat, self.sizes)
 
+    def rows_of_items(self) -> Array:
+        return np.arange(len(self.sizes)).repeat(self.sizes)
+
+    def lists(self) -> list[list[Any]]:
+        items = self.flat.tolist()
+        return [items[start:end] for start, end in pairwise(self.offsets.tolist())]
+
+    def keys(self) -> list[bytes]:
+        """Each row of 32-bit numbers as bytes, which hash and sort as it would, but far sooner."""
+        data = self.flat.astype(">u4").tobytes()
+        return [data[start:end] for start, end in pairwise((4 * self.offsets).tolist())]
+
     def firsts(self) -> Array:
         """The first item of each row. No row may be empty."""
         firsts: Array = self.flat[self.offsets[:-1]]

@@ -11,7 +11,8 @@ from operator import itemgetter
 
 from profcore.heap import codes
 from profcore.heap.indexed import data_accesses, tables
-from profcore.heap.indexed.layout import FRAME, LAYOUTS, Layout
+from profcore.heap.indexed.layout import FRAME, LAYOUTS
+from profcore.heap.merge import MergedProfile
 from profcore.heap.model import HeapProfile
 from profcore.heap.options import HeapOptions
 from profcore.heap.stats import ALL_FIELDS, VERDICT_FIELDS, layout_of
@@ -29,19 +30,19 @@ def write(
     version = options.memprof_version
     layout = LAYOUTS[version]
     wanted = layout.schema or (ALL_FIELDS if options.memprof_full_schema else VERDICT_FIELDS)
-    profile, problems = storable(profile, wanted)
-    if not layout.has_version and profile.stored_fields != wanted:
+    stored, problems = storable(profile, wanted)
+    if not layout.has_version and stored.stored_fields != wanted:
         message = "LLVM 18 and older will misread the output, because they expect every field"
         problems.append(codes.MISSING_FIELDS.problem(None, message))
     lost = []
-    if not layout.has_callees and any(any(each.values()) for each in profile.calls.values()):
+    if not layout.has_callees and stored.has_callees:
         lost.append("the callees of call sites")
-    if "data_accesses" not in layout.offsets and profile.data_accesses:
+    if "data_accesses" not in layout.offsets and stored.data_accesses:
         lost.append("the data access profile")
     for what in lost:
         message = f"MemProf version {version} cannot hold {what}"
         problems.append(codes.DATA_LOST.problem(None, message, remedy="Use --memprof-version=4."))
-    return partial(_write_section, profile, options), problems
+    return partial(_write_section, stored, options), problems
 
 
 class _Section:
@@ -67,7 +68,7 @@ class _Section:
 
 
 @collector_paused()
-def _write_section(profile: HeapProfile, options: HeapOptions, offset: int) -> bytes:
+def _write_section(profile: MergedProfile, options: HeapOptions, offset: int) -> bytes:
     layout = LAYOUTS[options.memprof_version]
     version = [options.memprof_version] if layout.has_version else []
     section = _Section(offset + 8 * (len(version) + len(layout.offsets)))
@@ -77,16 +78,16 @@ def _write_section(profile: HeapProfile, options: HeapOptions, offset: int) -> b
     schema = sorted(profile.stored_fields)
     section.append("schema", _words(len(schema), *(field + 1 for field in schema)))
 
-    stacks = [*profile.contexts, *profile.calls]
     if layout.stacks == "array":
-        from profcore.heap.indexed.stack_encoding import encode  # It imports numpy.
+        from profcore.heap.indexed.table_writer import encode  # It imports numpy.
 
-        frames, elements, order, starts = encode(stacks)
-        section.append("frames", frames)
+        table = profile.table()
+        elements, records = encode(table, schema, callees=layout.has_callees)
+        section.append("frames", table.frames.tobytes())
         section.append("stacks", elements)
-        references = zip(order, map(struct.Struct("<I").pack, starts), strict=True)
-        section.append_table("record", _records(profile, references, schema, layout))
+        section.append_table("record", records)
     else:
+        stacks = [*profile.contexts, *profile.calls]
         # Ids are hashes of content, because llvm-profdata takes one to mean the same in any file.
         packed = {frame: FRAME.pack(*frame) for frame in set().union(*stacks)}
         ids = {frame: md5_64(data) for frame, data in packed.items()}
@@ -96,7 +97,7 @@ def _write_section(profile: HeapProfile, options: HeapOptions, offset: int) -> b
         else:
             keys = [_words(len(data) // 8) + data for data in lists]
         ordered = sorted(enumerate(keys), key=itemgetter(1))
-        section.append_table("record", _records(profile, ordered, schema, layout))
+        section.append_table("record", _records(profile, ordered, schema))
         section.append_table("frame", {ids[frame]: data for frame, data in packed.items()})
         if layout.stacks == "table":
             section.append_table("stack", {md5_64(data): data for data in lists})
@@ -107,7 +108,7 @@ def _write_section(profile: HeapProfile, options: HeapOptions, offset: int) -> b
 
 
 def _records(
-    profile: HeapProfile, references: Iterable[tuple[int, bytes]], schema: list[int], layout: Layout
+    profile: HeapProfile, references: Iterable[tuple[int, bytes]], schema: list[int]
 ) -> dict[int, bytes]:
     """`references` stand for stacks, which are numbered through the contexts, then the calls."""
     pack = layout_of(schema).pack
@@ -115,16 +116,13 @@ def _records(
     contexts, calls = list(profile.contexts.values()), list(profile.calls.values())
     allocations: defaultdict[int, list[bytes]] = defaultdict(list)
     sites: defaultdict[int, list[bytes]] = defaultdict(list)
-    first_call, has_callees = len(contexts), layout.has_callees
+    first_call = len(contexts)
     for number, reference in references:
         if number < first_call:
             context = contexts[number]
             entry = reference + pack(*compress(context.stats, is_stored))
             for guid in context.holders:
                 allocations[guid].append(entry)
-        elif has_callees:
-            for guid, callees in calls[number - first_call].items():
-                sites[guid].append(reference + _words(len(callees), *callees))
         else:
             for guid in calls[number - first_call]:
                 sites[guid].append(reference)
