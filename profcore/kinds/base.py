@@ -34,6 +34,7 @@ class Merger(Protocol[P]):
 class Kind(ABC, Generic[P]):
     name: KindName
     noun: str  # As in "the file holds counts".
+    unit: str  # What its figures add up in.
     container: str  # Kinds with the same container can be merged into one file.
     written_formats: tuple[str, ...]
     in_brief_report = False

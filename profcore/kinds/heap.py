@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 class Heap(Kind["HeapProfile"]):
     name = "heap"
     noun = "heap data"
+    unit = "bytes"
     container = "profdata"
     written_formats = ("indexed", "yaml", "text", "binary", "extbinary")
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 class Counts(Kind["InstrProfile"]):
     name = "instr"
     noun = "counts"
+    unit = "counts"
     container = "profdata"
     # llvm-profdata writes an indexed file for --binary and --extbinary alike.
     written_formats = ("indexed", "text", "binary", "extbinary")

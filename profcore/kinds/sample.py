@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 class Samples(Kind["SampleProfile"]):
     name = "sample"
     noun = "samples"
+    unit = "samples"
     container = "afdo"
     written_formats = ("extbinary", "binary", "text")
 

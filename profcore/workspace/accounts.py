@@ -14,9 +14,8 @@ from profcore.source.history import SourceHistory
 from profcore.store import Disk
 from profcore.wire.files import FileState, InputFile
 from profcore.workspace.active import ActiveProfiles
+from profcore.workspace.placing import compiled_text
 from profcore.workspace.status import Accounts, SetAccount, Withheld
-
-_UNITS = {"instr": "counts", "heap": "bytes", "sample": "samples"}
 
 
 def accounts_of(kinds: Iterable[ActiveProfiles], disk: Disk | None) -> Accounts:
@@ -35,13 +34,13 @@ def _of_kind(
     def source_of(path: Path) -> CheckedText:
         if path not in texts:
             sources.add(file := InputFile.at(path))
-            texts[path] = active.compiled_text(path, SourceHistory(file, file.read(), disk))
+            texts[path] = compiled_text(active, path, SourceHistory(file, file.read(), disk))
         return texts[path][0]
 
     def accounts_without(stale: frozenset[Binary]) -> dict[str, SetAccount]:
         accounts = iter(active.placer_without(stale).accounts(source_of))
         return {
-            each.id: _sum([next(accounts) for _ in profiles], _UNITS[active.kind.name])
+            each.id: _sum([next(accounts) for _ in profiles], active.kind.unit)
             for each, profiles in active.sums.items()
             if stale.isdisjoint(each.binaries)
         }

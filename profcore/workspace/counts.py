@@ -22,6 +22,7 @@ from profcore.wire.files import InputFile
 from profcore.wire.steps import Job
 from profcore.wire.text import decode_text
 from profcore.workspace.active import ActiveProfiles
+from profcore.workspace.placing import annotate
 
 # With more new texts than this and a tenth of all, it is quicker to decode the program again.
 _MOST_FILES_APART = 8
@@ -137,7 +138,7 @@ class _Checker:
             return Placement()
 
         history = SourceHistory(file, text, self._store.disk)
-        placed = self._active.annotate(file.path, history, "brief", place)
+        placed = annotate(self._active, file.path, history, "brief", place)
         if not placed or placed.placement.problems or placed.text != decode_text(text):
             return None
         if len(found) != 1 or found[0] is None:

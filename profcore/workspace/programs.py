@@ -22,6 +22,7 @@ from profcore.source.inference import file_name, is_toolchain, normalized
 from profcore.wire.files import InputFile
 from profcore.workspace.active import ActiveProfiles
 from profcore.workspace.codes import NEVER_RAN, OLDER_BUILD
+from profcore.workspace.placing import stale_build
 from profcore.workspace.sets import ProfileSet, source_list
 
 # Without checksums, comparing two builds means placing a file. The latest saves are the likeliest.
@@ -71,7 +72,7 @@ def outdated_builds(active: ActiveProfiles, builds: Builds) -> Iterator[Outdated
             builds.watched.add(file)  # Undoing the edit would make the other build the current one.
             with suppress(ProfileError):  # The file's own report will say what is wrong.
                 history = SourceHistory(file, file.read(), builds.store.disk)
-                if stale := active.stale_of(old, new, file.path, history):
+                if stale := stale_build(active, file.path, history, (old, new)):
                     yield Outdated(stale, new if stale is old else old, file.path)
                     break
 

@@ -29,8 +29,9 @@ from profcore.workspace.status import Accounts, SetSummary, Status
 
 if TYPE_CHECKING:
     from profcore.report.columns import FileCounts
-    from profcore.workspace.active import ActiveProfiles, Purpose
+    from profcore.workspace.active import ActiveProfiles
     from profcore.workspace.loading import Loaded
+    from profcore.workspace.placing import Purpose
 
 Answer = TypeVar("Answer")
 
@@ -234,8 +235,10 @@ class Snapshot:
     def _annotate_kind(
         self, active: ActiveProfiles, path: Path, history: SourceHistory, purpose: Purpose
     ) -> KindAnnotations | Problem | None:
+        from profcore.workspace.placing import annotate
+
         try:
-            annotations = active.annotate(path, history, purpose)
+            annotations = annotate(active, path, history, purpose)
         except FileChanged as error:
             if error.path not in self._loaded.held:
                 raise
