@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from profcore.binary import elf, macho, pe
+from profcore.binary import elf, macho, pe, wasm
 from profcore.binary.debug_files import DebugFiles
 from profcore.binary.image import Image, Linkage, Segment, Symbol
 from profcore.errors import with_error_path
@@ -38,6 +38,9 @@ def _read_images(file: InputFile, store: Store, *, linked_only: bool) -> list[Im
     with with_error_path(file.path):
         if head.startswith(elf.MAGIC):
             return [elf.open_elf(file, store)] if elf.is_program(head) or not linked_only else []
+        if head.startswith((wasm.MODULE, wasm.COMPONENT)):
+            modules = wasm.read_modules(file, head)
+            return [module for module in modules if module.role == "program" or not linked_only]
         if (offset := pe.header_offset(file, head)) is not None:
             return [pe.Pe(file, offset)]
         return macho.read_slices(file, head)

@@ -1,4 +1,4 @@
-"""What ELF, Mach-O and PE files have in common, in ELF's terms."""
+"""What ELF, Mach-O, PE and WebAssembly files have in common, in ELF's terms."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from profcore.wire.cursor import ByteOrder
 from profcore.wire.files import InputFile
 from profcore.wire.names import decode_name
 
-Format = Literal["elf", "mach-o", "pe"]
+Format = Literal["elf", "mach-o", "pe", "wasm"]
 Role = Literal["program", "debug", "object"]
 
 

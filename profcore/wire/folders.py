@@ -21,7 +21,7 @@ PROFILE_NAME = re.compile(
 _CANDIDATE_SUFFIXES = frozenset(
     """
     profraw profdata proftext memprofraw memprofdata afdo prof gcov yaml so dylib exe dll debug
-    out proflens
+    out proflens wasm
     """.split()
 )
 # These are never programs, which spares most files of a tree a system call.
