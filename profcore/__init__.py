@@ -27,6 +27,7 @@ from profcore.version import __version__
 __all__ = [
     "BinaryNeeded",
     "CannotWrite",
+    "Coverage",
     "Diff",
     "EmptyFile",
     "FileChanged",
@@ -49,6 +50,7 @@ __all__ = [
     "WeightedInput",
     "Workspace",
     "__version__",
+    "coverage",
     "diff",
     "merge",
     "read",
@@ -64,10 +66,12 @@ if TYPE_CHECKING:
     from profcore.merging.inputs import WeightedInput
     from profcore.merging.run import merge
     from profcore.merging.write import write
+    from profcore.report.coverage import Coverage
     from profcore.report.model import FileReport
     from profcore.sample.options import SampleOptions
     from profcore.workspace import Snapshot, Status, Workspace
     from profcore.workspace.comparing import diff
+    from profcore.workspace.covering import coverage
     from profcore.workspace.saving import save
 else:
     _HOMES = {
@@ -78,9 +82,11 @@ else:
         "merging.run": ("merge",),
         "kinds.read": ("Profile", "read"),
         "merging.write": ("write",),
+        "report.coverage": ("Coverage",),
         "report.model": ("FileReport",),
         "sample.options": ("SampleOptions",),
         "workspace.comparing": ("diff",),
+        "workspace.covering": ("coverage",),
         "workspace.saving": ("save",),
         "workspace": ("Snapshot", "Status", "Workspace"),
     }

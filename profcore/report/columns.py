@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence, Set
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,16 @@ from profcore.wire.cutoffs import Heat
 Column = NDArray[np.int64]
 
 ABSENT = -1  # In a column, where a report has None.
+
+_EMPTY = np.zeros(0, np.int64)
+
+
+class CodeLines(NamedTuple):
+    """Where a file has code: a line for each line, each side of a condition and each function."""
+
+    lines: Column = _EMPTY
+    branches: Column = _EMPTY
+    functions: Column = _EMPTY
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +86,33 @@ class FileCounts:
         wanted = lines if isinstance(lines, np.ndarray) else list(lines)
         kept, conditions = np.isin(self.lines, wanted), np.isin(self.condition_lines, wanted)
         rows = np.arange(len(self.names)) if functions is None else functions
+        return self._rows(np.flatnonzero(kept), np.flatnonzero(conditions), rows)
+
+    def without(self, lines: Set[int], branch_lines: Set[int]) -> FileCounts:
+        """Less all that is on `lines`, and the conditions on `branch_lines`."""
+        return self._rows(
+            np.flatnonzero(~np.isin(self.lines, list(lines))),
+            np.flatnonzero(~np.isin(self.condition_lines, [*lines, *branch_lines])),
+            np.flatnonzero(~np.isin(self.function_lines, list(lines))),
+        )
+
+    def plus(self, other: FileCounts) -> FileCounts:
+        """With the rows of `other`, which has none of these lines."""
+        columns = {
+            name: np.concatenate((column, getattr(other, name)))
+            for name, column in vars(self).items()
+            if isinstance(column, np.ndarray)
+        }
+        names, heats = [*self.names, *other.names], [*self.heats, *other.heats]
+        both = replace(self, names=names, heats=heats, **columns)  # type: ignore[arg-type]
+        lines = both.lines, both.condition_lines, both.function_lines
+        return both._rows(*(np.argsort(each, kind="stable") for each in lines))
+
+    def code_lines(self) -> CodeLines:
+        sides = [self.condition_lines[side != ABSENT] for side in (self.true, self.false)]
+        return CodeLines(self.lines, np.concatenate(sides), self.function_lines)
+
+    def _rows(self, kept: Column, conditions: Column, rows: Column) -> FileCounts:
         return replace(
             self,
             lines=self.lines[kept],

@@ -12,6 +12,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
 
@@ -27,6 +28,8 @@ from profcore.problems import Code
 from profcore.wire.text import decode_text, split_lines
 
 _RENAME_SIMILARITY = 0.5  # As for `git diff --find-renames`.
+# Past this, a line as common as `}` cannot start a match, or matching would take minutes.
+_MOST_LINES_MATCHED_IN_FULL = 2000
 _DAMAGE = (ChecksumMismatch, FileFormatException, OSError, ValueError, zlib.error)
 
 
@@ -82,6 +85,17 @@ class Revision:
         best = max(scores, key=scores.__getitem__, default=None)
         return best if best and scores[best] >= _RENAME_SIMILARITY else None
 
+    def changed_lines(self, path: Path, text_now: str) -> set[int]:
+        """The lines of `text_now` that were added or edited since. Line ends make no difference."""
+        before = self.text_of(path, text_now)
+        old, new = split_lines(before) if before else [], split_lines(text_now)
+        head = _common_start(old, new)
+        tail = _common_start(old[head:][::-1], new[head:][::-1])
+        old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+        matcher = SequenceMatcher(None, old, new, autojunk=len(new) > _MOST_LINES_MATCHED_IN_FULL)
+        edits = (range(j, end) for tag, _, _, j, end in matcher.get_opcodes() if tag != "equal")
+        return {head + index + 1 for edit in edits for index in edit}
+
     def _find_commit(self, repository: Repo) -> ObjectID:
         name, dots, other = self.name.partition("...")
         names = [name or "HEAD", other or "HEAD"] if dots else [name]
@@ -136,6 +150,11 @@ def _commit_named(repository: Repo, name: str) -> ObjectID:
     if rest:
         commit = parse_object(repository, commit + os.fsencode(rest[0])).id
     return parse_commit(repository, commit).id
+
+
+def _common_start(old: list[str], new: list[str]) -> int:
+    differing = (n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(differing, min(len(old), len(new)))
 
 
 def _line_counts(text: str) -> Counter[str]:

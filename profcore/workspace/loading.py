@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Iterator, Sequence
+from copy import copy
 from typing import Any
 
 from profcore.binary import Binary
@@ -18,6 +19,7 @@ from profcore.wire.files import FileState
 from profcore.workspace.active import ActiveProfiles
 from profcore.workspace.codes import NO_PROFILE, OLDER_BUILD, SET_NOT_USED
 from profcore.workspace.discovery import Inputs
+from profcore.workspace.idle import idle_programs
 from profcore.workspace.last_good import LastGood
 from profcore.workspace.opening import OpenFiles, OpenProfile
 from profcore.workspace.programs import never_ran, outdated_builds
@@ -57,6 +59,17 @@ class Loaded:
         return self._files.builds.watched.union(
             *(binary.debug_files.states for binary in self._binaries)
         )
+
+    def of_idle_programs(self) -> Loaded | None:
+        """A copy that shows only the instrumented programs whose runs this one lacks."""
+        shown = self.active["instr"].binaries if "instr" in self.active else ()
+        if "instr" in self.saved.active:
+            return None
+        if not (idle := idle_programs(shown, self._files.builds, self._inputs)):
+            return None
+        other = copy(self)
+        other.active = {"instr": idle}
+        return other
 
     @property
     def _binaries(self) -> set[Binary]:

@@ -10,10 +10,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from profcore.binary import Binary
 from profcore.errors import ProfileError, UnreadableFile
+from profcore.kinds.base import Kind
 from profcore.kinds.raw import Builds
 from profcore.problems import Problem, listed
 from profcore.source.codes import SOURCE_CHANGED
@@ -112,18 +113,18 @@ def _state_of(path: Path) -> InputFile | None:
     return None
 
 
+def programs_to_run(kind: Kind[Any], builds: Builds) -> list[Binary]:
+    """The binaries that should each leave a profile. CMake's tests of the compiler should not."""
+    binaries = filter(kind.is_built_to_run, builds.named or builds.all)
+    return [binary for binary in binaries if "CMakeFiles" not in binary.path.parts]
+
+
 def never_ran(
     active: ActiveProfiles, sets: Sequence[ProfileSet], builds: Builds
 ) -> Iterator[Problem]:
     """Instrumented binaries that left no profile, and hold source files that no other one does."""
     have_runs = {binary for each in sets for binary in each.binaries}
-    idle = [
-        binary
-        for binary in builds.named or builds.all
-        if binary not in have_runs
-        and active.kind.is_built_to_run(binary)
-        and "CMakeFiles" not in binary.path.parts  # CMake's own tests of the compiler.
-    ]
+    idle = [binary for binary in programs_to_run(active.kind, builds) if binary not in have_runs]
 
     def recorded(binary: Binary) -> set[str]:
         with suppress(ProfileError):  # A damaged binary matters only once it has runs.

@@ -120,6 +120,18 @@ class Snapshot:
         files = sorted(filter(self.inputs.tree.includes, wanted))
         yield from counts_of(active, files, saved, self._store, self._own_brief_report)
 
+    @property
+    def active_counts(self) -> ActiveProfiles | None:
+        return self._loaded.active.get("instr")
+
+    def idle_programs(self) -> Snapshot | None:
+        """The instrumented programs that have no runs on show, with the count 0 on every line."""
+        if not (loaded := self._loaded.of_idle_programs()):
+            return None
+        idle = Snapshot(self.inputs, self._store, LastGood())
+        idle._loaded, idle._fingerprint = loaded, digest(self._fingerprint, "idle programs")
+        return idle
+
     def files_beyond_line_counts(self) -> set[Path]:
         """Those of `files` with figures that `counts` lacks, such as samples or IR-level counts."""
         from profcore.place.counts.placer import CountsPlacer

@@ -1,7 +1,12 @@
-"""The export formats. A new one is a function that writes it, and a row in `EXPORTERS`."""
+"""The export formats. A new one is a function that writes it, and a row in `EXPORTERS`.
+
+Each imports its own modules, since most of those load numpy.
+"""
 
 from __future__ import annotations
 
+import os
+import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
@@ -26,39 +31,73 @@ class Export(NamedTuple):
     problems: tuple[Problem, ...] = ()
 
 
+class Options(NamedTuple):
+    kind: KindName | None = None  # Whose stacks to fold.
+    relative: bool = False  # These two are for lcov. Other formats always do both.
+    markers: bool = False
+    lcov_version: int = 1
+    cores: int = 1
+
+
 class Exporter(NamedTuple):
     format: str
-    kind: KindName  # What it needs.
+    kind: KindName | None  # What it needs. None if any will do.
     label: str
     description: str
     file_name: str
-    write: Callable[[Snapshot, KindName], Job[Export]]
+    write: Callable[[Snapshot, Options], Job[Export]]
 
 
-def _write_lcov(snapshot: Snapshot, _: KindName) -> Job[Export]:
-    from proflens.present.lcov import lcov  # It imports numpy.
+def _write_lcov(snapshot: Snapshot, options: Options) -> Job[Export]:
+    from profcore.workspace.covering import without_marked
+    from proflens.present.lcov import consistent, lcov
 
+    base = _base_folder(snapshot) if options.relative else None
     records = bytearray()  # It grows in place, where joining would take the memory twice.
-    problems: list[Problem] = []
+    problems = list(snapshot.status.problems)
     for counts in snapshot.counts():
         if counts:
-            records += lcov(counts)
+            counts = without_marked(counts) if options.markers else counts
+            counts = consistent(counts) if options.lcov_version > 1 else counts
+            records += lcov(counts, base, options.lcov_version)
             problems += counts.problems
         yield
     return Export(records, tuple(problems))
 
 
-def _write_folded(snapshot: Snapshot, kind: KindName) -> Job[Export]:
+def _write_cobertura(snapshot: Snapshot, _: Options) -> Job[Export]:
+    from profcore.workspace.covering import covered_files
+    from proflens.present.cobertura import cobertura
+
+    if not (covered := (yield from covered_files(snapshot))):
+        return Export(b"")
+    document = bytearray()
+    for part in cobertura(covered, _base_folder(snapshot), int(time.time())):
+        document += part.encode()
+        yield
+    return Export(document, covered.summary.problems)
+
+
+def _write_folded(snapshot: Snapshot, options: Options) -> Job[Export]:
+    assert options.kind
     folded = Folded()
-    yield from add_stacks(snapshot, kind, folded)
-    return Export("".join(folded.lines()).encode("utf-8", "surrogateescape"))
+    yield from add_stacks(snapshot, options.kind, folded)
+    text = "".join(folded.lines())
+    return Export(text.encode("utf-8", "surrogateescape"), snapshot.status.problems)
+
+
+def _base_folder(snapshot: Snapshot) -> Path:
+    """The root. With several, the nearest folder that holds them all."""
+    return Path(os.path.commonpath(snapshot.inputs.tree.roots))
 
 
 _LCOV = "lcov, for genhtml and coverage services"
+_COBERTURA = "Cobertura XML, for CI services"
 _FOLDED = "folded stacks, for flame graph tools"
 # Where a format has several rows and the user names no kind, the first with any output is used.
 EXPORTERS = (
     Exporter("lcov", "instr", "Line counts", _LCOV, "coverage.info", _write_lcov),
+    Exporter("cobertura", "instr", "Line counts", _COBERTURA, "coverage.xml", _write_cobertura),
     Exporter("folded", "sample", "Samples", _FOLDED, "samples.folded", _write_folded),
     Exporter("folded", "heap", "Allocated bytes", _FOLDED, "heap.folded", _write_folded),
 )
@@ -67,25 +106,25 @@ FORMATS = tuple(dict.fromkeys(row.format for row in EXPORTERS))
 
 def kind_choices(format: str) -> list[KindName]:
     """The kinds that the user can choose among. Empty for a format that has only one."""
-    kinds = [row.kind for row in EXPORTERS if row.format == format]
+    kinds = [row.kind for row in EXPORTERS if row.format == format and row.kind]
     return kinds if len(kinds) > 1 else []
 
 
 def offers(kinds: Collection[KindName]) -> list[dict[str, str]]:
     """The exports that the editor offers while these kinds are active."""
     keys = ("format", "kind", "label", "description", "fileName")
-    return [dict(zip(keys, row[:5], strict=True)) for row in EXPORTERS if row.kind in kinds]
+    rows = (row for row in EXPORTERS if row.kind in kinds or (kinds and not row.kind))
+    return [{key: value for key, value in zip(keys, row, strict=False) if value} for row in rows]
 
 
-def export(snapshot: Snapshot, format: str, kind: KindName | None) -> Job[Export]:
-    rows = [row for row in EXPORTERS if row.format == format and kind in (None, row.kind)]
+def export(snapshot: Snapshot, format: str, options: Options) -> Job[Export]:
+    rows = [row for row in EXPORTERS if row.format == format and options.kind in (None, row.kind)]
     remedy = ""
     for row in rows:
-        if (written := (yield from row.write(snapshot, row.kind))).data:
-            return Export(
-                written.data, (*dict.fromkeys(snapshot.status.problems + written.problems),)
-            )
-        remedy = next((problem.remedy for problem in written.problems), remedy)
+        if (written := (yield from row.write(snapshot, options._replace(kind=row.kind)))).data:
+            return Export(written.data, (*dict.fromkeys(written.problems),))
+        own = (problem for problem in written.problems if problem not in snapshot.status.problems)
+        remedy = next((problem.remedy for problem in own), remedy)
     wanted = " or ".join(row.label.lower() for row in rows)
     has_heap = any(each.active and each.kind == "heap" for each in snapshot.status.sets)
     remedy = LARGE_BLOCK_NOTE if has_heap and any(row.kind == "heap" for row in rows) else remedy
@@ -94,7 +133,7 @@ def export(snapshot: Snapshot, format: str, kind: KindName | None) -> Job[Export
 
 def export_to(snapshot: Snapshot, format: str, kind: KindName | None, output: Path) -> Job[int]:
     """Return how many problems there were."""
-    exported = yield from export(snapshot, format, kind)
+    exported = yield from export(snapshot, format, Options(kind))
     write_export(snapshot, exported, output)
     return len(exported.problems)
 

@@ -13,7 +13,7 @@ import profcore
 from profcore.binary import open_binary
 from profcore.kinds.formats import sniff
 from profcore.wire.files import InputFile
-from proflens.cli import annotate, export, merge, show, top
+from proflens.cli import annotate, coverage, export, merge, show, top
 from tests.support.binaries import ask_everything
 from tests.support.perf import our_stacks
 from tests.support.tools import REPOSITORY
@@ -22,6 +22,7 @@ FIXTURES = REPOSITORY / "tests/fixtures"
 SEEDS = FIXTURES / "seeds"
 EXAMPLE = REPOSITORY / "examples/search"
 RECORDINGS = FIXTURES / "perf"
+WASM = FIXTURES / "wasm"
 RUNS = EXAMPLE / "profiled"
 SHOW_ALL = {
     "instr": "--all-functions --counts --ic-targets --memop-sizes --show-vtables --binary-ids "
@@ -100,6 +101,7 @@ def use_workspace(files, changed, data, folder):
         annotate.run([*root, "--details", str(folder / next(iter(files)))])
         top.run([*root, "--json"])
         export.run([*root, "--format", "folded" if "app.prof" in files else "lcov"])
+        coverage.run(root)
 
 
 def recording(name):
@@ -178,12 +180,21 @@ DWARF = [SEEDS / "dwarf4.elf", SEEDS / "dwarf5.elf"]
 TARGETS = {
     **{kind: Target(partial(profiles_of, kind), partial(use_profile, kind)) for kind in SHOW_ALL},
     "containers": Target(lambda: [(SEEDS / n).read_bytes() for n in CONTAINERS], use_binary),
+    "wasm": Target(lambda: [path.read_bytes() for path in sorted(WASM.glob("*.wasm"))], use_binary),
     "dwarf": in_sections(DWARF, (".debug_",), use_binary),
     "probes": in_sections([SEEDS / "probes.elf"], (".pseudo_probe",), use_binary),
     "coverage": in_sections(
         [COUNTS["app"]], ("__llvm_cov", "__llvm_prf_names"), partial(use_workspace, COUNTS, "app")
     ),
     "placed-counts": placed(COUNTS, "app.profraw"),
+    "placed-wasm": placed(
+        {
+            "sum.c": WASM / "sum.c",
+            "app": WASM / "clang.wasm",
+            "app.profraw": WASM / "clang.profraw",
+        },
+        "app",
+    ),
     "placed-heap": placed(HEAP, "app.prof", *FIXTURES.glob("released/*/heap*")),
     "placed-samples": placed(SAMPLES, "app.prof", *FIXTURES.glob("released/*/samples*")),
     "placed-probes": placed(PROBES, "app.prof", SEEDS / "contexts-text.afdo"),

@@ -4,21 +4,32 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
+from profcore.problems import Code
 from profcore.report.columns import ABSENT, Column, FileCounts
 from profcore.wire.names import encode_name
+
+ROWS_LEFT_OUT = Code(
+    "rows-left-out", "Lines are not affected. `proflens coverage` counts them all."
+)
 
 _LINE_BREAK = re.compile(r"[\r\n]")
 
 
-def lcov(counts: FileCounts) -> bytes:
-    """One file's record, with its line ends. Empty if the file has no line counts."""
-    if not len(counts.lines) or _LINE_BREAK.search(str(counts.path)):  # A path cannot be quoted.
+def lcov(counts: FileCounts, base: Path | None = None, version: int = 1) -> bytes:
+    """One file's record, with its line ends. Empty if the file has no line counts.
+
+    Its path is relative to `base`, if that is given. For version 2, pass it `consistent` counts.
+    """
+    path = counts.path.relative_to(base).as_posix() if base else str(counts.path)
+    if not len(counts.lines) or _LINE_BREAK.search(path):  # A path cannot be quoted.
         return b""
     parts = (
-        encode_name(f"SF:{counts.path}{_function_rows(counts)}"),
+        encode_name(f"SF:{path}{_function_rows(counts, version)}"),
         _branch_rows(counts),
         _rows(b"\nDA:", counts.lines, b",", counts.counts),
         b"\nLF:%d\nLH:%d\nend_of_record\n" % (len(counts.lines), np.count_nonzero(counts.counts)),
@@ -26,11 +37,36 @@ def lcov(counts: FileCounts) -> bytes:
     return b"".join(parts)
 
 
-def _function_rows(counts: FileCounts) -> str:
+def consistent(counts: FileCounts) -> FileCounts:
+    """Less the rows that lcov 2 rejects: see `_checkConsistency` in its lcovutil.pm.
+
+    It wants each function on a line that has a count, and a line to have run exactly if its
+    function did, and exactly if one of its branches did. A lambda that was never called is at odds
+    with that, and so is a `case` that was tested and never taken.
+    """
+    if not len(counts.lines):
+        return counts
+    ran = counts.counts > 0
+    bodies = np.minimum(counts.lines.searchsorted(counts.function_lines), len(ran) - 1)
+    functions = np.flatnonzero((counts.calls > 0) == ran[bodies])
+    tested = counts.condition_lines[np.maximum(counts.true, counts.false) > 0]
+    at_odds = counts.lines[np.isin(counts.lines, tested) != ran]
+    moved = replace(counts, function_lines=counts.lines[bodies]).only(counts.lines, functions)
+    kept = moved.without(set(), set(at_odds.tolist()))
+    total, left = (len(each.names) + len(each.condition_lines) for each in (counts, kept))
+    if total == left:
+        return kept
+    message = f"{total - left:,} of its functions and conditions are left out, as lcov 2 demands"
+    return replace(kept, problems=(*kept.problems, ROWS_LEFT_OUT.problem(counts.path, message)))
+
+
+def _function_rows(counts: FileCounts, version: int) -> str:
     known = np.flatnonzero(counts.calls != ABSENT)
     names = _distinct([counts.names[row] for row in known.tolist()])
     lines, calls = counts.function_lines[known].tolist(), counts.calls[known].tolist()
-    rows = [f"\nFN:{line},{name}" for line, name in zip(lines, names, strict=True)]
+    # Version 2 adds the last line. We know only the first, and a guess could fail its checks.
+    spans = lines if version == 1 else [f"{line},{line}" for line in lines]
+    rows = [f"\nFN:{span},{name}" for span, name in zip(spans, names, strict=True)]
     rows += [f"\nFNDA:{count},{name}" for count, name in zip(calls, names, strict=True)]
     return f"{''.join(rows)}\nFNF:{len(names)}\nFNH:{len(names) - calls.count(0)}"
 
