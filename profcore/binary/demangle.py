@@ -1,15 +1,20 @@
 """Symbol names as their authors wrote them: C++ (Itanium and MSVC) and Rust."""
 
 import re
+import sys
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
+from itertools import count
 from typing import cast
 
 # pydemumble recurses on the C stack, which a long enough name overflows.
 MAX_MANGLED_LENGTH = 4096
 # Back references can double a name again and again: 211 characters made 168 MB.
 MAX_NATIVE_REFERENCES = 16
+# Nested pack expansions keep the Python demangler busy for seconds. This is about 0.2 s.
+MAX_PYTHON_CALLS = 200_000
 
+_LANGUAGES = ("itanium", "msvc", "rust")
 _MANGLED = re.compile(r"_{1,4}Z|_{1,2}R|\?")
 _BACK_REFERENCE = re.compile(r"[STB][0-9A-Za-z]*_")
 _COMPILER_SUFFIXES = re.compile(r"(?:\.(?:llvm|__uniq|part)\.\d+|\.local)+$")
@@ -63,7 +68,34 @@ def _native() -> Callable[[str], str]:
     return cast(Callable[[str], str], demumble)
 
 
+class _TooSlow(BaseException):
+    """Not an `Exception`, which the library would catch."""
+
+
 def _bounded(name: str) -> str:
+    """The library limits its output, but not its work, so we count the calls that it makes.
+
+    Unlike a timer, that works in any thread, and gives the same name on every machine.
+    """
+    library_demangle, calls = _python(), count()
+
+    def on_call(*_: object) -> None:
+        if next(calls) > MAX_PYTHON_CALLS:
+            raise _TooSlow
+
+    previous = sys.gettrace()
+    sys.settrace(on_call)
+    try:
+        return library_demangle(name)
+    except _TooSlow:
+        return name
+    finally:
+        sys.settrace(previous)
+
+
+@cache
+def _python() -> Callable[[str], str]:
     import demangle as library
 
-    return library.demangle(name, language=("itanium", "msvc", "rust"))
+    library.preload(*_LANGUAGES)  # Or the imports would count against the first name.
+    return partial(library.demangle, language=_LANGUAGES)

@@ -51,6 +51,23 @@ def test_a_name_that_would_expand_to_gigabytes_stays_as_it_is():
     assert demangle(name) == name
 
 
+def test_a_name_that_would_take_long_stays_as_it_is():
+    def nested_packs(size, depth):
+        return f"_Z1fIJ{'Li1E' * size}EEvDT{'cl1gsp' * depth}T_{'E' * depth}E"
+
+    tracer = sys.gettrace()
+    assert demangle(nested_packs(1, 3)).startswith("void f<1>(")
+    assert demangle(nested_packs(500, 20)) == nested_packs(500, 20)
+    assert sys.gettrace() is tracer
+
+
+def test_the_bound_on_work_leaves_room_for_the_longest_names(monkeypatch):
+    name = "_Z1f" + "N1a1bIPKiEE" * 370
+    assert module._bounded(name).count("a::b<int const*>") == 370
+    monkeypatch.setattr(module, "MAX_PYTHON_CALLS", 1000)
+    assert module._bounded(name + "i") == name + "i"
+
+
 @pytest.mark.parametrize("depth", [4_000, 1_000_000])
 def test_deep_nesting_does_not_overflow_the_stack(depth):
     name = "_Z1f" + "P" * depth + "i"
