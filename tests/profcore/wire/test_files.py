@@ -36,6 +36,16 @@ def test_a_failure_at_any_step_leaves_the_old_output_whole(tmp_path, monkeypatch
     assert [(path, path.read_bytes()) for path in tmp_path.iterdir()] == [(output, b"old")]
 
 
+@pytest.mark.parametrize("mode", ["ab", "wb"])
+def test_an_open_descriptor_is_written_where_it_stands(tmp_path, mode):
+    with (tmp_path / "log").open(mode, buffering=0) as log:
+        (tmp_path / "stdout").symlink_to(f"/dev/fd/{log.fileno()}")
+        log.write(b"before ")
+        write_atomically(tmp_path / "stdout", [b"output "])
+        log.write(b"after")
+    assert (tmp_path / "log").read_bytes() == b"before output after"
+
+
 def test_an_output_keeps_its_link_and_its_permissions(tmp_path):
     real, link = tmp_path / "real", tmp_path / "link"
     real.touch(0o600)
