@@ -125,7 +125,24 @@ class Binary:
 
     @property
     def has_counters(self) -> bool:
-        return "__llvm_prf_cnts" in self._image.sections
+        """Older Windows runtimes merge the counters into .data, but never the names."""
+        sections = self._image.sections
+        return "__llvm_prf_cnts" in sections or (
+            self.format == "pe" and "__llvm_prf_names" in sections
+        )
+
+    @property
+    def records_section(self) -> str:
+        """Where the counter records are. InstrProfilingPlatformWindows.c merges them into .data."""
+        is_merged = self.format == "pe" and not self.has_section("__llvm_prf_data")
+        return ".data" if is_merged else "__llvm_prf_data"
+
+    def counter_records(self, record_size: int) -> bytes:
+        """The records that each run copies into its raw profile, whose version gives their size."""
+        data = self.section(self.records_section) or b""
+        if self.records_section == ".data":
+            return self.coverage.names.records_among(data, record_size)
+        return data
 
     @property
     def writes_build_id(self) -> bool:

@@ -70,7 +70,7 @@ class _Sets:
 def _functions(binary: Binary, layout: RawFormat) -> tuple[Array, Array]:
     """GUIDs and hashes. One damaged binary must not leave the others without runs."""
     try:
-        data = binary.section("__llvm_prf_data") or b""
+        data = binary.counter_records(layout.record.size)
     except FileChanged:
         raise
     except ProfileError:

@@ -45,7 +45,7 @@ def _has_same_records(part: RawPart, writer: Binary, other: Binary) -> bool:
     if any(writer.section_size(name) != other.section_size(name) for name in _SIGNED_SECTIONS):
         return False
     with suppress(ProfileError):  # One damaged binary must not leave the others without runs.
-        same_records = part.written_by(other.section("__llvm_prf_data") or b"")
+        same_records = part.written_by(other.counter_records(part.format.record.size))
         return same_records and _sources(writer) != _sources(other)
     return False
 

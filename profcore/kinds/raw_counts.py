@@ -160,7 +160,7 @@ def _exact_binaries(part: RawPart, binaries: Binaries) -> Binaries:
         binary
         for binary in binaries
         if not (part.binary_ids and binary.writes_build_id)
-        and (records := binary.section("__llvm_prf_data"))
+        and (records := binary.counter_records(part.format.record.size))
         and part.written_by(records)
     )
 

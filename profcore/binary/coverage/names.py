@@ -16,9 +16,8 @@ from profcore.wire.cursor import Cursor
 from profcore.wire.limits import MAX_DECOMPRESSED_BYTES, check_limit
 from profcore.wire.names import decode_name, encode_name, guid_of, md5_digests, read_name_chunks
 
-# Builds for binary correlation use the second of each.
+# Builds for binary correlation use the second, and keep their records in __llvm_covdata.
 NAME_SECTIONS = ("__llvm_prf_names", "__llvm_covnames")
-RECORD_SECTIONS = ("__llvm_prf_data", "__llvm_covdata")
 MAX_CHUNK_BYTES = 64 << 20
 MAX_NAMES = 5_000_000
 
@@ -61,15 +60,10 @@ class FunctionNames:
 
         A counter record opens with those two words in every version, whatever its size.
         """
-        for number in range(len(self._chunks)):
-            self._hash_chunk(number)
+        self._hash_all_chunks()
         found: dict[int, list[int]] = {}
-        for section in RECORD_SECTIONS:
-            data = self._binary.section(section) or b""
-            words = array("Q", data[: len(data) // 8 * 8])
-            if self._binary.byte_order != sys.byteorder:
-                words.byteswap()
-            for word, following in pairwise(words):
+        for section in (self._binary.records_section, "__llvm_covdata"):
+            for word, following in pairwise(self._words(self._binary.section(section) or b"")):
                 if word in self._known:
                     found.setdefault(word, []).append(following)
         if not found and self._binary.dwarf:  # The debug information stands in for the records.
@@ -86,6 +80,22 @@ class FunctionNames:
             if (symbol := without_file(name)) != name:
                 found.setdefault(symbol, []).append(name)
         return found
+
+    def records_among(self, data: bytes, record_size: int) -> bytes:
+        """The counter records in a section that holds other data too. Each opens with a GUID."""
+        self._hash_all_chunks()
+        starts = (8 * n for n, word in enumerate(self._words(data)) if word in self._known)
+        return b"".join(data[start : start + record_size] for start in starts)
+
+    def _words(self, data: bytes) -> array[int]:
+        words = array("Q", data[: len(data) // 8 * 8])
+        if self._binary.byte_order != sys.byteorder:
+            words.byteswap()
+        return words
+
+    def _hash_all_chunks(self) -> None:
+        for number in range(len(self._chunks)):
+            self._hash_chunk(number)
 
     def _hash_chunk(self, number: int) -> None:
         if number not in self._hashed_chunks:
