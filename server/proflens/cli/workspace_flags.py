@@ -16,6 +16,7 @@ from profcore.errors import FileChanged
 from profcore.workspace import Snapshot, Workspace
 from profcore.workspace.naming import saved_path
 from profcore.workspace.settings import KEYS
+from proflens.cli.project_root import default_workspace
 from proflens.present.plain import printable
 from proflens.present.terminal import Terminal
 
@@ -44,9 +45,10 @@ class WorkspaceParser(argparse.ArgumentParser):
             + "\n".join(f"  proflens {command} {e}".rstrip() for e in examples),
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
-        about = "Each but the numbers may be repeated. Globs and folders start at the root."
+        about = "Each but the numbers may be repeated. Paths start at --root, if it is given."
         add = self.add_argument_group("workspace, as in proflens.toml", about).add_argument
-        add("--root", action="append", type=_folder, metavar="DIR", help="(default: .)")
+        text = "(default: the current folder, or the project above it if that shows nothing)"
+        add("--root", action="append", type=_folder, metavar="DIR", help=text)
         add("--set", action="append", metavar="ID", help="show this set; `status` lists them")
         for key, text in _GLOBS.items():
             add(f"--{key}", action="append", dest=key, metavar="GLOB", help=text)
@@ -73,8 +75,12 @@ class WorkspaceParser(argparse.ArgumentParser):
         overrides = {key: value for key in KEYS if (value := vars(arguments).get(key)) is not None}
         if "path-map" in overrides:
             overrides["path-map"] = dict(overrides["path-map"])
-        workspace = Workspace(_roots(arguments), overrides)
-        workspace.choose(arguments.set)
+        if arguments.root:
+            workspace = Workspace(arguments.root, overrides)
+            workspace.choose(arguments.set)
+        else:
+            root, workspace = default_workspace(overrides, arguments.set)
+            arguments.root = [root]  # Paths are printed from there.
         for _ in range(_ATTEMPTS - 1):
             try:
                 self._check_sets(arguments.set, workspace.snapshot)
@@ -94,7 +100,7 @@ def terminal_for(arguments: argparse.Namespace) -> Terminal:
     suitable = sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
     automatic = suitable and not os.environ.get("NO_COLOR")
     colour = {"auto": automatic, "always": True, "never": False}[arguments.color]
-    return Terminal(colour, _roots(arguments))
+    return Terminal(colour, arguments.root)
 
 
 def print_lines(lines: Iterable[str]) -> None:
@@ -103,10 +109,6 @@ def print_lines(lines: Iterable[str]) -> None:
 
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2 if sys.stdout.isatty() else None))
-
-
-def _roots(arguments: argparse.Namespace) -> list[Path]:
-    return arguments.root or [Path(os.path.realpath(os.curdir))]
 
 
 def _folder(text: str) -> Path:
