@@ -19,13 +19,20 @@ class InstrOptions:
     max_trace_length: int = MAX_TRACE_LENGTH
 
 
-def trim(profile: InstrProfile, options: InstrOptions) -> InstrProfile:
+def trim(
+    profile: InstrProfile, options: InstrOptions, only: str | None = None, skip: str | None = None
+) -> InstrProfile:
+    """`only` and `skip` are patterns of function names."""
     import numpy as np
 
     from profcore.instr.merge import as_merged
+    from profcore.wire.patterns import function_filter
 
     merged, _ = as_merged(profile)
     table = merged.table()
+    if only or skip:
+        keeps = function_filter(only, skip)
+        table = table.take(np.flatnonzero([keeps(table.name(row)) for row in range(len(table))]))
     if options.sparse:
         ran = table.guids[table.counts.any() | table.bitmaps.any()]
         table = table.take(np.flatnonzero(np.isin(table.guids, ran)))

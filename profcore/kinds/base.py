@@ -74,7 +74,7 @@ class Kind(ABC, Generic[P]):
 
     def check_options(self, options: WriteOptions) -> None:
         """Raise WrongOption for what this kind cannot do."""
-        options.refuse_function_filters()
+        options.refuse_sample_options()
 
     @abstractmethod
     def encode(self, profile: Profile, options: WriteOptions) -> Encoded:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from profcore.kinds.base import Encoded, Kind, Merger
+from profcore.kinds.codes import WrongOption
 
 if TYPE_CHECKING:
     from profcore.binary import Binary
@@ -54,6 +55,8 @@ class Heap(Kind["HeapProfile"]):
 
         super().check_options(options)
         check_heap_release(options)
+        if options.function or options.no_function:
+            raise WrongOption("--function and --no-function need names, and heap data has hashes")
 
     def encode(self, profile: Profile, options: WriteOptions) -> Encoded:
         from profcore.kinds.profdata import encode

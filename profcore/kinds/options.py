@@ -31,13 +31,16 @@ class WriteOptions:
     heap: HeapOptions | None = None
     sample: SampleOptions | None = None
     event: str | None = None  # Of perf recordings. The default is the first of each.
+    function: str | None = None
+    no_function: str | None = None
 
-    def refuse_function_filters(self) -> None:
+    def refuse_sample_options(self) -> None:
+        """Other kinds would ignore these, and so write other functions than were asked for."""
         sample = self.sample
-        if sample and (sample.renames or sample.only_functions or sample.skip_functions):
-            raise WrongOption(
-                "--remapping-file, --function and --no-function are supported only for samples"
-            )
+        if sample and sample.renames:
+            raise WrongOption("--remapping-file: only the functions of samples can be renamed")
+        if sample and (sample.only_functions or sample.skip_functions):
+            raise WrongOption("SampleOptions filters only samples: use `function` or `no_function`")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -35,7 +35,7 @@ def encode(profile: Profile, options: WriteOptions) -> Encoded:
         from profcore.instr.merge import as_merged
 
         merged, problems = as_merged(profile.instr)
-        counts = trim(merged, options.instr)
+        counts = trim(merged, options.instr, options.function, options.no_function)
     encode = _as_text if options.format in ("text", "yaml") else _as_indexed
     chunks, lost = encode(counts, profile, options)
     return chunks, problems + lost

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from profcore.kinds.base import Encoded, Kind, Merger
@@ -69,6 +70,11 @@ class Samples(Kind["SampleProfile"]):
 
         assert profile.sample is not None
         format, chosen = options.format or "extbinary", options.sample or SampleOptions()
+        chosen = replace(
+            chosen,
+            only_functions=options.function or chosen.only_functions,
+            skip_functions=options.no_function or chosen.skip_functions,
+        )
         chunks, problems = formats.write(profile.sample, format, chosen)
         if format != "extbinary" and (chosen.use_md5 or chosen.compress):
             message = "--use-md5 and --compress-all-sections have no effect without --extbinary"

@@ -31,6 +31,8 @@ def write(
     instr: InstrOptions | None = None,
     heap: HeapOptions | None = None,
     sample: SampleOptions | None = None,
+    function: str | None = None,
+    no_function: str | None = None,
 ) -> list[Problem]:
     """Write what `read` or `merge` gave, and return what that lost or assumed.
 
@@ -41,6 +43,8 @@ def write(
     for_llvm: the LLVM release, from 12 to 23, that has to read the file. By default the version
         follows the inputs.
     instr, heap, sample: the options of each kind, such as `InstrOptions(sparse=True)`.
+    function, no_function: regular expressions for the functions to keep, and to drop, of counts
+        or samples.
     """
     options = WriteOptions(
         format=format,
@@ -48,6 +52,8 @@ def write(
         instr=instr or InstrOptions(),
         heap=heap,
         sample=sample,
+        function=function,
+        no_function=no_function,
     )
     return write_to(Path(path), profile, options)
 

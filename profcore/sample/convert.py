@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 
 from profcore.problems import Problem
 from profcore.sample import layouts
 from profcore.sample.combine import renamed
 from profcore.sample.merge import settle_and_explain
-from profcore.sample.model import Context, Functions
+from profcore.sample.model import Functions
 from profcore.sample.names import hash_of
 from profcore.sample.options import SampleOptions
 from profcore.sample.profile import DecodedProfile, SampleProfile
 from profcore.sample.summary import by_function, summarize
 from profcore.sample.text import format_context
 from profcore.wire.cutoffs import COLD, threshold
+from profcore.wire.patterns import function_filter
 
 
 def convert(profile: SampleProfile, options: SampleOptions) -> tuple[SampleProfile, list[Problem]]:
@@ -62,7 +62,8 @@ def _convert_records(
     if functions is not settled:
         problems += settle_and_explain(functions)
     if options.only_functions or options.skip_functions:
-        functions = {key: function for key, function in functions.items() if _kept(key, options)}
+        keeps = function_filter(options.only_functions, options.skip_functions)
+        functions = {key: each for key, each in functions.items() if keeps(format_context(key))}
     return functions, problems
 
 
@@ -71,14 +72,3 @@ def _cold_count(functions: Functions, options: SampleOptions) -> int:
         return options.cold_count
     cutoffs = summarize(functions, context_sensitive=True).cutoffs
     return threshold(cutoffs, options.cold_cutoff or COLD) or 0
-
-
-def _kept(context: Context, options: SampleOptions) -> bool:
-    name = format_context(context)
-
-    def matches(pattern: str) -> bool:
-        return bool(re.search(pattern, name)) or name == str(hash_of(pattern))
-
-    if options.skip_functions and matches(options.skip_functions):
-        return False
-    return not options.only_functions or matches(options.only_functions)

@@ -14,6 +14,7 @@ from dataclasses import fields
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 
 from profcore.errors import ProfileError
+from profcore.version import __version__
 from profcore.wire.text import decode_text
 from proflens.cli import WRONG_CALL
 from proflens.present.plain import printable
@@ -62,7 +63,7 @@ class Command(NamedTuple):
     operands: str
     about: str
     sections: Mapping[str, Sequence[Flag]]
-    lacking: str  # llvm-profdata's flags that we refuse, with spaces between them.
+    lacking: Mapping[str, str]  # Why we refuse flags of llvm-profdata. A key lists their names.
     examples: str
 
     def parse(self, argv: Sequence[str]) -> tuple[dict[str, Any], list[str]]:
@@ -75,12 +76,15 @@ class Command(NamedTuple):
             if word == "--":
                 operands += words
             elif word == "-" or not word.startswith("-"):
-                operands.append(word)
+                operands += _expand_wildcards(word)
             else:
                 spelled, equals, text = _JOBS.sub(r"-j=\1", word).partition("=")
                 name = spelled.removeprefix("-").removeprefix("-")
                 if name in _HELP:
                     print(self._help())
+                    raise SystemExit(0)
+                if name == "version":
+                    print(f"proflens {__version__}")
                     raise SystemExit(0)
                 flag = known.get(name) or self._refuse_flag(spelled, name, known)
                 try:
@@ -99,8 +103,11 @@ class Command(NamedTuple):
         raise SystemExit(WRONG_CALL)
 
     def _refuse_flag(self, spelled: str, name: str, known: Mapping[str, Flag]) -> NoReturn:
-        if name in self.lacking.split():
-            self.refuse(f"{spelled} is a flag of llvm-profdata that proflens does not support")
+        for names, reason in self.lacking.items():
+            if name in names.split():
+                self.refuse(
+                    f"{spelled} is a flag of llvm-profdata that proflens does not support: {reason}"
+                )
         from difflib import get_close_matches
 
         guesses = "".join(
@@ -161,7 +168,7 @@ def number_between(lowest: int, highest: int) -> Callable[[str], int]:
 def one_of(*choices: str) -> Callable[[str], str]:
     def parse(text: str) -> str:
         if text not in choices:
-            raise ValueError(f"`{text}` is not one of {', '.join(choices)}")
+            raise ValueError(f"`{text}` is not one of {', '.join(filter(None, choices))}")
         return text
 
     return parse
@@ -179,6 +186,15 @@ def _value(flag: Flag, text: str | None, following: Iterator[str]) -> Any:
     if (truth := _TRUTH.get((text or "").lower())) is None:
         raise ValueError(f"`{text}` is neither true nor false")
     return truth
+
+
+def _expand_wildcards(operand: str) -> list[str]:
+    """Windows shells leave `*` and `?` to the program. Brackets mean nothing there."""
+    if os.name != "nt" or os.path.exists(operand):
+        return [operand]
+    from glob import glob
+
+    return sorted(glob(operand.replace("[", "[[]"))) or [operand]
 
 
 def _unquote(match: re.Match[str]) -> str:

@@ -1,19 +1,15 @@
 """The flags of `proflens merge`. Each lands in the field of the options that has its key."""
 
-import re
-
 from profcore.kinds.options import FAILURE_MODES
 from profcore.merging.inputs import WeightedInput
 from profcore.wire.cutoffs import SCALE
+from profcore.wire.patterns import compile_pattern
 from proflens.cli import shared_flags
 from proflens.cli.llvm_flags import Command, Flag, number, number_between, one_of
 
 
 def _pattern(text: str) -> str:
-    try:
-        re.compile(text)
-    except re.error as error:
-        raise ValueError(f"`{text}` is not a regular expression: {error}") from None
+    compile_pattern(text)
     return text
 
 
@@ -51,6 +47,12 @@ _INPUTS = (
         key="search_roots",
         repeats=True,
     ),
+    Flag(
+        "correlate KIND",
+        "has no effect: the binary tells whether it is `debug-info` or `binary`",
+        one_of("debug-info", "binary", ""),
+    ),
+    shared_flags.CORRELATION_WARNINGS,
     Flag("num-threads|j N", "the most processes to use (default: every core)", number, "threads"),
     Flag("scheduler ADDRESS", "merge on a Dask cluster that can read the inputs", _address),
 )
@@ -66,6 +68,8 @@ _OUTPUT = (
     ),
     Flag("for-llvm N", "write what LLVM N reads, from 12 to 23", number_between(12, 23)),
     Flag("write-prev-version", "write indexed version 11"),
+    Flag("function REGEX", "keep only the functions that match (not heap data)", _pattern),
+    Flag("no-function REGEX", "drop the functions that match (not heap data)", _pattern),
 )
 _COUNTS = (
     Flag("sparse", "leave out functions that never ran"),
@@ -98,8 +102,6 @@ _SAMPLES = (
     Flag("prof-sym-list FILE", "add the binary's symbols, one on each line"),
     Flag("drop-profile-symbol-list", "drop the inputs' symbol lists", key="drop_symbols"),
     Flag("remapping-file|r FILE", "rename functions, by lines of `OLD NEW`"),
-    Flag("function REGEX", "keep only the functions that match", _pattern, "only_functions"),
-    Flag("no-function REGEX", "drop the functions that match", _pattern, "skip_functions"),
     Flag(
         "convert-sample-profile-layout LAYOUT",
         "`nest` calling contexts as inlinees, or make everything `flat`",
@@ -141,11 +143,19 @@ MERGE = Command(
         "heap data": _HEAP,
         "samples": _SAMPLES,
     },
-    lacking=f"""{shared_flags.LACKING}
-        gcc compbinary correlate debuginfod output-size-limit supplement-instr-with-sample
-        suppl-min-size-threshold zero-counter-threshold instr-prof-cold-threshold
-        memprof-random-hotness memprof-random-hotness-seed
-    """,
+    lacking={
+        **shared_flags.LACKING,
+        "gcc": "GCC's format can only be read, in llvm-profdata too",
+        "compbinary": "LLVM 17 dropped the compact format. Use --extbinary --use-md5",
+        "debuginfod": "nothing is fetched from the network. Use --debug-file-directory",
+        "output-size-limit": "functions are not dropped to fit a size. --use-md5 and "
+        "--compress-all-sections make a sample profile smaller",
+        "supplement-instr-with-sample suppl-min-size-threshold zero-counter-threshold "
+        "instr-prof-cold-threshold": "counts are never adjusted to fit a sample profile",
+        "memprof-random-hotness memprof-random-hotness-seed": (
+            "it replaces measured heap data with random values, to test the compiler"
+        ),
+    },
     examples="  proflens merge runs/ -o app.profdata\n"
     "  proflens merge --weighted-input=3,typical.profraw rare.profraw -o app.profdata\n"
     "  proflens merge memprof.profraw.* -o app.memprofdata\n"

@@ -2,7 +2,7 @@
 
 import math
 
-from proflens.cli.llvm_flags import Flag
+from proflens.cli.llvm_flags import Flag, number
 
 
 def _threshold(text: str) -> float:
@@ -41,8 +41,17 @@ HEAP_THRESHOLDS = (
     ),
     Flag("memprof-use-hot-hints", "count hot contexts"),
 )
+CORRELATION_WARNINGS = Flag(
+    "max-debug-info-correlation-warnings N",
+    "has no effect: correlation gives no warnings for single functions",
+    number,
+)
 # These apply to every LLVM tool, or change how llvm-profdata reads any profile.
-LACKING = """
-    print-options print-all-options max-debug-info-correlation-warnings profile-summary-contextless
-    profile-summary-cutoff-hot profile-summary-hot-count profile-symbol-list-cutoff
-"""
+LACKING = {
+    "print-options print-all-options": "it prints LLVM's internal settings",
+    "profile-summary-contextless profile-summary-cutoff-hot profile-summary-hot-count": (
+        "summaries and hot thresholds always follow LLVM's defaults"
+    ),
+    "profile-symbol-list-cutoff": "symbol lists are always read whole",
+    "fs-discriminator-pass": "discriminators always keep all their bits",
+}

@@ -15,6 +15,7 @@ _GENERAL = (
     Flag("memory", "show heap data, which may share a file with counts", key="kind", picks="heap"),
     Flag("sample", "show samples", key="kind", picks="sample"),
     shared_flags.PROFILED_BINARY,
+    shared_flags.CORRELATION_WARNINGS,
     Flag("function NAME", "functions whose names hold NAME; for samples, the one that is NAME"),
     Flag("topn N", "list the N hottest functions", number),
     Flag("detailed-summary", "how many counts make up each share of the total"),
@@ -58,7 +59,11 @@ SHOW = Command(
         "heap data": shared_flags.HEAP_THRESHOLDS,
         "samples": _SAMPLES,
     },
-    lacking=f"{shared_flags.LACKING} debug-info",
+    lacking={
+        **shared_flags.LACKING,
+        "debug-info": "a binary's counters are shown only with a run: give its raw profile, "
+        "and the binary as --binary-file",
+    },
     examples="  proflens show --all-functions --counts app.profdata\n"
     "  proflens show memprof.profraw.4242\n"
     "  proflens show --hot-func-list app.afdo",

@@ -79,6 +79,8 @@ def test_a_response_file_that_includes_itself_is_refused(tmp_path):
         ("merge a --memprof-ave-lifetime-cold-threshold=nan", "not a number"),
         ("merge a --failure-mode=never", "any, all, warn"),
         ("merge a --function=(", "not a regular expression"),
+        ("merge a --function=[[:digits:]]", "there is no class [:digits:]"),
+        ("merge a --correlate=dwarf", "not one of debug-info, binary"),
         ("merge a --scheduler=", "needs an address"),
         ("merge --weighted-input=a", "not WEIGHT,PATH"),
         ("merge --weighted-input=0,a", "the weight 0"),
@@ -101,7 +103,51 @@ def test_each_flag_of_llvm_profdata_is_taken_or_refused_by_name(command):
     assert 0 < len(lacking) < len(theirs) / 3
     for name in lacking:
         message = call(command.name, f"-{name}=1", "input", status=2).stderr
-        assert f"-{name} is a flag of llvm-profdata that proflens does not support" in message
+        refusal = f"-{name} is a flag of llvm-profdata that proflens does not support"
+        assert re.search(rf"{refusal}: \w.{{20}}", message)
+
+
+@pytest.mark.parametrize("command", [MERGE, SHOW], ids=lambda command: command.name)
+def test_each_value_that_llvm_profdata_lists_is_taken(command):
+    listed = re.findall(
+        r"--([\w-]+)=<value>.*\n((?: +=.*\n)+)", profdata(command.name, "--help-hidden")
+    )
+    assert listed
+    for name, values in listed:
+        for value in re.findall(r"^ +=(\S+)", values, re.M):
+            assert command.parse([f"--{name}={value}"])[0]
+
+
+@pytest.mark.parametrize("command", ["merge", "show"])
+def test_the_version_is_a_flag_of_each_command(command):
+    assert "version" in profdata(command, "--version")  # Its help leaves that out.
+    assert call(command, "--version").stdout == call("--version").stdout
+
+
+NAMES = ["parse", "parse2", "Parse_X", "a-b", "a]b", "a[b", "a.c:parse", "?f@@YAXXZ", "f@@YAXXZ"]
+
+
+@pytest.mark.parametrize("flag", ["--function", "--no-function"])
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        *(
+            "^parse$",
+            "2|X$",
+            "^[[:lower:]]+[[:digit:]]$",
+            "^[^[:upper:][:punct:]]+$",
+            "[]x]",
+            "[[]",
+        ),
+        *("[[:<:]]parse[[:>:]]", "a[[.-.]]b", r"a\[b", "[[:alpha:]_]{7}", "?f@@YAXXZ", "nothing"),
+    ],
+)
+def test_function_filters_keep_what_llvm_profdata_keeps(tmp_path, flag, pattern):
+    counts = write_counts(tmp_path / "counts", **dict.fromkeys(NAMES, 1))
+    (tmp_path / "samples").write_text("".join(f"{name}:1:1\n 1: 1\n" for name in NAMES))
+    for inputs in ([counts], ["--sample", tmp_path / "samples"]):
+        words = ("merge", "--text", f"{flag}={pattern}", *inputs)
+        assert call(*words) == (profdata(*words).encode(), "")
 
 
 def unused_keys(command, *options):
@@ -114,8 +160,9 @@ def test_no_flag_misses_its_option():
     assert unused_keys(MERGE, MergeOptions, InstrOptions, HeapOptions, SampleOptions) == {
         *("weighted_input", "input_files", "dump_input_file_list", "output"),
         *("prof_sym_list", "remapping_file"),
+        *("correlate", "max_debug_info_correlation_warnings"),  # Their help says: no effect.
     }
     assert unused_keys(SHOW, instr.ShowOptions, heap.ShowOptions, sample.ShowOptions) == {
-        *("output", "kind", "binaries", "json"),
+        *("output", "kind", "binaries", "json", "max_debug_info_correlation_warnings"),
         "flow_sensitive",  # It changes nothing that llvm-profdata prints either.
     }

@@ -112,6 +112,11 @@ def test_a_correlated_run_is_read_with_its_binary(tmp_path_factory, tmp_path, ru
     assert call("merge", "--text", "one.profraw", flag, folder / "app").stdout == expected
     assert call("merge", "--text", folder / "one.profraw").stdout == expected
     assert call("merge", "-text", "one.profraw", "-debug-file-directory", folder).stdout == expected
+    kind = f"--correlate={build[-1].partition('=')[2]}"
+    assert (
+        call("merge", "-text", "one.profraw", kind, f"-debug-file-directory={folder}").stdout
+        == expected
+    )
     (tmp_path / "build/bin").mkdir(parents=True)
     shutil.copy(folder / "app", tmp_path / "build/bin")
     assert call("merge", "--text", "one.profraw").stdout == expected
@@ -154,10 +159,13 @@ def test_a_stated_kind_is_held_to(runs, tmp_path):
     assert "not samples" in call("merge", "--sample", runs / "one.profraw", status=1).stderr
 
 
-def test_options_of_another_kind_are_never_silently_ignored(tmp_path):
+def test_options_of_another_kind_are_never_silently_ignored(tmp_path, heap):
     write_counts(tmp_path / "a", f=1)
     assert "have no effect" in call("merge", "a", "--text", "--use-md5").stderr
-    assert "--function" in call("merge", "a", "--text", "--function=f", status=2).stderr
+    (tmp_path / "renames").write_text("f g")
+    assert "--remapping-file" in call("merge", "a", "--text", "-r=renames", status=2).stderr
+    run = heap / "one.memprofraw"
+    assert "--function" in call("merge", run, "--text", "--function=f", status=2).stderr
 
 
 def heap_records(path):
