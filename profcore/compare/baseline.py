@@ -59,7 +59,7 @@ def baseline_notes(baseline: Side, after: FileFigures, rules: Rules) -> Baseline
         path = earlier_path(
             after.path, after.text, missing, lambda p: code_lines(baseline.file(p).text)
         )
-    before = baseline.file(path) if path else FileFigures(after.path, "", after.roots)
+    before = baseline.file(path) if path else after.emptied()
     changes = FileChanges(before, after, rules)
     lines = [LineReport(line, before=old, changes=each) for line, old, each in changes.every_line()]
     functions = [
@@ -67,5 +67,5 @@ def baseline_notes(baseline: Side, after: FileFigures, rules: Rules) -> Baseline
         for row in changes.every_function()
         if row.after
     ]
-    problems = tuple(of_baseline(before.problems))
+    problems = tuple(of_baseline(before.notes.problems))
     return BaselineNotes(after.text, tuple(lines), tuple(functions), problems)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import Generic, Literal, TypeVar
 
@@ -22,6 +23,9 @@ from profcore.compare.side import FileFigures
 from profcore.report.model import Change, FunctionReport, HeapSite, LineReport
 from profcore.report.serialize import FLATTEN, HIDDEN
 from profcore.source.names import identifier
+
+# What a row must outweigh to be wanted. It rises as rows are kept, and 0 means that all are wanted.
+Floor = Callable[[], float]
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +55,7 @@ class _Table:
     """The figures of one side's lines, functions or sites, by row."""
 
     def __init__(self, file: FileFigures, columns: Columns, figures: Iterable[Figure]) -> None:
-        self.incomplete = file.incomplete
+        self.incomplete = file.notes.incomplete
         self.lines: list[int] = columns.get("line", [])
         self.columns = {f: column for f in figures if (column := column_of(columns, f))}
 
@@ -86,27 +90,26 @@ class _Tables:
         self._figures = [figure for figure in figures if figure.kind in rules.kinds]
         self.old, self.new = (_Table(files[n], columns[n], self._figures) for n in (0, 1))
 
-    def differing(self, old_keys: Sequence[int], new_keys: Sequence[int], floor: float) -> set[int]:
-        """The keys whose change may weigh over `floor`. Rows with the same key are partners.
+    def differing(
+        self, old_keys: Sequence[int], new_keys: Sequence[int], floor: Floor
+    ) -> Iterator[int]:
+        """The keys whose change may outweigh the floor, heaviest first. Equal keys are partners.
 
         This runs on every row of a program, and spares nearly all of them `changes`.
         """
-        found = set() if floor else set(old_keys) ^ set(new_keys)
+        weights = {} if floor() else dict.fromkeys(set(old_keys) ^ set(new_keys), 0.0)
         for figure in self._figures:
             old, new = self.old.columns.get(figure, []), self.new.columns.get(figure, [])
-            old_factor, new_factor, unit = self._rules.scale(figure)
-            least = floor * unit
             keys = new_keys
-            if old_keys != new_keys or len(old) != len(new):
-                keys = [*{*old_keys, *new_keys}] if old or new else []
+            if (old or new) and (old_keys != new_keys or len(old) != len(new)):
+                keys = [*{*old_keys, *new_keys}]
                 old = [*map(dict(zip(old_keys, old, strict=False)).get, keys)]
                 new = [*map(dict(zip(new_keys, new, strict=False)).get, keys)]
-            found.update(
-                key
-                for key, a, b in zip(keys, old, new, strict=False)
-                if abs((b or 0) * new_factor - (a or 0) * old_factor) > least
-            )
-        return found
+            for row in self._rules.rows_above(figure, old, new, floor()):
+                weight = self._rules.weigh(figure, old[row], new[row])
+                weights[keys[row]] = max(weight, weights.get(keys[row], 0))
+        ranked = sorted(weights, key=lambda key: (-weights[key], key))
+        return takewhile(lambda key: not floor() or weights[key] > floor(), ranked)
 
     def changes(
         self, old: Sequence[int] | None, new: Sequence[int] | None
@@ -150,29 +153,28 @@ class _Tables:
 
 
 class FileChanges:
-    """The methods that take a `floor` give the changed rows that may weigh more than it.
-
-    Those named `every_` give unchanged ones too, for a report that shows its baseline.
-    """
+    """The methods that take a `floor` give changed rows. Those named `every_` give all."""
 
     def __init__(self, before: FileFigures, after: FileFigures, rules: Rules) -> None:
         self._before, self._after, self._rules = before, after, rules
-        self._matches = LineMatches(before.text, after.text)
+        is_same = before.notes.text_digest == after.notes.text_digest  # Then neither is read.
+        self._matches = LineMatches() if is_same else LineMatches(before.text, after.text)
         files = before, after
         self._lines = _Tables(files, (before.lines, after.lines), LINE_FIGURES, rules)
         self._functions = _Tables(
             files, (before.functions, after.functions), FUNCTION_FIGURES, rules
         )
 
-    def lines(self, floor: float) -> Iterator[Row[LineReport]]:
+    def lines(self, floor: Floor) -> Iterator[Row[LineReport]]:
         old, new, moves = self._lines.old.lines, self._lines.new.lines, self._matches.moves
         # The key of an old line is its new number, or with no single partner, its own negated.
         keys = old if self._matches.is_same_text else [moves.get(line, -line) for line in old]
-        found = self._lines.differing(keys, new, floor)
-        matches = self._matched(
-            [-key for key in found if key < 0], [key for key in found if key > 0]
-        )
-        return (row for row in map(self._line, matches) if row.changes)
+        seen = {Match((), ())}
+        for key in self._lines.differing(keys, new, floor):
+            match = self._matches.of_old(-key) if key < 0 else self._matches.of_new(key)
+            if match not in seen and (row := self._line(match)).changes:
+                yield row
+            seen.add(match)
 
     def every_line(self) -> Iterator[tuple[int, LineReport | None, tuple[Change, ...]]]:
         """For lines of the new text: the number, the entry in the baseline, and the changes."""
@@ -187,11 +189,11 @@ class FileChanges:
                 if (twin := next(same, None)) is not None:
                     yield new.lines[other], self._before.line(twin), ()
 
-    def functions(self, floor: float) -> Iterator[Row[FunctionReport]]:
+    def functions(self, floor: Floor) -> Iterator[Row[FunctionReport]]:
         # The key of an old row is its partner's, or with none, its own complemented.
         keys = [self._partners.get(row, ~row) for row in range(len(self._functions.old.lines))]
         new_keys = [*range(len(self._functions.new.lines))]
-        for key in sorted(self._functions.differing(keys, new_keys, floor)):
+        for key in self._functions.differing(keys, new_keys, floor):
             old, new = (~key, None) if key < 0 else (self._origins.get(key), key)
             if (row := self._function(old, new)).changes:
                 yield row

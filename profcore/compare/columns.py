@@ -76,12 +76,13 @@ def row_of(columns: Columns, index: int) -> dict[str, Any]:
 
 
 def check_numbers(values: Sequence[Any], key: str) -> None:
-    """Check a whole column of figures at once, since a diff reads them without `from_json`."""
-    if not {*map(type, values)} <= {int, bool, NoneType}:
-        raise MalformedFile(f"`{key}` holds something other than whole numbers")
-    numbers = [*filter(None, values)]
-    if numbers and not 0 < min(numbers) <= max(numbers) < _LARGEST:
-        raise MalformedFile(f"`{key}` holds a number that is out of range")
+    """Check a whole column by its sum, since a diff reads it without `from_json`."""
+    try:
+        total = sum(filter(None, values))
+    except TypeError:
+        total = None
+    if not isinstance(total, int) or not 0 <= total < _LARGEST:
+        raise MalformedFile(f"`{key}` holds something other than whole numbers from 0 up")
 
 
 def from_json(kind: Any, value: object, read_path: PathReader) -> Any:

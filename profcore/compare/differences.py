@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from bisect import insort
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +15,7 @@ from profcore.compare.changes import Allocation, FileChanges, Row
 from profcore.compare.codes import CannotCompare
 from profcore.compare.figures import TOTAL_FIGURES, Rules
 from profcore.compare.saved import SavedFile
-from profcore.compare.side import FileFigures, Totals
+from profcore.compare.side import Totals
 from profcore.problems import Problem
 from profcore.report.model import Change, FunctionReport, LineReport
 from profcore.report.serialize import ALWAYS, to_json
@@ -80,8 +82,10 @@ class Largest:
 
     def add(self, name: str, rows: Iterable[Row[Any]]) -> None:
         """Noise and lone braces get only the room that other rows leave."""
-        ranked = sorted([*self.rows[name], *rows], key=lambda r: (not _is_telling(r), *_order(r)))
-        self.rows[name] = ranked[: self.limit + 1]
+        kept = self.rows[name]
+        for row in rows:
+            insort(kept, row, key=lambda each: (not _is_telling(each), *_order(each)))
+            del kept[self.limit + 1 :]
 
     def absorb(self, other: Largest) -> Largest:
         for name, rows in other.rows.items():
@@ -116,13 +120,12 @@ class Comparison:
         new = pair.after and self._after.file(pair.after)
         if not (known := new or old):
             return
-        empty = FileFigures(known.path, "", known.roots)
-        old, new = old or empty, new or empty
+        old, new = old or known.emptied(), new or known.emptied()
         changes = FileChanges(old, new, self._rules)
-        largest.add("functions", changes.functions(largest.floor("functions")))
-        largest.add("lines", changes.lines(largest.floor("lines")))
+        largest.add("functions", changes.functions(partial(largest.floor, "functions")))
+        largest.add("lines", changes.lines(partial(largest.floor, "lines")))
         largest.add("allocations", changes.allocations())
-        largest.problems += (*of_baseline(old.problems), *new.problems)
+        largest.problems += (*of_baseline(old.notes.problems), *new.notes.problems)
 
     def result(self, largest: Largest) -> Diff:
         functions, lines, allocations = (

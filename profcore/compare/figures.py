@@ -60,17 +60,6 @@ def column_of(columns: Columns, figure: Figure) -> list[Any] | None:
     return columns.get(figure.key)
 
 
-class Scale(NamedTuple):
-    """A change weighs `abs(after * self.after - before * self.before) / self.unit`.
-
-    The factors are whole numbers, so that equal figures and equal shares cancel exactly.
-    """
-
-    before: int
-    after: int
-    unit: float
-
-
 class Rules:
     """How the figures of two sides are compared. Sides that cannot be raise CannotCompare."""
 
@@ -107,15 +96,21 @@ class Rules:
         """The figure of several lines that are one line on the other side."""
         return sum(values) if figure.kind in self._adding else max(values)
 
-    def scale(self, figure: Figure) -> Scale:
-        before, after = self._totals_of(figure)
-        if self._by_shares(figure):
-            return Scale(after, before, before * after / figure.weight)
-        return Scale(1, 1, max(before, after) / figure.weight)
-
     def weigh(self, figure: Figure, before: int | None, after: int | None) -> float:
-        scale = self.scale(figure)
-        return abs((after or 0) * scale.after - (before or 0) * scale.before) / scale.unit
+        old_factor, new_factor, unit = self._scale(figure)
+        return abs((after or 0) * new_factor - (before or 0) * old_factor) / unit
+
+    def rows_above(
+        self, figure: Figure, before: list[int | None], after: list[int | None], floor: float
+    ) -> list[int]:
+        """Where `weigh` is over `floor`, for two whole columns."""
+        old_factor, new_factor, unit = self._scale(figure)
+        least = int(floor * unit)
+        return [
+            row
+            for row, (old, new) in enumerate(zip(before, after, strict=True))
+            if abs((new or 0) * new_factor - (old or 0) * old_factor) > least
+        ]
 
     def change(self, figure: Figure, before: int | None, after: int | None) -> Change:
         old, new = before or 0, after or 0
@@ -131,6 +126,13 @@ class Rules:
             return None
         noise = figure.kind == "sample" and before != after and is_noise(before, after)
         return Change(figure.key, before, after, noise or None)
+
+    def _scale(self, figure: Figure) -> tuple[int, int, float]:
+        """A whole factor for each side, so that equal shares cancel exactly, and a divisor."""
+        before, after = self._totals_of(figure)
+        if self._by_shares(figure):
+            return after, before, before * after / figure.weight
+        return 1, 1, max(before, after) / figure.weight
 
     def _by_shares(self, figure: Figure) -> bool:
         return self._shares and figure != _RAN

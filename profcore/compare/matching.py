@@ -46,7 +46,7 @@ class LineMatches:
     follow them, as in Heckel's algorithm. The stretches in between are compared token by token.
     """
 
-    def __init__(self, old_text: str, new_text: str) -> None:
+    def __init__(self, old_text: str = "", new_text: str = "") -> None:
         self.is_same_text = old_text == new_text
         self.moves: dict[int, int] = {}  # From old to new, for lines with exactly one partner.
         groups: list[Match] = []  # For lines that were split or joined.

@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile, ZipInfo
@@ -17,7 +17,7 @@ from zipfile import BadZipFile, ZipFile, ZipInfo
 from profcore.compare.columns import Columns, check_numbers, from_json
 from profcore.compare.figures import FUNCTION_FIGURES, LINE_FIGURES, Figure, column_of
 from profcore.compare.matching import MOST_RENAME_CANDIDATES, code_lines, earlier_path
-from profcore.compare.side import FileFigures, Roots, Summary, Totals
+from profcore.compare.side import Details, FileFigures, FileNotes, Roots, Summary, Totals
 from profcore.errors import (
     MalformedFile,
     TruncatedFile,
@@ -28,14 +28,15 @@ from profcore.errors import (
 from profcore.kinds.formats import KindName
 from profcore.place.base import Stack, StackFrame
 from profcore.problems import Problem
-from profcore.report.model import SourceState
 from profcore.report.serialize import ALWAYS, to_json
+from profcore.wire.compression import inflate
 from profcore.wire.files import InputFile
 from profcore.wire.limits import MAX_DECOMPRESSED_BYTES, check_limit
 
 VERSION = 1
 _INDEX = "index.json"
 _SAVE_AGAIN = "Save it again, or fetch it again."
+_COMPARED = {"line", "name", "heap", *(each.key for each in LINE_FIGURES + FUNCTION_FIGURES)}
 _FRAMES = tuple[tuple[str, Path | None, int | None], ...]
 
 
@@ -47,27 +48,23 @@ class _Index:
 
 
 @dataclass(frozen=True)
-class _FileNotes:
-    source: SourceState | None = None
-    incomplete: tuple[KindName, ...] = ()
-    problems: tuple[Problem, ...] = ()
-
-
-@dataclass(frozen=True)
 class PackedFile:
     path: Path
-    data: bytes
+    figures: bytes
+    details: bytes
     calls: int
     count: int
     problems: tuple[Problem, ...]
 
 
 def pack_file(file: FileFigures) -> PackedFile:
-    notes = to_json(_FileNotes(file.source, file.incomplete, file.problems), file.roots.name_of)
-    data = _pack({**notes, "lines": file.lines, "functions": file.functions, "text": file.text})
+    figures, details = to_json(file.notes, file.roots.name_of), dict[str, Any](text=file.text)
+    for name, columns in (("lines", file.lines), ("functions", file.functions)):
+        figures[name] = {key: values for key, values in columns.items() if key in _COMPARED}
+        details[name] = {key: values for key, values in columns.items() if key not in _COMPARED}
     calls, counts = file.functions.get("calls", ()), file.lines.get("count", ())
     totals = sum(filter(None, calls)), sum(filter(None, counts))
-    return PackedFile(file.path, data, *totals, file.problems)
+    return PackedFile(file.path, _pack(figures), _pack(details), *totals, file.notes.problems)
 
 
 def pack_stacks(stacks: Sequence[Stack], roots: Roots) -> bytes:
@@ -89,8 +86,9 @@ def pack_archive(
     index = to_json(_Index(summary, totals, tuple(file.path for file in files)), roots.name_of)
     members = {
         _INDEX: json.dumps({"format": "proflens", "version": VERSION, **index}, indent=1).encode(),
-        **{_file_member(number): file.data for number, file in enumerate(files)},
-        **{_stacks_member(kind): data for kind, data in stacks.items()},
+        **{_member("figures", number): file.figures for number, file in enumerate(files)},
+        **{_member("details", number): file.details for number, file in enumerate(files)},
+        **{_member("stacks", kind): data for kind, data in stacks.items()},
     }
     stream = io.BytesIO()
     with ZipFile(stream, "w") as archive:
@@ -104,12 +102,8 @@ def _pack(value: object) -> bytes:
     return gzip.compress(text.encode(), compresslevel=1, mtime=0)
 
 
-def _file_member(number: int) -> str:
-    return f"files/{number}.json.gz"
-
-
-def _stacks_member(kind: KindName) -> str:
-    return f"stacks/{kind}.json.gz"
+def _member(folder: str, name: int | KindName) -> str:
+    return f"{folder}/{name}.json.gz"
 
 
 class SavedFile:
@@ -127,7 +121,7 @@ class SavedFile:
                 if starts_as_zip:
                     raise TruncatedFile("it is cut short, or its end is damaged") from None
                 raise UnknownFormat("not a file that `proflens save` wrote") from None
-            fields = json.loads(self._member(_INDEX))
+            fields = json.loads(self._read(_INDEX))
             if not isinstance(fields, dict) or fields.get("format") != "proflens":
                 raise UnknownFormat("not a file that `proflens save` wrote")
             if fields.get("version") != VERSION:
@@ -142,42 +136,33 @@ class SavedFile:
         self.paths = {path: number for number, path in enumerate(index.files)}
 
     def file(self, path: Path) -> FileFigures:
+        number = self.paths[path]
         with self._reading():
-            fields = self._unpack(_file_member(self.paths[path]))
-            notes: _FileNotes = from_json(_FileNotes, fields, self._roots.path_of)
+            fields = self._unpack(_member("figures", number))
+            notes = from_json(FileNotes, fields, self._roots.path_of)
+            lines = _checked(fields["lines"], LINE_FIGURES)
             functions = _checked(fields["functions"], FUNCTION_FIGURES)
-            from_json(tuple[str, ...], functions["name"] if functions else [], Path)
-            return FileFigures(
-                path,
-                from_json(str, fields["text"], Path),
-                self._roots,
-                notes.source,
-                _checked(fields["lines"], LINE_FIGURES),
-                functions,
-                notes.problems,
-                notes.incomplete,
-                self.summary.thresholds,
-                self.path,
-            )
+            if functions and not {*map(type, functions["name"])} <= {str}:
+                raise MalformedFile("a function has no name")
+
+        def read_details() -> Details:
+            with self._reading():
+                details = self._unpack(_member("details", number))
+                _check_lengths(details["lines"] | lines)
+                _check_lengths(details["functions"] | functions)
+                text = from_json(str, details["text"], Path)
+                return Details(text, details["lines"], details["functions"])
+
+        thresholds = self.summary.thresholds
+        return FileFigures(
+            path, self._roots, notes, lines, functions, read_details, thresholds, self.path
+        )
 
     def stacks(self, kind: KindName) -> Iterator[Stack]:
         if kind not in self._stack_kinds:
             return iter(())
         with self._reading():
-            fields, path_of = self._unpack(_stacks_member(kind)), self._roots.path_of
-            frames = [StackFrame(*frame) for frame in from_json(_FRAMES, fields["frames"], path_of)]
-            columns = {
-                key: values for key, values in fields["stacks"].items() if key in Stack._fields
-            }
-            chains = [tuple([frames[n] for n in chain]) for chain in columns.pop("frames")]
-            for key, values in columns.items():
-                check_numbers(values, key)
-            if None in columns["weight"]:
-                raise MalformedFile("a stack has no weight")
-            rows = zip(chains, *columns.values(), strict=True)
-            return iter(
-                [Stack(**dict(zip(("frames", *columns), row, strict=True))) for row in rows]
-            )
+            return iter(_read_stacks(self._unpack(_member("stacks", kind)), self._roots))
 
     def earlier_path(self, path: Path, text: str, missing: Collection[Path]) -> Path | None:
         """Which of its `missing` files is now `path`."""
@@ -185,30 +170,28 @@ class SavedFile:
 
     def verify(self) -> None:
         """Check every member against its checksum, without unpacking any."""
-        members = [*map(_file_member, self.paths.values()), *map(_stacks_member, self._stack_kinds)]
+        members = [_member(part, n) for n in self.paths.values() for part in ("figures", "details")]
         with self._reading():
-            for name in members:
-                self._member(name)
+            for name in members + [_member("stacks", kind) for kind in self._stack_kinds]:
+                self._read(name)
 
-    @cached_property
+    @property
     def _stack_kinds(self) -> list[KindName]:
         return [kind for kind in self.summary.kinds if kind != "instr"]
 
-    def _member(self, name: str) -> bytes:
-        check_limit(
-            self._archive.getinfo(name).file_size, MAX_DECOMPRESSED_BYTES, f"the size of {name}"
-        )
+    def _read(self, name: str) -> bytes:
+        size = self._archive.getinfo(name).file_size
+        check_limit(size, MAX_DECOMPRESSED_BYTES, f"the size of {name}")
         return self._archive.read(name)
 
     def _unpack(self, name: str) -> Any:
-        with gzip.open(io.BytesIO(self._member(name))) as stream:
-            data = stream.read(MAX_DECOMPRESSED_BYTES + 1)
-        check_limit(len(data), MAX_DECOMPRESSED_BYTES, f"the decompressed size of {name}")
-        return json.loads(data)
+        packed = self._read(name)
+        size = int.from_bytes(packed[-4:], "little")  # A gzip file ends with it.
+        return json.loads(inflate(packed, size, name, is_gzip=True))
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
-        """zipfile, gzip and json each have their own errors for damaged input."""
+        """zipfile and json each have their own errors for damaged input."""
         with with_error_path(self.path):
             try:
                 yield
@@ -222,16 +205,32 @@ class SavedFile:
                 raise MalformedFile(f"it is damaged: {error}", remedy=_SAVE_AGAIN) from None
 
 
-def _checked(columns: Columns, figures: Iterable[Figure]) -> Columns:
+def _read_stacks(fields: dict[str, Any], roots: Roots) -> list[Stack]:
+    frames = [StackFrame(*frame) for frame in from_json(_FRAMES, fields["frames"], roots.path_of)]
+    columns = {key: values for key, values in fields["stacks"].items() if key in Stack._fields}
+    chains = [tuple([frames[index] for index in chain]) for chain in columns.pop("frames")]
     for key, values in columns.items():
-        if not isinstance(values, list) or len(values) != len(columns["line"]):
-            raise MalformedFile(f"the column `{key}` does not have one value for each entry")
+        check_numbers(values, key)
+    if None in columns["weight"]:
+        raise MalformedFile("a stack has no weight")
+    rows = zip(chains, *columns.values(), strict=True)
+    return [Stack(**dict(zip(("frames", *columns), row, strict=True))) for row in rows]
+
+
+def _checked(columns: Columns, figures: Iterable[Figure]) -> Columns:
+    _check_lengths(columns)
     if not all(columns.get("line", ())):
         raise MalformedFile("an entry has no line")
     check_numbers(columns.get("line", ()), "line")
     for figure in figures:
         check_numbers(column_of(columns, figure) or (), figure.key)
     return columns
+
+
+def _check_lengths(columns: Columns) -> None:
+    for key, values in columns.items():
+        if not isinstance(values, list) or len(values) != len(columns["line"]):
+            raise MalformedFile(f"the column `{key}` does not have one value for each entry")
 
 
 class _Stream(io.RawIOBase):

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from profcore.compare.columns import Columns, from_json, row_of
 from profcore.errors import MalformedFile, with_error_path
@@ -69,38 +70,71 @@ class Roots:
         return self._paths[name]
 
 
+class Details(NamedTuple):
+    """What a diff needs only of a file that was edited, or that has a row in it."""
+
+    text: str  # What the line numbers refer to.
+    lines: Columns
+    functions: Columns
+
+
+@dataclass(frozen=True)
+class FileNotes:
+    text_digest: str
+    source: SourceState | None = None
+    # Kinds that had figures withheld in this file. For them, an absent figure is not a zero.
+    incomplete: tuple[KindName, ...] = ()
+    problems: tuple[Problem, ...] = ()
+
+
 @dataclass
 class FileFigures:
     """A file's report, kept as columns: a diff makes objects only of the rows that it lists."""
 
     path: Path
-    text: str  # What the line numbers refer to.
     roots: Roots  # For the paths in the columns.
-    source: SourceState | None = None
-    lines: Columns = field(default_factory=dict)
-    functions: Columns = field(default_factory=dict)
-    problems: tuple[Problem, ...] = ()
-    # Kinds that had figures withheld in this file. For them, an absent figure is not a zero.
-    incomplete: tuple[KindName, ...] = ()
+    notes: FileNotes
+    lines: Columns  # At least those that are compared. The details have the rest.
+    functions: Columns
+    read_details: Callable[[], Details]
     thresholds: Thresholds = field(default_factory=Thresholds)
     saved_in: Path | None = None  # The file to blame for a row that cannot be read.
 
+    @classmethod
+    def of(cls, path: Path, roots: Roots, whole: Details, **notes: Any) -> FileFigures:
+        """`notes` are the fields of `FileNotes`, but for the digest."""
+        digest = sha256(whole.text.encode("utf-8", "surrogatepass")).hexdigest()
+        return cls(path, roots, FileNotes(digest, **notes), *whole[1:], lambda: whole)
+
+    def emptied(self) -> FileFigures:
+        """The other side of a file that only one side has."""
+        return self.of(self.path, self.roots, Details("", {}, {}))
+
     @cached_property
-    def text_lines(self) -> list[str]:
-        return split_lines(self.text)
+    def details(self) -> Details:
+        return self.read_details()
+
+    @property
+    def text(self) -> str:
+        return self.details.text
 
     def text_at(self, line: int) -> str:
-        return " ".join("".join(self.text_lines[line - 1 : line]).split())
+        return " ".join("".join(self._text_lines[line - 1 : line]).split())
 
     def line(self, row: int) -> LineReport:
-        line: LineReport = self._entry(LineReport, self.lines, row)
+        line: LineReport = self._entry(LineReport, self.details.lines | self.lines, row)
         if line.heap:
             line.heap = replace(line.heap, thresholds=self.thresholds)
         return line
 
     def function(self, row: int) -> FunctionReport:
-        function: FunctionReport = self._entry(FunctionReport, self.functions, row)
+        columns = self.details.functions | self.functions
+        function: FunctionReport = self._entry(FunctionReport, columns, row)
         return function
+
+    @cached_property
+    def _text_lines(self) -> list[str]:
+        return split_lines(self.text)
 
     def _entry(self, kind: type, columns: Columns, row: int) -> Any:
         with with_error_path(self.saved_in or self.path):

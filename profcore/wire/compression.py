@@ -7,10 +7,10 @@ from profcore.errors import MalformedFile
 from profcore.wire.limits import MAX_DECOMPRESSED_BYTES, check_limit
 
 
-def inflate(data: bytes, size: int, what: str) -> bytes:
-    """Decompress a zlib stream that must hold exactly `size` bytes."""
+def inflate(data: bytes, size: int, what: str, *, is_gzip: bool = False) -> bytes:
+    """Decompress a zlib or gzip stream that must hold exactly `size` bytes."""
     check_limit(size, MAX_DECOMPRESSED_BYTES, f"the decompressed size of {what}")
-    stream = zlib.decompressobj()
+    stream = zlib.decompressobj(zlib.MAX_WBITS + 16 * is_gzip)
     try:
         plain = stream.decompress(data, size + 1)
     except zlib.error as error:

@@ -132,5 +132,5 @@ def _annotations(file: FileFigures, kinds: list[KindName]) -> Iterator[KindAnnot
         ),
     }
     for kind in kinds:
-        placements[kind].problems += file.problems
-        yield KindAnnotations(kind, file.text, file.source or "assumed", placements[kind])
+        placements[kind].problems += file.notes.problems
+        yield KindAnnotations(kind, file.text, file.notes.source or "assumed", placements[kind])

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from profcore.compare.codes import NothingMeasured
 from profcore.compare.columns import columns_of_counts, to_columns
 from profcore.compare.saved import SavedFile
-from profcore.compare.side import FileFigures, Roots, Summary
+from profcore.compare.side import Details, FileFigures, Roots, Summary
 from profcore.kinds.formats import KindName, identify
 from profcore.place.base import Stack
 from profcore.problems import Problem
@@ -73,8 +73,8 @@ class SnapshotSide:
         return found
 
     def brief_file(self, counts: FileCounts) -> FileFigures:
-        text = read_source(counts.path)
-        return FileFigures(counts.path, text, self.roots, counts.source, *columns_of_counts(counts))
+        whole = Details(read_source(counts.path), *columns_of_counts(counts))
+        return FileFigures.of(counts.path, self.roots, whole, source=counts.source)
 
     def stacks(self, kind: KindName) -> Iterator[Stack]:
         return self.snapshot.stacks(kind)
@@ -91,17 +91,18 @@ class SnapshotSide:
         if any(comparable(each.text) != comparable(text) for each in annotations.kinds):
             message = "was edited after it was measured, so the edited lines have no figures"
             problems.append(SOURCE_CHANGED.problem(annotations.real_path, message))
-        return FileFigures(
-            annotations.real_path,
-            text,
-            self.roots,
-            report.source,
-            to_columns(report.lines, self.roots.name_of),
-            to_columns(report.functions, self.roots.name_of),
-            self.portable(problems),
-            tuple(incomplete),
-            self.summary.thresholds,
+        lines, functions = (
+            to_columns(x, self.roots.name_of) for x in (report.lines, report.functions)
         )
+        file = FileFigures.of(
+            annotations.real_path,
+            self.roots,
+            Details(text, lines, functions),
+            source=report.source,
+            incomplete=tuple(incomplete),
+            problems=self.portable(problems),
+        )
+        return replace(file, thresholds=self.summary.thresholds)
 
     def portable(self, problems: Sequence[Problem]) -> tuple[Problem, ...]:
         """A path outside the workspace cannot be saved as one, so it joins the message."""
@@ -118,7 +119,8 @@ class SnapshotSide:
         unasked = {file.path for file, is_named in inputs.saved.items() if not is_named}
         active = [each for each in status.sets if each.active]
         if all(s.profiles[0] in unasked and s.id not in inputs.chosen for s in active):
-            causes = [str(p) for p in status.problems if p.code != NO_PROFILE.name][:1]
+            problems = [p for p in status.problems if p.code != NO_PROFILE.name][:1]
+            causes = [p.message if p.path == path else str(p) for p in problems]
             subject = "it has" if path else "the workspace has"
             message = "; ".join([f"{subject} no profile that can be shown", *causes])
             raise NothingMeasured(message, path)

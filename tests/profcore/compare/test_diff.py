@@ -203,3 +203,12 @@ def test_recordings_need_the_same_event_and_rate(tmp_path):
     faults = profcore.Workspace([root], {"event": "faults"})
     with pytest.raises(profcore.ProfileError, match=r"events: cpu-clock:u .* faults"):
         profcore.diff(saved, "events.data", faults)
+
+
+@pytest.mark.parametrize("shares", [False, True])
+def test_a_limit_keeps_the_largest_changes_of_all_files(tmp_path, shares):
+    root = copy_example(tmp_path / "search")
+    sides = "profiled/short.profraw", "profiled/long.profraw"
+    every, few = (diff(root, *sides, limit=n, shares=shares) for n in (1000, 7))
+    assert few["functions"] == every["functions"][:7]
+    assert few["lines"] == [row for row in every["lines"] if row["text"] != "}"][:7]

@@ -104,7 +104,7 @@ def test_unknown_keys_and_columns_pass(checkout):
         file["more"] = 1
 
     rewritten(checkout / "v1.proflens", "index.json", lambda index: index["summary"].update(x=[]))
-    rewritten(checkout / "v1.proflens", "files/1.json.gz", add_column)
+    rewritten(checkout / "v1.proflens", "figures/1.json.gz", add_column)
     report = profcore.Workspace([checkout]).snapshot.report(checkout / "src/search.cpp")
     assert (counts(report)[38], codes(report)) == (2_096_000, [])
 
@@ -115,11 +115,11 @@ def test_unknown_keys_and_columns_pass(checkout):
         ("index.json", lambda index: index.update(version=99), "version 99"),
         ("index.json", lambda index: index.update(format="other"), "not a file that"),
         ("index.json", lambda index: index["files"].append("../up.c"), "out of the workspace"),
-        ("index.json", lambda index: index["files"].append("absent.c"), "files/3"),
+        ("index.json", lambda index: index["files"].append("absent.c"), "figures/3"),
         ("index.json", lambda index: index["totals"].update(bytes="many"), "'many'"),
-        ("files/1.json.gz", lambda file: file["lines"]["count"].pop(), "`count`"),
-        ("files/1.json.gz", lambda file: file["lines"]["count"].__setitem__(0, -1), "`count`"),
-        ("files/1.json.gz", lambda file: file.pop("text"), "damaged"),
+        ("figures/1.json.gz", lambda file: file["lines"]["count"].pop(), "`count`"),
+        ("figures/1.json.gz", lambda file: file["lines"]["count"].__setitem__(0, "7"), "`count`"),
+        ("figures/1.json.gz", lambda file: file.pop("lines"), "damaged"),
     ],
 )
 def test_wrong_contents_are_refused(checkout, member, change, words):
@@ -142,7 +142,7 @@ def test_damage_is_refused_by_name_or_changes_nothing(checkout):
 
 def test_a_report_reads_only_its_own_file_from_the_baseline(tmp_path):
     root = copy_example(tmp_path / "search")
-    rewritten(save(root), "files/2.json.gz", dict.clear)
+    rewritten(save(root), "figures/2.json.gz", dict.clear)
     snapshot = profcore.Workspace([root], {"baseline": "before"}).snapshot
     report = snapshot.report(root / "src/search.cpp")
     assert (report.lines[0].before.line, codes(report)) == (report.lines[0].line, [])
@@ -170,12 +170,19 @@ def test_a_large_program_keeps_its_figures_without_their_details(tmp_path, flags
         SavedFile(root / f"{name}.proflens", Roots([root])).file(root / "counts.cpp")
         for name in ("brief", "whole")
     )
-    assert whole.lines.keys() - brief.lines.keys()
-    for kept, all_columns in ((brief.lines, whole.lines), (brief.functions, whole.functions)):
-        assert {k: v for k, v in kept.items() if any(v)}.items() <= all_columns.items()
+    assert whole.details.lines.keys() - brief.details.lines.keys()
+    branches = [
+        [file.line(row).counts.branches for row in range(len(file.lines["line"]))]
+        for file in (brief, whole)
+    ]
+    assert branches[0] == branches[1]
+    assert brief.lines == whole.lines
+    assert {
+        key: values for key, values in brief.functions.items() if any(values)
+    } == whole.functions
     assert diff(root, "brief", "whole")["lines"] == []
 
     workspace.choose(["instr:brief.proflens"])
     workspace.refresh()
     lines = workspace.snapshot.report(root / "counts.cpp").lines
-    assert any(line.counts.conditions for line in lines) == ("conditions" in whole.lines)
+    assert any(line.counts.conditions for line in lines) == ("conditions" in whole.details.lines)
