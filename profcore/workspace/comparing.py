@@ -46,17 +46,13 @@ def diff(
 def diffing(
     snapshot: Snapshot, base: Name, new: Name | None, limit: int, shares: bool, cores: int = 1
 ) -> Job[Diff]:
-    before, warnings = _named(base, snapshot), []
-    if new is None:
-        after: SavedFile | SnapshotSide = (own := SnapshotSide(snapshot, on_disk=True))
-        own.require_profiles()
-        warnings = _shared_runs(before, snapshot)
-    else:
-        after = _named(new, snapshot)
+    before = _named(base, snapshot)
+    after = _own_side(snapshot) if new is None else _named(new, snapshot)
     Rules(before.summary, after.summary, shares=shares)  # Refuse before the long work.
-    old, now = (yield from _saved(before, cores)), (yield from _saved(after, cores))
+    old = yield from _saved(before, cores)
+    now = yield from _saved(after, cores)
     comparison = Comparison(old, now, shares)
-    largest = Largest(limit, problems=warnings)
+    largest = Largest(limit, problems=_shared_runs(before, snapshot) if new is None else [])
 
     def compare(pairs: Iterable[FilePair]) -> Largest:
         with collector_paused():
@@ -92,6 +88,12 @@ def changes(snapshot: Snapshot, limit: int) -> Job[tuple[Diff, dict[Path, str]]]
 def _named(name: Name, snapshot: Snapshot) -> SavedFile | SnapshotSide:
     roots = snapshot.inputs.tree.roots
     return open_side(find_side(os.fspath(name), (Path.cwd(), *roots), roots), snapshot)
+
+
+def _own_side(snapshot: Snapshot) -> SnapshotSide:
+    side = SnapshotSide(snapshot, on_disk=True)
+    side.require_profiles()
+    return side
 
 
 def _saved(side: SavedFile | SnapshotSide, cores: int) -> Job[SavedFile]:

@@ -63,10 +63,8 @@ class SnapshotSide:
 
     def brief_counts(self) -> Job[dict[Path, FileCounts]]:
         """For the files that have nothing but counts, and are as they were compiled."""
-        found = {}
-        for counts in self.snapshot.counts(
-            set(self.paths) - self.snapshot.files_beyond_line_counts()
-        ):
+        found, paths = {}, set(self.paths) - self.snapshot.files_beyond_line_counts()
+        for counts in self.snapshot.counts(paths):
             if counts and counts.source != "changed" and not counts.problems:
                 found[counts.path] = counts
             yield
@@ -91,9 +89,8 @@ class SnapshotSide:
         if any(comparable(each.text) != comparable(text) for each in annotations.kinds):
             message = "was edited after it was measured, so the edited lines have no figures"
             problems.append(SOURCE_CHANGED.problem(annotations.real_path, message))
-        lines, functions = (
-            to_columns(x, self.roots.name_of) for x in (report.lines, report.functions)
-        )
+        lines = to_columns(report.lines, self.roots.name_of)
+        functions = to_columns(report.functions, self.roots.name_of)
         file = FileFigures.of(
             annotations.real_path,
             self.roots,

@@ -11,7 +11,7 @@ from proflens.present.plain import dotted
 from proflens.present.words import Row, Strong
 
 _ARROWS = {"gain": "▼ ", "loss": "▲ "}
-_SIMILAR_GROWTH = 0.25  # Blocks that grew much as bytes did tell nothing more.
+_SIMILAR_GROWTH = 0.25  # Blocks are left out where they changed about as much as bytes.
 
 
 class _Wording(NamedTuple):
@@ -96,9 +96,9 @@ def relative(change: Change) -> str:
     part, sign = abs(after - before) / before, "+" if after > before else "−"
     if part < 0.001:
         return "under 0.1%"
-    if 0.99 < part < 1:  # Rounding must not say that nothing is left.
-        return f"{sign}{min(part, 0.999):.1%}"
-    return sign + percent(part)
+    if after < before and 0.99 < part < 1:  # Rounding must not say that nothing is left.
+        return f"−{min(part, 0.999):.1%}"
+    return f"{sign}{part:.0%}" if part >= 0.0995 else f"{sign}{part:.1%}"
 
 
 def label(change: Change) -> str:
