@@ -195,8 +195,8 @@ def group_rows(first: Array, *others: Array) -> tuple[Array, Array]:
     for column in others:
         # Most columns split no group, and seeing that is far cheaper than sorting.
         if len(members) < len(groups) and not np.array_equal(column[members][groups], column):
-            ranks, distinct = _rank(column)
-            groups, members = _rank(groups * len(distinct) + ranks)
+            ranks, examples = _rank(column)
+            groups, members = _rank(groups * len(examples) + ranks)
     return groups, members
 
 
@@ -217,6 +217,13 @@ def _differs_from_last(items: Array) -> Array:
 def run_starts(items: Array) -> Array:
     """Where each run of equal items starts."""
     return np.flatnonzero(_differs_from_last(items))
+
+
+def distinct(*columns: Array) -> Array:
+    """Their items in order, each once. A plain `np.unique` would import numpy.ma, which is slow."""
+    items = np.sort(np.concatenate(columns))
+    found: Array = items[_differs_from_last(items)]
+    return found
 
 
 def places_in_runs(ordered: Array) -> Array:

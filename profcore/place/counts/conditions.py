@@ -44,7 +44,7 @@ class FileConditions:
 
     def written(self, counts: FileCounts) -> dict[int, tuple[Condition, ...]]:
         """By line, from left to right."""
-        rows = np.flatnonzero(np.isin(self._lines, counts.condition_lines)).tolist()
+        rows = np.flatnonzero(np.isin(self._lines, counts.condition_lines, kind="table")).tolist()
         convert = int if counts.exact else bool
         true, false = (
             [None if count == ABSENT else convert(count) for count in side.tolist()]

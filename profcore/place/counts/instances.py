@@ -15,7 +15,7 @@ from profcore.place.counts.figures import Figures
 from profcore.place.counts.index import FileBodies, Index, branches_of, same_conditions
 from profcore.place.counts.lines import Copies, terms_by_copy
 from profcore.report.model import Instance
-from profcore.wire.arrays import Ragged, run_starts
+from profcore.wire.arrays import Ragged, distinct, run_starts
 
 Pairs = tuple[tuple[int, int], ...]
 
@@ -52,7 +52,7 @@ class FileInstances:
         terms = terms_by_copy(Copies.of(shown.mappings, bodies, definitions))
         order = np.lexsort((terms.position, instance_of[terms.copy]))
         terms = take(terms._replace(copy=instance_of[terms.copy]), order)
-        points = np.union1d(run_starts(terms.copy), run_starts(terms.position))
+        points = distinct(run_starts(terms.copy), run_starts(terms.position))
         self._point_slots = Ragged(terms.slot, np.diff(points, append=len(order)))
         instances, lines = terms.copy[points], terms.position[points] >> LINE
         self._first_points = run_starts(instances << LINE | lines)

@@ -31,7 +31,7 @@ from profcore.report.columns import FileCounts
 from profcore.report.model import Excerpt, FunctionReport, LineCounts, LineReport
 from profcore.source.check import Text
 from profcore.source.names import is_constructor
-from profcore.wire.arrays import spread
+from profcore.wire.arrays import distinct, spread
 from profcore.wire.steps import finish
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class MappedFile:
         self._binaries, self._catalog, self._mappings = binaries, catalog, mappings
         self._hidden = needless_dummies(catalog)
         shown = FileBodies(catalog, mappings, [self._path], self._hidden)
-        self._users = np.unique(mappings.bodies.function[shown.rows])
+        self._users = distinct(mappings.bodies.function[shown.rows])
         self._fit = TextFit(shown, 0, self._text, binaries[0], is_verified)
         self._hidden[self._fit.doctests] = True
         self._indexed: dict[bytes, _IndexedFile] = {}  # By the functions that are hidden.

@@ -83,9 +83,7 @@ class Program:
         """Those that need an index of their own, since these profiles leave a copy in them out."""
         users, records = figures.index.users, figures.records
         rows = np.flatnonzero((records.outranked() | records.has_moved)[users.table.function])
-        return {
-            self.files[file] for file in np.unique(users.bounds.searchsorted(rows, "right") - 1)
-        }
+        return {self.files[file] for file in set(users.bounds.searchsorted(rows, "right") - 1)}
 
     def check(self, source: SourceText) -> Verdict:
         from profcore.place.counts.fitting import TextFit

@@ -104,7 +104,8 @@ class Layout:
         spans[inside], kind[inside] = around, self.kind[around]
         in_gap[inside] = kind[inside] == GAP
         if as_files:  # llvm-cov takes an empty region at the very end of a file as skipped.
-            final = np.intersect1d(empty, (start >> LINE).searchsorted(self._bounds[1:]) - 1)
+            lasts = (start >> LINE).searchsorted(self._bounds[1:]) - 1
+            final = empty[np.isin(empty, lasts, kind="table")]
             kind[final], in_gap[final] = SKIPPED, False
 
         line_starts = np.arange(self._bounds[-1]) << LINE

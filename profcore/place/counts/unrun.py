@@ -12,6 +12,7 @@ from profcore.place.counts.figures import Figures
 from profcore.place.counts.index import FileBodies
 from profcore.place.counts.lines import Copies, line_points
 from profcore.report.columns import FileCounts
+from profcore.wire.arrays import distinct
 
 
 class Segments:
@@ -22,7 +23,7 @@ class Segments:
         points, self._slots, layout = line_points(
             Copies.of(shown.mappings, shown.rows, files), files
         )
-        edges = np.union1d(layout.start, layout.end)
+        edges = distinct(layout.start, layout.end)
         self._positions = layout.in_text(edges)[1]
         self._rows = layout.nesting.innermost(edges)  # Of `_slots`, or NONE where nothing counts.
         self._rows[np.append(layout.kind, SKIPPED)[self._rows] == SKIPPED] = NONE
@@ -39,8 +40,8 @@ class Segments:
         """
         values = np.append(figures.sums(self._slots), np.uint64(0))[self._rows]
         is_zero, lines = (values == 0) & (self._rows != NONE), self._positions >> LINE
-        wanted = np.intersect1d(lines[is_zero & self._starts_code], counts.lines[counts.counts > 0])
-        rows = np.isin(lines, wanted)
+        rows = np.isin(lines, lines[is_zero & self._starts_code], kind="table")
+        rows &= np.isin(lines, counts.lines[counts.counts > 0], kind="table")
         columns = self._positions, values > 0, is_zero, self._starts_code
         start = end = 0
         was_zero = False

@@ -10,6 +10,7 @@ import numpy as np
 
 from profcore.report.columns import Column, FileCounts
 from profcore.report.model import FileReport, FunctionReport, LineCounts, LineReport
+from profcore.wire.arrays import distinct
 from proflens.present import candidates
 from proflens.present.heat import count_of
 
@@ -96,7 +97,7 @@ def _loops(counts: FileCounts, rows: Column, source: Sequence[str]) -> FileRepor
     lines = counts.lines[rows].tolist()
     heads = ((candidates.loop_head(source, line), line) for line in lines)
     wanted = {number for head, line in heads if head for number in range(head, line + 1)}
-    rows = np.unique(counts.lines.searchsorted(sorted(wanted)))
+    rows = distinct(counts.lines.searchsorted(sorted(wanted)))
     return candidates.loops(FileReport(counts.path, None, _lines(counts, rows)), source)
 
 
