@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property, reduce
 from itertools import chain, pairwise
 from typing import Any, Literal
@@ -223,6 +223,16 @@ def distinct(*columns: Array) -> Array:
     """Their items in order, each once. A plain `np.unique` would import numpy.ma, which is slow."""
     items = np.sort(np.concatenate(columns))
     found: Array = items[_differs_from_last(items)]
+    return found
+
+
+def find_all(words: Array, wanted: Collection[int]) -> Array:
+    """Where any of some random 64-bit numbers stand. A sieve on their low bits makes it quick."""
+    numbers = np.fromiter(wanted, np.uint64, len(wanted))
+    sieve = np.zeros(1 << 20, bool)
+    sieve[numbers & 0xF_FFFF] = True
+    places = np.flatnonzero(sieve[words & 0xF_FFFF])
+    found: Array = places[np.array([word in wanted for word in words[places].tolist()], bool)]
     return found
 
 

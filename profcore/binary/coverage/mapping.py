@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Set
 from functools import cached_property
 
 from profcore.binary.coverage.names import FunctionNames
@@ -72,12 +72,16 @@ class CoverageMapping:
         found = (r for key, file in wanted for r in self._by_unit_and_file[key].get(file, ()))
         return list(dict.fromkeys(found))
 
-    def records_named(self, guids: Collection[int]) -> list[bytes]:
+    def records_named(self, guids: Set[int]) -> list[bytes]:
+        """A record opens with its GUID, on a multiple of 8 bytes."""
+        import numpy as np
+
+        from profcore.wire.arrays import find_all
+
+        section = self._section() if guids else b""
+        words = np.frombuffer(section, self._header.format[0] + "u8", len(section) // 8)
         with with_error_path(self._binary.path):
-            if len(guids) <= MAX_SEARCHES:
-                section = self._section() if guids else b""
-                return [record for guid in guids for record in self._search(section, guid, 0)]
-            return [r for block in self.blocks() for r in block if self.header_of(r)[0] in guids]
+            return [self._record_at(section, 8 * at) for at in find_all(words, guids).tolist()]
 
     def blocks(self, known: KnownBlocks | None = None) -> Iterator[tuple[bytes, ...]]:
         """All records, a unit at a time.
@@ -134,17 +138,16 @@ class CoverageMapping:
                     yield self._record_at(section, offset)
                     break
 
-    def _search(self, section: bytes, word: int, place: int = _KEY_OFFSET) -> Iterator[bytes]:
-        """The records whose header has `word` at the offset `place`."""
-        pattern = word.to_bytes(8, self._binary.byte_order)
-        at = section.find(pattern, place)
+    def _search(self, section: bytes, unit: int) -> Iterator[bytes]:
+        key = unit.to_bytes(8, self._binary.byte_order)
+        at = section.find(key, _KEY_OFFSET)
         while at >= 0:
             resume = at + 1
-            if (at - place) % 8 == 0:
-                record = self._record_at(section, at - place)
+            if (at - _KEY_OFFSET) % 8 == 0:
+                record = self._record_at(section, at - _KEY_OFFSET)
                 yield record
                 resume = at + len(record)
-            at = section.find(pattern, resume)
+            at = section.find(key, resume)
 
     def _record_at(self, section: bytes, offset: int) -> bytes:
         end = offset + RECORD_HEADER_SIZE

@@ -16,6 +16,7 @@ import numpy as np
 
 from profcore.binary.coverage.mapping import CoverageMapping, file_indexes
 from profcore.binary.coverage.program import Program
+from profcore.wire.arrays import find_all
 from profcore.wire.names import decode_name, md5_64
 
 _RECORDS = "__llvm_prf_data"
@@ -60,11 +61,9 @@ def _suspects(binary: Program, names: Collection[bytes]) -> set[bytes]:
     mangled = {md5_64(name): name for name in external if name.startswith((b"_Z", b"_R"))}
     suspects = set(external).difference(mangled.values())
     if mangled:
-        words, guids = _record_words(binary), np.fromiter(mangled, np.uint64)
-        may_be_guid = np.zeros(1 << 20, bool)  # This sieve is far quicker than `isin` alone.
-        may_be_guid[guids & 0xF_FFFF] = True
-        found, times = np.unique(words[may_be_guid[words & 0xF_FFFF]], return_counts=True)
-        suspects.update(mangled[guid] for guid in found[times > 1].tolist() if guid in mangled)
+        words = _record_words(binary)
+        records = Counter(words[find_all(words, mangled)].tolist())
+        suspects.update(mangled[guid] for guid, count in records.items() if count > 1)
     return suspects
 
 
@@ -79,7 +78,7 @@ def _override(
 ) -> Override | None:
     """`name` is a strong symbol, which these units define."""
     guid = md5_64(name)
-    records = coverage.records_named([guid])
+    records = coverage.records_named({guid})
     if len(records) != 1 or not (hashes := coverage.names.counted.get(guid)):
         return None
     _, _, mapped_hash, key = coverage.header_of(records[0])

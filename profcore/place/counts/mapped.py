@@ -12,12 +12,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from profcore.binary.coverage.regions import COLUMN, EXPANSION, LINE
-from profcore.binary.coverage.tables import Array, Mappings, take
+from profcore.binary.coverage.tables import Array, take
 from profcore.errors import errors_as_problems
 from profcore.place.base import Placement, SourceText
 from profcore.place.counts import codes
 from profcore.place.counts.calls import call_targets
-from profcore.place.counts.catalog import Catalog
 from profcore.place.counts.conditions import FileConditions
 from profcore.place.counts.figures import Figures, NameLines
 from profcore.place.counts.fitting import TextFit
@@ -25,6 +24,7 @@ from profcore.place.counts.index import FileBodies, Index, build_index, needless
 from profcore.place.counts.instances import FileInstances, ranked
 from profcore.place.counts.profiles import CountsProfile
 from profcore.place.counts.records import Records
+from profcore.place.counts.selection import Selection
 from profcore.place.counts.unrun import Segments
 from profcore.problems import Problem
 from profcore.report.columns import FileCounts
@@ -35,7 +35,7 @@ from profcore.wire.arrays import distinct, spread
 from profcore.wire.steps import finish
 
 if TYPE_CHECKING:
-    from profcore.binary import Binary
+    pass
 
 _COMMENT = re.compile(r"\s//.*|^//.*|/\*.*?(?:\*/|$)")
 _CODE = re.compile(r"[^\s{};,()\\]")
@@ -44,15 +44,9 @@ _CODE = re.compile(r"[^\s{};,()\\]")
 class MappedFile:
     """One text and the functions that some binaries have in it. It outlives their profiles."""
 
-    def __init__(
-        self,
-        source: SourceText,
-        binaries: Sequence[Binary],
-        catalog: Catalog,
-        mappings: Mappings,
-        is_verified: bool,
-    ) -> None:
+    def __init__(self, source: SourceText, selection: Selection, is_verified: bool) -> None:
         self._path, self._text = source.path, Text(source.lines)
+        binaries, catalog, mappings, self._damage = selection
         self._binaries, self._catalog, self._mappings = binaries, catalog, mappings
         self._hidden = needless_dummies(catalog)
         shown = FileBodies(catalog, mappings, [self._path], self._hidden)
@@ -61,8 +55,8 @@ class MappedFile:
         self._hidden[self._fit.doctests] = True
         self._indexed: dict[bytes, _IndexedFile] = {}  # By the functions that are hidden.
 
-    def records(
-        self, source: SourceText, profiles: Iterable[CountsProfile], problems: list[Problem]
+    def _records(
+        self, source: SourceText, profiles: Sequence[CountsProfile], problems: list[Problem]
     ) -> Records:
         paired = {part: whole for profile in profiles for part, whole in profile.paired.items()}
         held = zip(map(paired.__getitem__, self._binaries), self._catalog.held, strict=True)
@@ -74,7 +68,12 @@ class MappedFile:
                 records.add(profile)
         return records
 
-    def place(self, records: Records, *, brief: bool) -> Placement:
+    def place(
+        self, source: SourceText, profiles: Sequence[CountsProfile], problems: list[Problem]
+    ) -> Placement:
+        """An input that cannot be read is left out, and added to `problems`."""
+        problems += self._damage
+        records = self._records(source, profiles, problems)
         hidden = self._hidden | records.outranked()
         if (key := hidden.tobytes()) not in self._indexed:
             shown = FileBodies(self._catalog, self._mappings, [self._path], hidden)
@@ -84,7 +83,7 @@ class MappedFile:
         names = NameLines(lines[~hidden[self._users]], last_line)
         figures = Figures(indexed.index, records)
         counts = figures.of_file(self._path, names)
-        if not brief:
+        if not source.brief:
             return indexed.in_detail(figures, counts, names)
         report = counts.report()
         return Placement([*report.lines], [*report.functions], [*report.problems])

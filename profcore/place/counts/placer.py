@@ -8,23 +8,17 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from profcore.errors import FileChanged, ProfileError, errors_as_problems
+from profcore.errors import ProfileError, errors_as_problems
 from profcore.instr.profile import InstrProfile
 from profcore.place.base import Account, Pairing, Placement, SourceOf, Sources, SourceText, Stack
 from profcore.place.counts import codes
 from profcore.place.counts.profiles import CountsProfile, Holders
 from profcore.problems import Problem
 from profcore.wire.bulk import collector_paused
-from profcore.wire.steps import finish
 
 if TYPE_CHECKING:
     from profcore.binary import Binary
-    from profcore.binary.coverage.tables import Mappings
-    from profcore.place.counts.catalog import Catalog
-    from profcore.place.counts.mapped import MappedFile
     from profcore.place.counts.program import Program
-
-Recorded = dict["Binary", list[str]]  # The paths under which each binary has one file.
 
 
 class CountsPlacer:
@@ -35,15 +29,15 @@ class CountsPlacer:
         self._program: Program | None = None
 
     def files(self) -> set[Path]:
-        return set(self._index[0])
+        return set(self._holders)
 
     def files_without_lines(self) -> set[Path]:
         """Those with code in a binary that gives counts for functions only."""
-        return {path for path, holders in self._index[0].items() if _lacks_lines(holders)}
+        return {path for path, holders in self._holders.items() if _lacks_lines(holders)}
 
     def missing_line_counts(self, path: Path) -> list[Problem]:
         """A build for PGO has no line counts. That is a problem only where they are asked for."""
-        holders = self._index[0].get(path, {})
+        holders = self._holders.get(path, {})
         binaries = [(profile, binary) for profile, found in holders.items() for binary in found]
         if any(profile.maps_lines(binary) for profile, binary in binaries):
             return []
@@ -53,7 +47,7 @@ class CountsPlacer:
     def accounts(self, source_of: SourceOf) -> Sequence[Account]:
         from profcore.place.counts.accounts import Accountant
 
-        accountant = Accountant(self.program(), self._index[0], self._sources, source_of)
+        accountant = Accountant(self.program(), self._holders, self._sources, source_of)
         return [accountant.account(profile) for profile in self._sets]
 
     def program(self) -> Program | None:
@@ -63,13 +57,13 @@ class CountsPlacer:
         mapped = {b for each in self._sets for b in each.binaries if each.maps_lines(b)}
         if mapped and not self._program:
             recorded = {file for binary in mapped for file in binary.coverage.source_files()}
-            files = sorted(filter(self._sources.in_workspace, self._index[0]), key=str)
+            files = sorted(filter(self._sources.in_workspace, self._holders), key=str)
             located = {file: self._locate(file) for file in recorded}
             self._program = Program(self._sets, files, located, self._name_of, self.binaries_of)
         return self._program
 
     def binaries_of(self, path: Path) -> Sequence[Binary]:
-        holders = self._index[0].get(path, {})
+        holders = self._holders.get(path, {})
         return list(
             dict.fromkeys(profile.paired[b] for profile, found in holders.items() for b in found)
         )
@@ -78,11 +72,11 @@ class CountsPlacer:
         return iter(())
 
     def problems(self) -> Sequence[Problem]:
-        return self._index[1]
+        return self._recorded[1]
 
     @collector_paused()
     def place(self, source: SourceText) -> Placement:
-        holders = self._index[0].get(source.path, {})
+        holders = self._holders.get(source.path, {})
         problems: list[Problem] = []
         placement = self._place_lines(source, holders, problems)
         if _lacks_lines(holders):
@@ -99,20 +93,10 @@ class CountsPlacer:
         self, source: SourceText, holders: Holders, problems: list[Problem]
     ) -> Placement:
         profiles = [each for each, found in holders.items() if any(map(each.maps_lines, found))]
-        with errors_as_problems(problems, source.path):
-            if file := self._mapped_file(source, profiles, holders, problems):
-                return file.place(file.records(source, profiles, problems), brief=source.brief)
-        return Placement()
-
-    def _mapped_file(
-        self,
-        source: SourceText,
-        profiles: Sequence[CountsProfile],
-        holders: Holders,
-        problems: list[Problem],
-    ) -> MappedFile | None:
-        """A damaged binary is left out, with a problem."""
+        if not profiles:
+            return Placement()
         from profcore.place.counts.mapped import MappedFile
+        from profcore.place.counts.selection import select
 
         sets = [
             {b: holders[each].get(b, []) for b in filter(each.maps_lines, each.binaries)}
@@ -120,46 +104,15 @@ class CountsPlacer:
         ]
         is_verified = all(source.is_verified(p.paired[b]) for p in profiles for b in holders[p])
         key = "mapped file", is_verified, *map(tuple, sets)
-        if key not in source.kept:
-            found: list[Problem] = []
-            try:
-                binaries, catalog, mappings = self._read_file(source.path, sets)
-            except FileChanged:
-                raise
-            except ProfileError:
-                sets = [self._sound_binaries(source.path, each, found) for each in sets]
-                binaries, catalog, mappings = self._read_file(source.path, sets)
-            made = (
-                MappedFile(source, binaries, catalog, mappings, is_verified) if binaries else None
-            )
-            source.kept[key] = made, found
-        file: MappedFile | None = source.kept[key][0]
-        problems += source.kept[key][1]
-        return file
-
-    def _sound_binaries(self, path: Path, holders: Recorded, problems: list[Problem]) -> Recorded:
-        sound = {}
-        for binary, recorded in holders.items():
-            with errors_as_problems(problems, binary.path):
-                binary.coverage.emitted()  # Its set will search all of its records.
-                self._read_file(path, [{binary: recorded}])
-                sound[binary] = recorded
-        return sound
-
-    def _read_file(
-        self, path: Path, sets: Sequence[Recorded]
-    ) -> tuple[list[Binary], Catalog, Mappings]:
-        from profcore.place.counts.catalog import read_catalog
-
-        records = {b: b.coverage.records_in(files) for each in sets for b, files in each.items()}
-        # In a set of several binaries, a function of another file may claim the same record.
-        for binaries in (each for each in sets if len(each) > 1):
-            guids = {b: {b.coverage.header_of(r)[0] for r in records[b]} for b in binaries}
-            wanted = set().union(*guids.values())
-            for binary in binaries:
-                records[binary] += binary.coverage.records_named(wanted - guids[binary])
-        blocks = {binary: [tuple(records[binary])] for binary in sorted(records, key=repr)}
-        return list(blocks), *finish(read_catalog(blocks, self._locate, self._name_of, path))
+        with errors_as_problems(problems, source.path):
+            if key not in source.kept:
+                selection = select(source.path, sets, self._locate, self._name_of)
+                if not selection.binaries:
+                    return Placement(problems=selection.problems)
+                source.kept[key] = MappedFile(source, selection, is_verified)
+            file: MappedFile = source.kept[key]
+            return file.place(source, profiles, problems)
+        return Placement()
 
     def _name_of(self, guid: int) -> str | None:
         for each in self._sets:
@@ -183,8 +136,12 @@ class CountsPlacer:
             return file.place()
         return Placement()
 
+    @property
+    def _holders(self) -> dict[Path, Holders]:
+        return self._recorded[0]
+
     @cached_property
-    def _index(self) -> tuple[dict[Path, Holders], list[Problem]]:
+    def _recorded(self) -> tuple[dict[Path, Holders], list[Problem]]:
         files: dict[Path, Holders] = {}
         problems: list[Problem] = []
         for profile in self._sets:
