@@ -1,4 +1,4 @@
-"""Cold, not cold or hot, exactly as the compiler decides it."""
+"""Cold, not cold or hot, exactly as the compiler decides it in `memprof::getAllocType`."""
 
 from __future__ import annotations
 

@@ -15,7 +15,9 @@ from profcore.problems import Problem
 # Where Linux loads libraries at random. With randomisation off, every run has them above this.
 _RANDOM_PLACES = range(0x7000_0000_0000, 0x7FFF_0000_0000)
 
-Lineage = tuple[int, int]  # What a family of processes shares, and what tells its files apart.
+# A hash of the modules' load addresses, which a process shares with its forks, and a checksum of
+# the file, which tells a fork from a copy of the same file.
+Lineage = tuple[int, int]
 
 
 def lineage_of(module_starts: Sequence[int], data: bytes) -> Lineage | None:

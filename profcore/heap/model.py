@@ -81,7 +81,7 @@ class DataAccesses:
 
 
 class HeapProfile:
-    """`records` are as a file lists them. `contexts` and `calls` are what they amount to."""
+    """`records` are by function, as in a file. `contexts` and `calls` list each stack once."""
 
     lineages: frozenset[Lineage] = frozenset()  # Of its runs. Only raw files show them.
 
@@ -179,4 +179,5 @@ def canonical_name(linkage_name: str) -> str:
 
 
 def function_guid(linkage_name: str) -> int:
+    """Mirrors `memprof::getGUID`."""
     return guid_of(canonical_name(linkage_name))

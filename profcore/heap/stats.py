@@ -133,7 +133,7 @@ def _last_block(stats: Stats) -> tuple[int, int, int, int]:
 
 
 def add_later_dump(older: Stats, newer: Stats) -> Stats:
-    """Two dumps of one process, whose order is known, combine as they do in the runtime."""
+    """Two dumps of one process, whose order is known, combine as in `MemInfoBlock::Merge`."""
     return add(older, newer)._replace(
         alloc_timestamp=newer.alloc_timestamp,
         dealloc_timestamp=newer.dealloc_timestamp,

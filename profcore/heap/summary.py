@@ -1,4 +1,4 @@
-"""A heap profile in six figures."""
+"""The summary of a heap profile, as `MemProfSummaryBuilder` computes it."""
 
 from __future__ import annotations
 

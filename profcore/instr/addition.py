@@ -1,4 +1,7 @@
-"""Adding tables up, with a result that depends on neither their order nor their grouping."""
+"""Adding tables up, with a result that depends on neither their order nor their grouping.
+
+The sums are those of `InstrProfRecord::merge` and `scale` in InstrProf.cpp.
+"""
 
 from __future__ import annotations
 
@@ -80,7 +83,7 @@ def add_tables(tables: Sequence[Table]) -> Table:
     )
 
 
-def add_alike(left: Table, right: Table) -> Table | None:
+def add_same_rows(left: Table, right: Table) -> Table | None:
     """The cheap sum of tables with the same rows in the same order, as runs of one build have."""
 
     def rows(table: Table) -> Iterator[Array]:
@@ -107,22 +110,22 @@ def _numbers(table: Table) -> tuple[Ragged, ...]:
     return table.counts, table.bitmaps, table.uniformity, table.uniform_counts
 
 
-def settle(table: Table) -> tuple[Table, dict[str, list[str]]]:
+def resolve_conflicts(table: Table) -> tuple[Table, dict[str, list[str]]]:
     """Leave one row for each name and hash in a result of `add_tables`, as a file needs.
 
     Also returns the names of the functions whose rows disagreed, by what they disagreed about.
     """
     repeats = (table.guids[1:] == table.guids[:-1]) & (table.hashes[1:] == table.hashes[:-1])
-    unsettled = table.uniform_counts.sizes > 0
-    unsettled[1:] |= repeats
-    unsettled[:-1] |= repeats
-    disputed: dict[str, list[str]] = {}
-    if unsettled.any():
+    conflicting = table.uniform_counts.sizes > 0
+    conflicting[1:] |= repeats
+    conflicting[:-1] |= repeats
+    mismatched: dict[str, list[str]] = {}
+    if conflicting.any():
         records = []
-        for _, rows in groupby(table.take(np.flatnonzero(unsettled)), key=lambda row: row[:2]):
-            record, disputes = combine(list(rows))
+        for _, rows in groupby(table.take(np.flatnonzero(conflicting)), key=lambda row: row[:2]):
+            record, mismatches = combine(list(rows))
             records.append(record)
-            for dispute in disputes:
-                disputed.setdefault(dispute, []).append(record.name)
-        table = add_tables([table.take(np.flatnonzero(~unsettled)), Table.of(records)])
-    return replace(table, values=table.values.by_count()), disputed
+            for mismatch in mismatches:
+                mismatched.setdefault(mismatch, []).append(record.name)
+        table = add_tables([table.take(np.flatnonzero(~conflicting)), Table.of(records)])
+    return replace(table, values=table.values.by_count()), mismatched

@@ -1,6 +1,7 @@
-"""Records that share a name and a hash, yet may differ in shape.
+"""Records that share a name and a hash, but have different numbers of counters, bytes or sites.
 
-LLVM keeps whichever came first. Here the larger sum wins, so that order does not matter.
+`InstrProfRecord::merge` keeps whichever came first. Here the one with the larger sum wins, so that
+the order of the inputs does not matter.
 """
 
 from __future__ import annotations
@@ -27,26 +28,26 @@ def one_for_each_hash(records: Sequence[Record]) -> Sequence[Record]:
 
 def combine(records: Sequence[Record]) -> tuple[Record, list[str]]:
     """Add up what can be added. Also returns what the records disagree about."""
-    rivals = _groups(records, lambda record: (len(record.counts), record.is_pseudo))
-    kept = min(rivals, key=lambda group: _precedence(_counts(group)))
-    disputes = ["counters"] if len(rivals) > 1 else []
+    shapes = _groups(records, lambda record: (len(record.counts), record.is_pseudo))
+    kept = min(shapes, key=lambda group: _precedence(_counts(group)))
+    mismatches = ["counters"] if len(shapes) > 1 else []
 
-    rivals = _groups(kept, lambda record: len(record.bitmap))
-    bitmaps = min(rivals, key=lambda group: (_precedence(_counts(group)), len(group[0].bitmap)))
-    disputes += ["bitmap bytes"] if len(rivals) > 1 else []
+    shapes = _groups(kept, lambda record: len(record.bitmap))
+    bitmaps = min(shapes, key=lambda group: (_precedence(_counts(group)), len(group[0].bitmap)))
+    mismatches += ["bitmap bytes"] if len(shapes) > 1 else []
 
     sites = []
     for kind in ValueKind:
         sums = [_sites(group) for group in _groups([record.sites[kind] for record in kept], len)]
         sites.append(min(sums, key=_site_precedence))
-        disputes += ["value sites"] if len(sums) > 1 and "value sites" not in disputes else []
+        mismatches += ["value sites"] if len(sums) > 1 and "value sites" not in mismatches else []
 
     return kept[0]._replace(
         counts=_counts(kept),
         bitmap=_bitwise(or_, [record.bitmap for record in bitmaps], 0),
         sites=tuple(sites),
         uniformity=_bitwise(and_, [record.uniformity for record in kept], 0xFF),
-    ), disputes
+    ), mismatches
 
 
 def _groups(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
@@ -64,7 +65,7 @@ def _counts(records: Sequence[Record]) -> tuple[int, ...]:
 
 
 def _precedence(counts: tuple[int, ...]) -> tuple[object, ...]:
-    """Lowest wins. A mere mark of hot or warm yields to real counts."""
+    """A sort key: the lowest wins. Real counts beat a record that is only marked hot or warm."""
     return counts[0] > MAX_COUNT, -sum(counts), len(counts), counts
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from profcore.errors import IncompatibleProfiles, with_error_path
-from profcore.instr.addition import add_alike, add_tables, settle, weighted
+from profcore.instr.addition import add_same_rows, add_tables, resolve_conflicts, weighted
 from profcore.instr.codes import COUNTER_OVERFLOW, RECORD_MISMATCH
 from profcore.instr.hashes import classify_hashes
 from profcore.instr.model import MAX_COUNT, Flags, Origin, Trace
@@ -37,10 +37,10 @@ EXCLUSIVE_FLAGS = {
     Flags.ENTRY_FIRST: ("an ordinary profile", "an entry-first profile"),
     Flags.LOOP_ENTRIES: ("an ordinary profile", "a profile with loop entry counters"),
 }
-# Raw runs are added by layout until this much is held, and then move to the table.
+# Raw runs with one layout add up as plain arrays. Past these limits, the sums become table rows.
 MAX_OPEN_LAYOUTS = 256
 MAX_OPEN_RECORDS = 50_000
-ROOM_FOR_INPUTS = 2  # Or as much as this many of the largest input need, if that is more.
+ROOM_FOR_INPUTS = 2  # The limits grow to hold this many inputs the size of the largest.
 MIN_PENDING_ROWS = 10_000
 NAMES_IN_A_WARNING = 5
 
@@ -74,7 +74,7 @@ class Merger:
         self._sums: dict[Hashable, dict[Layout, CounterSum]] = {}  # By outline.
         self._readers: dict[int, SameLayoutReader] = {}  # By the size of their files.
         self._most_layouts = self._most_records = 0  # In any one input.
-        self._tables: list[Table] = []  # A sum, and then what is still to be added to it.
+        self._tables: list[Table] = []  # The sum so far, then tables yet to be added to it.
 
     def add(self, profile: InstrProfile, weight: int, path: Path | None) -> None:
         """All of `profile` is checked before anything is added."""
@@ -110,8 +110,10 @@ class Merger:
         self._compact()
 
     def finish(self) -> tuple[MergedProfile, list[Problem]]:
-        table, disputed = settle(add_tables(self._tables + [t.table() for t in self._open_sums()]))
-        # An input with no records says nothing of the others.
+        table, mismatched = resolve_conflicts(
+            add_tables(self._tables + [t.table() for t in self._open_sums()])
+        )
+        # An input with no records must not affect the flags or the version of the result.
         origins = {origin for origin in self._origins if not origin.is_empty} or {*self._origins}
         profile = MergedProfile(
             table,
@@ -123,7 +125,7 @@ class Merger:
             self._traces.seen,
         )
         warnings = sorted(self._warnings, key=str)
-        return profile, warnings + _mismatches(disputed) + _overflows(table)
+        return profile, warnings + _mismatches(mismatched) + _overflows(table)
 
     def _add_runs(self, parts: Sequence[RawPart], weight: int, path: Path | None) -> None:
         runs = read_runs(parts, self._sums)
@@ -142,7 +144,7 @@ class Merger:
     def _add_sum(self, total: CounterSum) -> None:
         layout = total.layout
         known = self._sums.setdefault(layout.part.outline, {})
-        if layout not in known:  # It may have come from another process.
+        if layout not in known:  # An equal layout from another process is another object.
             layout = next((each for each in known if each.fits(layout.description)), layout)
         if layout in known:
             known[layout].add(total)
@@ -170,12 +172,13 @@ class Merger:
         self._traces = self._traces.plus(traces, weight, self._max_traces)
 
     def _add_rows(self, table: Table) -> None:
-        if self._tables and (total := add_alike(self._tables[-1], table)) is not None:
+        if self._tables and (total := add_same_rows(self._tables[-1], table)) is not None:
             self._tables[-1] = total
         else:
             self._tables.append(replace(table, names=table.names.packed()))
 
     def _admit(self, newcomers: Mapping[Origin, Path | None]) -> None:
+        """Record where inputs come from, or raise if they cannot be merged with the others."""
         origins = dict(self._origins)
         for origin, path in newcomers.items():
             if origin not in origins:
@@ -224,14 +227,14 @@ def _check_compatible(new: Origin, path: Path | None, old: Origin, old_path: Pat
             )
 
 
-def _mismatches(disputed: Mapping[str, list[str]]) -> list[Problem]:
+def _mismatches(mismatched: Mapping[str, list[str]]) -> list[Problem]:
     return [
         RECORD_MISMATCH.problem(
             None,
             f"count mismatch: the inputs disagree on the number of {what} in {_listed(names)}; "
             "those with the larger sum are kept",
         )
-        for what, names in sorted(disputed.items())
+        for what, names in sorted(mismatched.items())
     ]
 
 

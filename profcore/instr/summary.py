@@ -1,4 +1,8 @@
-"""The totals and cutoffs by which a compiler tells hot code from cold."""
+"""The totals and cutoffs by which a compiler tells hot code from cold.
+
+Mirrors `InstrProfSummaryBuilder::addRecord` and `computeDetailedSummary` in
+ProfileSummaryBuilder.cpp.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,7 @@
-"""The text format: directives, and then records with one item on each line."""
+"""The text format: directives, and then records with one item on each line.
+
+Mirrors `TextInstrProfReader::readNextRecord` and `InstrProfWriter::writeRecordInText`.
+"""
 
 from __future__ import annotations
 

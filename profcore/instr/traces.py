@@ -1,4 +1,7 @@
-"""A bounded sample of temporal traces that does not depend on the order they arrive in."""
+"""A bounded sample of temporal traces that does not depend on the order they arrive in.
+
+`InstrProfWriter::addTemporalProfileTraces` keeps a random sample instead.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The block that holds one record's value profile, in raw and indexed files alike.
+"""The block that holds one record's value profile in raw and indexed files: `ValueProfData`.
 
 A block is its u32 size and a u32 count of kinds. Each kind is its u32 number, a u32 count of
 sites, a u8 count of values for each site, padding to 8, and then (u64 value, u64 count) pairs.

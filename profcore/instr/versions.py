@@ -140,11 +140,11 @@ def _unknown_flags(origins: Collection[Origin], release: int) -> Iterator[Proble
 
 
 def _misreadings(needs: dict[Origin, int], version: int) -> Iterator[Problem]:
-    """How a compiler would mistake inputs that need another version."""
+    """Warnings of what clang will misread, where inputs need another version than `version`."""
     unmatched, bitmaps = set(), set()
     for origin, need in needs.items():
         if origin.raw_version == AMBIGUOUS_RAW and origin.hashes == Hashes.WIDE:
-            need = min(need, Since.NARROW_HASHES - 1)  # Whatever one binary said of its compiler.
+            need = min(need, Since.NARROW_HASHES - 1)  # The hashes outrank the binary's word.
         changes = {at for at in FRONT_END_CHANGES if _across(at, need, version)}
         if origin.hashes == Hashes.ANY_CLANG:
             changes.discard(Since.NARROW_HASHES)

@@ -1,4 +1,8 @@
-"""Adding records up. Sums are exact, and checksums may conflict, until `settle`."""
+"""Adding records up.
+
+While adding, counts may pass 64 bits, and a function that comes with several checksums keeps a
+record for each (its `rivals`). `settle` then caps the counts and picks one checksum.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Decoding the summaries, names and functions that all three binary formats share."""
+"""Decoding the summaries, names and functions that all three binary formats share.
+
+Mirrors `SampleProfileReaderBinary::readProfile` in SampleProfReader.cpp.
+"""
 
 from __future__ import annotations
 

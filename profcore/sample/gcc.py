@@ -1,4 +1,4 @@
-"""GCC's AutoFDO format, as LLVM reads it."""
+"""GCC's AutoFDO format, as `SampleProfileReaderGCC` in SampleProfReader.cpp reads it."""
 
 from __future__ import annotations
 

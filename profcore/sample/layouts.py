@@ -26,7 +26,10 @@ from profcore.wire.limits import MAX_NESTING, check_limit
 def fold_cold_contexts(
     functions: Functions, threshold: int, *, merge: bool, trim: bool, depth: int
 ) -> Functions:
-    """Cut contexts below `threshold` to their last `depth` frames; drop what stays below it."""
+    """Cut contexts below `threshold` to their last `depth` frames; drop what stays below it.
+
+    Mirrors `SampleContextTrimmer::trimAndMergeColdContextProfiles` in SampleProf.cpp.
+    """
     result: Functions = {}
     folded: Functions = {}
     for context, function in sorted(functions.items()):
@@ -42,7 +45,10 @@ def fold_cold_contexts(
 
 
 def flatten_inlinees(functions: Functions) -> Functions:
-    """Turn each inlinee back into a call, and add its samples to its top-level function."""
+    """Turn each inlinee back into a call, and add its samples to its top-level function.
+
+    Mirrors `ProfileConverter::flattenProfile` in SampleProf.h.
+    """
     result: Functions = {}
     # The first record's attributes stay. LLVM's first is by its hash table; ours is by size.
     pending = sorted(functions.items(), key=lambda item: (-item[1].total, item[0]))[::-1]
@@ -80,7 +86,10 @@ class _Node:
 
 
 def nest_contexts(functions: Functions, *, copy_to_base: bool) -> Functions:
-    """Make each context an inlinee of its caller's, or a top-level function if that is missing."""
+    """Make each context an inlinee of its caller's, or a top-level function if that is missing.
+
+    Mirrors `ProfileConverter::convertCSProfiles` in SampleProf.cpp.
+    """
     copies: Functions = {}
     root = _Node()
     for context, function in functions.items():
@@ -118,7 +127,7 @@ def _nest_callees(node: _Node, result: Functions, copy_to_base: bool) -> None:
 
 
 def _visiting_order(site: tuple[Location, str]) -> int:
-    """LLVM's. It decides whose attributes a function keeps when several contexts join."""
+    """LLVM's `getCallSiteHash`. The first context in this order gives a function its attributes."""
     place, name = site
     return (hash_of(name) + 33 * (discriminator_of(place) << 32 | offset_of(place))) & MAX_COUNT
 

@@ -76,7 +76,7 @@ class Traits:
     probe_based: bool = False  # Offsets are probe ids, not lines.
     flow_sensitive: bool = False
     preinlined: bool = False
-    partial: bool = False  # A function's absence says nothing.
+    partial: bool = False  # A function without samples is not known to be cold.
     unique_suffixes: bool = False  # Some names end in `.__uniq.N`, which their MD5s cannot show.
 
 

@@ -20,7 +20,7 @@ def hash_of(name: str) -> int:
 
 
 def canonical(name: str, *, keep_unique: bool) -> str:
-    """The name under which the compiler looks a function up."""
+    """The name under which the compiler looks a function up: `getCanonicalFnName`."""
     for suffix in _SUFFIXES[:-1] if keep_unique else _SUFFIXES:
         stem, found, tail = name.rpartition(suffix)
         if found and "." not in tail:

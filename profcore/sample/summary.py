@@ -74,7 +74,7 @@ def largest_count(function: Function) -> int:
 
 
 def estimate_head(function: Function, *, context_sensitive: bool = False) -> int:
-    """How often LLVM takes a function to be entered: the count at its lowest location."""
+    """The count at a function's first location, as in `getHeadSamplesEstimate` in SampleProf.h."""
     if context_sensitive and function.head:
         return function.head
     first_line = min(function.lines, default=None)

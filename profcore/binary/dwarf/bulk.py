@@ -18,7 +18,7 @@ from profcore.binary.dwarf.lines import Row
 from profcore.binary.dwarf.model import Frame
 from profcore.binary.dwarf.units import Unit
 from profcore.wire.arrays import Array, integers_at
-from profcore.wire.limits import check_limit
+from profcore.wire.limits import MAX_U64, check_limit
 
 BYTES_AT_ONCE = 1 << 20  # Of units, so that the arrays stay in the processor's cache.
 _CALL = (dw.AT_CALL_FILE, dw.AT_CALL_LINE, dw.AT_CALL_COLUMN, dw.AT_GNU_DISCRIMINATOR)
@@ -64,7 +64,7 @@ class _Batch:
         )
         self._entries = Columns(units, attributes)
         self._files = [unit.lines.files if unit.lines else {} for unit in units]
-        self._one_by_one = list(map(Identities, units))
+        self._one_by_one = {unit: Identities(unit) for unit in units}
         self._flat = np.fromiter(chain(*addresses.values()), np.uint64)
         self._by_depth = list(self._scopes())
 
@@ -103,7 +103,8 @@ class _Batch:
             rows, starts, ends = self._ranges(rows)
             order = np.lexsort((starts, owners[rows]))
             rows, bases = rows[order], owners[rows[order]] * (len(ordered) + 1)
-            # As in `RangeMap`, the range that starts first wins.
+            # A key is a scope and an address's rank, so one search serves all scopes. As in
+            # `RangeMap`, the range that starts first wins.
             firsts = np.append(bases + ordered.searchsorted(starts[order]), np.iinfo(np.int64).max)
             reached = np.maximum.accumulate(bases + ordered.searchsorted(ends[order]))
             keys = scopes * (len(ordered) + 1) + ranks[numbers]
@@ -111,9 +112,8 @@ class _Batch:
             inside = firsts[found] <= keys
             numbers, scopes = numbers[inside], rows[found[inside]]
             yield numbers, scopes
-            check_limit(
-                depth := depth + bool(len(numbers)), MAX_INLINE_DEPTH, "the depth of inlining"
-            )
+            depth += bool(len(numbers))
+            check_limit(depth, MAX_INLINE_DEPTH, "the depth of inlining")
             is_scope = np.zeros(len(owners) + 1, bool)  # The last is for entries with no parent.
             is_scope[scopes] = True
             owners = entries.parents
@@ -131,9 +131,8 @@ class _Batch:
         kept = (starts >= code.start) & (starts < code.stop)
         others = []
         for row in rows[(has_range | is_list) & ~is_usual].tolist():
-            unit = self._units[entries.unit_of.item(row)]
-            spans = unit.ranges(unit.entry(entries.offsets.item(row)))
-            others += [(row, start, min(end, (1 << 64) - 1)) for start, end in spans]
+            unit, entry = entries.entry(row)
+            others += [(row, start, min(end, MAX_U64)) for start, end in unit.ranges(entry)]
         more = np.array(others, np.uint64).reshape(-1, 3).T
         rows = np.append(usual[kept], more[0].astype(np.int64))
         order = np.argsort(rows, kind="stable")
@@ -170,7 +169,7 @@ class _Batch:
         return [files[unit].get(index) for unit, index in pairs]
 
     def _identities(self, rows: Array, depth: int = 0) -> list[Identity]:
-        """As `Identities.of`, which we leave the references to other units to."""
+        """As `Identities.of`, which still handles the references into other units."""
         check_chain(depth)
         entries = self._entries
         distinct, numbers = np.unique(rows, return_inverse=True)
@@ -201,12 +200,8 @@ class _Batch:
                 False,
             )
         for number in np.flatnonzero(is_foreign).tolist():
-            owner, offset = (
-                entries.unit_of.item(distinct[number]),
-                entries.offsets.item(distinct[number]),
-            )
-            unit = self._units[owner]
-            found[number] = self._one_by_one[owner].of(unit, unit.entry(offset), depth)
+            unit, entry = entries.entry(distinct.item(number))
+            found[number] = self._one_by_one[unit].of(unit, entry, depth)
         return list(map(found.__getitem__, numbers.tolist()))
 
     def _origins(self, rows: Array) -> tuple[Array, Array]:

@@ -27,21 +27,21 @@ class Checksums:
         self._all: dict[str, set[bytes]] | None = None
 
     def of(self, path: str) -> set[bytes]:
-        """What the units say of a file, however its dots are spelt."""
+        """The checksums that units give for a file, whatever `.` and `..` are in its path."""
         path = normalized(path)
         if self._all is None and path not in self._searched:
-            signs = self._signs_of(path) if len(self._searched) < MAX_SEARCHES else None
-            if signs:
-                self._searched[path] = self._decode(signs).get(path, set())
+            pattern = self._pattern_for(path) if len(self._searched) < MAX_SEARCHES else None
+            if pattern:
+                self._searched[path] = self._decode(pattern).get(path, set())
             else:
                 self._all = self._decode(None)
         return self._searched[path] if self._all is None else self._all.get(path, set())
 
-    def _decode(self, signs: re.Pattern[bytes] | None) -> dict[str, set[bytes]]:
+    def _decode(self, pattern: re.Pattern[bytes] | None) -> dict[str, set[bytes]]:
         checksums = defaultdict(set)
         with self._sections.decoding, self._sections.held_open():
             for offset, header in self._headers():
-                if signs is None or signs.search(header):
+                if pattern is None or pattern.search(header):
                     for path, checksum in LineTable(self._sections, offset, self._code).checksums():
                         checksums[normalized(path)].add(checksum)
         return dict(checksums)
@@ -66,16 +66,16 @@ class Checksums:
                 )
             offset += start + length
 
-    def _signs_of(self, path: str) -> re.Pattern[bytes] | None:
-        """What a table that names the file holds: its name, or the offset of a string of it."""
+    def _pattern_for(self, path: str) -> re.Pattern[bytes] | None:
+        """Matches the headers that may name the file: by its name, or by a string's offset."""
         name = encode_name(re.split(r"[\\/]", path)[-1]) + b"\0"
         strings, order = self._sections.whole(".debug_line_str"), self._sections.image.byte_order
-        signs = [re.escape(name), _PATH_IN_DEBUG_STR]
+        choices = [re.escape(name), _PATH_IN_DEBUG_STR]
         at = -1
         while (at := strings.find(name, at + 1)) >= 0:
             # Linkers let strings share their ends, so one may start anywhere up to the name.
             first = strings.rfind(0, 0, at) + 1
-            if len(signs) + (at - first >> 8) > _MAX_SPELLINGS:
+            if len(choices) + (at - first >> 8) > _MAX_SPELLINGS:
                 return None
             for page in range(first >> 8, (at >> 8) + 1):
                 low = b"[\\x%02x-\\x%02x]" % (
@@ -83,5 +83,5 @@ class Checksums:
                     min(at - (page << 8), 255),
                 )
                 high = re.escape((page & 0xFFFFFF).to_bytes(3, order))
-                signs.append(low + high if order == "little" else high + low)
-        return re.compile(b"|".join(signs))
+                choices.append(low + high if order == "little" else high + low)
+        return re.compile(b"|".join(choices))

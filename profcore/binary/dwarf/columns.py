@@ -11,10 +11,11 @@ from profcore.binary.dwarf import constants as dw
 from profcore.binary.dwarf import forms
 from profcore.binary.dwarf.abbreviations import Abbreviation
 from profcore.binary.dwarf.forms import Layout
-from profcore.binary.dwarf.units import Unit
-from profcore.wire.arrays import Array, integers_at, offsets_of, stable_order, ulebs_at
+from profcore.binary.dwarf.units import Entry, Unit
+from profcore.wire.arrays import Array, group_rows, integers_at, offsets_of, stable_order, ulebs_at
 
 ABSENT = -1  # In place of a meaning.
+_MAX_VALUE = (1 << 63) - 1  # What a column holds. No attribute that we use is ever negative.
 _TAGS = frozenset((dw.TAG_SUBPROGRAM, dw.TAG_INLINED_SUBROUTINE))
 
 
@@ -45,12 +46,13 @@ class Columns:
         self.meanings = {key: np.full(len(offsets), ABSENT, np.int8) for key in self.values}
 
         # Units have their own tables, but equal abbreviations are one object.
-        _, firsts, numbers = np.unique(np.fromiter(map(id, shapes), np.int64), True, True)
+        numbers, examples = group_rows(np.fromiter(map(id, shapes), np.int64))
         groups = np.split(stable_order(numbers), offsets_of(np.bincount(numbers))[1:-1])
         starts = ulebs_at(np.frombuffer(self._data, np.uint8), self.positions)[1]
-        for first, rows in zip(firsts.tolist(), groups, strict=False):
-            shape = shapes[first]
+        for example, rows in zip(examples.tolist(), groups, strict=False):
+            shape = shapes[example]
             self.is_inlined[rows] = shape.tag == dw.TAG_INLINED_SUBROUTINE
+            # With indirect forms, each entry has a layout of its own.
             for some in rows.reshape(-1, 1) if shape.indirect_fields else [rows]:
                 self._read(shape.layout_at(self._data, starts.item(some[0])), some, starts[some])
 
@@ -61,6 +63,11 @@ class Columns:
         return np.where(
             (self.positions[rows] == positions) & (self.unit_of[rows] == units), rows, -1
         )
+
+    def entry(self, row: int) -> tuple[Unit, Entry]:
+        """For what is too rare to be worth reading as a column."""
+        unit = self.units[self.unit_of.item(row)]
+        return unit, unit.entry(self.offsets.item(row))
 
     def has(self, attribute: int, rows: Array | slice = slice(None)) -> Array:
         present: Array = self.meanings[attribute][rows] != ABSENT
@@ -88,7 +95,7 @@ class Columns:
         data, order = self._data, layout.encoding.order
         for attribute in self.values.keys() & layout.meanings.keys():
             self.meanings[attribute][rows] = layout.meanings[attribute]
-            self.values[attribute][rows] = layout.constants.get(attribute, 0) & (1 << 63) - 1
+            self.values[attribute][rows] = layout.constants.get(attribute, 0) & _MAX_VALUE
         for run, keys, codes, storage, last_key in layout.steps:
             offset = 0
             for key, code in zip(keys, codes, strict=True):
@@ -105,10 +112,8 @@ class Columns:
                 values, at = ulebs_at(np.frombuffer(data, np.uint8), at)
             else:
                 read = [forms.read_varying(storage, data, start, order) for start in at.tolist()]
-                numbers = [v & (1 << 63) - 1 for v, _ in read if isinstance(v, int)]
-                values, at = (
-                    np.array(numbers) if numbers else at,
-                    np.array([end for _, end in read]),
-                )
+                if isinstance(read[0][0], int):
+                    values = np.array([int(value) & _MAX_VALUE for value, _ in read])
+                at = np.array([end for _, end in read])
             if last_key in self.values:
                 self.values[last_key][rows] = values

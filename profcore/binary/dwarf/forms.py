@@ -1,5 +1,7 @@
 """How values are stored, and layouts that read or skip a whole entry in a few steps.
 
+The forms are those of `DWARFFormValue::extractValue`.
+
 The loops here index bytes unchecked, for speed. `sections.Decoding` turns a read past the end
 into our error.
 """

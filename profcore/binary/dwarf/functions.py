@@ -44,6 +44,7 @@ class Functions:
                 self._defined.append(offset)
 
     def frames(self, address: int) -> list[Frame]:
+        """Mirrors `DWARFUnit::getInlinedChainForAddress`."""
         scopes = []
         offset = self._code.get(address)
         while offset is not None:

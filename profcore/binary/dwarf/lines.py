@@ -191,7 +191,7 @@ class LineTable:
             yield self._join(folders[index], decode_name(name))
 
     def _join(self, folder: str, name: str) -> str:
-        """A few bytes can repeat a long folder, so count what no real path would reach."""
+        """A damaged table can repeat a long folder in a few bytes, so long paths count as work."""
         if (size := len(folder) + len(name)) > _USUAL_PATH_SIZE:
             self._sections.charge(SECTION, size - _USUAL_PATH_SIZE)
         return join(folder, name)

@@ -41,7 +41,7 @@ class Dwarf:
         self._checksums = Checksums(self._sections, self._code)
         self._full_units: dict[Unit, Unit | None] = {}
         self._functions: dict[Unit, Functions] = {}
-        self._with_frame_pointer: set[int] = set()  # Addresses that `frames_at` has seen to be.
+        self._with_frame_pointer: set[int] = set()  # Addresses, as noted by `frames_at`.
         self._declared: dict[Unit, dict[str, list[Declaration]]] = {}
 
     def frames(self, address: int) -> list[Frame]:
@@ -82,7 +82,7 @@ class Dwarf:
             return [join(unit.folder, unit.name) for unit in self._units if unit.code]
 
     def checksum(self, path: str) -> bytes | None:
-        """The file's MD5 when it was compiled, however its dots are spelt. None if units differ."""
+        """The file's MD5 when it was compiled. None if the units give none, or disagree."""
         checksums = self._checksums.of(path)
         return min(checksums) if len(checksums) == 1 else None
 

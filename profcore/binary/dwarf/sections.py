@@ -14,12 +14,12 @@ from typing import BinaryIO
 from profcore.binary.image import Image, StringTable
 from profcore.errors import LimitExceeded, MalformedFile, ProfileError, TruncatedFile
 
-# Entries can point at the same bytes over and over. Real ones hardly ever do.
+# In a damaged file, entries can refer to the same bytes over and over. This bounds the work.
 MAX_REREADS = 16
 
 
 class Decoding:
-    """Names the file in our errors, and makes one of a fast loop's read past the end."""
+    """Adds the file's path to our errors, and turns an unchecked read past the end into one."""
 
     def __init__(self, path: Path) -> None:
         self._path = path

@@ -25,7 +25,7 @@ COLUMNS = {
 
 
 class SplitUnits:
-    """Finds a skeleton's other half. Only a unit with the skeleton's id will do."""
+    """Finds the split unit that has a skeleton unit's id."""
 
     def __init__(self, binaries: Sequence[Path], code: range, debug_files: DebugFiles) -> None:
         paths = (
@@ -78,7 +78,7 @@ def _by_id(table: UnitTable) -> dict[int | None, Unit]:
 
 
 def _read_index(sections: Sections) -> dict[int | None, dict[str, range]]:
-    """For each unit's id, its share of each section."""
+    """For each unit's id, its part of each section. Mirrors `DWARFUnitIndex::parseImpl`."""
     order, what = sections.image.byte_order, "the package's index"
     cursor = Cursor(sections.image.read(INDEX), order=order)
     version = max(cursor.u16(what), cursor.u16(what))  # Version 2 is one 32-bit word.

@@ -144,7 +144,7 @@ class Unit:
         # A split unit's addresses and lines are in the binary, with this unit.
         self.skeleton = self
         root = abbreviations[uleb(head, self._first_entry)[0]]
-        self.is_partial = root.tag == dw.TAG_PARTIAL_UNIT  # Its entries are its importers'.
+        self.is_partial = root.tag == dw.TAG_PARTIAL_UNIT  # Made by dwz, for others to import.
         holds_strings = forms.TEXT in root.layout.meanings.values() or root.indirect_fields
         self.root = Entry(self.data if holds_strings else head, self._first_entry, abbreviations)
         self.dwo_id: int | None = self.root.values.get(dw.AT_GNU_DWO_ID, dwo_id)

@@ -1,4 +1,4 @@
-"""The profile of accesses to static data, which version 4 appends."""
+"""The profile of accesses to static data, which version 4 appends: see DataAccessProf.cpp."""
 
 from __future__ import annotations
 

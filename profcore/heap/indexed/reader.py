@@ -1,4 +1,4 @@
-"""Reading the heap section of an indexed profile."""
+"""Reading the heap section of an indexed profile. Mirrors `IndexedMemProfReader::deserialize`."""
 
 from __future__ import annotations
 

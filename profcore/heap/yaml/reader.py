@@ -1,4 +1,4 @@
-"""Reading a YAML heap profile."""
+"""Reading a YAML heap profile. Mirrors `YAMLMemProfReader::parse` in MemProfReader.cpp."""
 
 from __future__ import annotations
 

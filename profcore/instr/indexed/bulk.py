@@ -1,4 +1,7 @@
-"""Reading every record of an indexed profile at once, a step in all buckets at a time."""
+"""Reading every record of an indexed profile into a table.
+
+Thousands of buckets are decoded side by side: the first item of each, then the second, and so on.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Reading an indexed profile one name at a time, through its hash table and without numpy."""
+"""Reading an indexed profile one name at a time, through its hash table and without numpy.
+
+Mirrors `IndexedInstrProfReader::readHeader` and `InstrProfLookupTrait::ReadData` in
+InstrProfReader.cpp.
+"""
 
 from __future__ import annotations
 

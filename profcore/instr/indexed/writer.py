@@ -1,4 +1,4 @@
-"""Writing an indexed profile from a table."""
+"""Writing an indexed profile from a table. Mirrors `InstrProfWriter::writeImpl`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The header and the data record of each raw version."""
+"""The header and the data record of each raw version, as InstrProfData.inc declares them."""
 
 from __future__ import annotations
 

@@ -63,13 +63,13 @@ class PartHeader:
 
     @property
     def unused_deltas(self) -> set[str]:
-        """The header words that no record's pointer counts from. They move with the program."""
+        """The section addresses in the header that no record needs. They differ between runs."""
         unused = {name for name in ("counters", "bitmap", "uniform") if not self.sections[name]}
         return {f"{name}_delta" for name in (unused if self.version == 1 else {*unused, "names"})}
 
     @cached_property
     def outline(self) -> Hashable:
-        """What the header says of the build. Equal for runs of one build, and maybe for others."""
+        """The format, build ids and section sizes. Runs can share a layout only if these agree."""
         sizes = tuple(len(span) for name, span in self.sections.items() if name != "values")
         return self.format, self.binary_ids, sizes
 

@@ -1,4 +1,8 @@
-"""What all runs of one build share: whose each counter is. It is decoded and checked once."""
+"""Which function each counter of a raw profile belongs to.
+
+All runs of one build have the same layout, so it is decoded and checked once.
+`RawInstrProfReader::readNextRecord` in InstrProfReader.cpp does that for each run.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +16,7 @@ from profcore.errors import MalformedFile, with_error_path
 from profcore.instr.hashes import classify_hashes
 from profcore.instr.model import Flags, Origin
 from profcore.instr.raw.parts import RawPart
-from profcore.instr.raw.records import Columns, Owners, equal_but_for_addresses, read_columns
+from profcore.instr.raw.records import AddressMap, Columns, equal_but_for_addresses, read_columns
 from profcore.instr.raw.weak import kept_definitions
 from profcore.instr.table import Table
 from profcore.instr.values import KINDS, Values, kinds_of_sites
@@ -21,7 +25,7 @@ from profcore.wire.cursor import Cursor
 from profcore.wire.limits import check_limit
 from profcore.wire.names import decode_name, guid_of, md5_64, md5_digests, read_name_chunks
 
-# Records may share their data, as the copies of a weak function do, but not without bound.
+# A damaged file could point every record at the same counters, and so expand without bound.
 MAX_SHARING = 16
 SHARING_ALLOWANCE = 1 << 20
 MAX_SITES = 1 << 24  # In continuous mode a site takes no room in the file.
@@ -120,24 +124,25 @@ class Layout:
         return np.flatnonzero(self._named.guids == np.uint64(guid_of("main")))
 
     @cached_property
-    def functions(self) -> Owners:
-        """Good for each run whose records equal the first one's, addresses and all."""
-        return Owners.of_functions(self.part.format, self.description.records)
+    def functions(self) -> AddressMap:
+        """The functions by address, for any run that was loaded where the first one was."""
+        return AddressMap.of_functions(self.part.format, self.description.records)
 
     def fits(self, theirs: Sections) -> bool:
+        """Whether another run has this layout."""
         ours, part = self.description, theirs.part
         if (part.outline, part.correlation) != (self.part.outline, self.part.correlation):
             return False
         if (theirs.names, theirs.vtable_names) != (ours.names, ours.vtable_names):
             return False
-        if _pointing(part) == _pointing(self.part) and equal_but_for_addresses(
+        if _pointer_bases(part) == _pointer_bases(self.part) and equal_but_for_addresses(
             part.format, ours.records, theirs.records
         ):
             return True
         return read_columns(part, theirs.records).equals(self._columns)
 
     def counters(self, section: bytes) -> Array:
-        """One run's counters, in an order that only `table` knows."""
+        """One run's counters, in the order of the section. `table` assigns them to records."""
         counters = self._places.counters.read(section, self.part)
         return (counters == 0).astype(np.uint64) if self._width == 1 else counters
 
@@ -231,7 +236,7 @@ class _Slots:
         return np.frombuffer(section, stored).astype(dtype, copy=False)
 
     def rows(self, slots: Array) -> Ragged:
-        """Deal out what `read` gave, or a sum of such arrays."""
+        """Split what `read` gave, or a sum of such arrays, into a row for each record."""
         in_place = Ragged(slots, self._sizes)
         if self._unaligned is not None or (
             in_place.offsets[-1] == len(slots)
@@ -241,8 +246,8 @@ class _Slots:
         return Ragged(slots[spread(self._starts, self._sizes)], self._sizes)
 
 
-def _pointing(part: RawPart) -> list[int]:
-    """The header words that give records their meaning."""
+def _pointer_bases(part: RawPart) -> list[int]:
+    """The header words without which the records' pointers and site counts cannot be read."""
     deltas = {name for name in part.header if name.endswith("_delta")} - part.unused_deltas
     return [part.header[name] for name in ("last_value_kind", *sorted(deltas))]
 

@@ -1,4 +1,7 @@
-"""Finding the profiles in a raw file: one for the program, and one for each shared library."""
+"""Finding the profiles in a raw file: one for the program, and one for each shared library.
+
+Each is called a part. Mirrors `RawInstrProfReader::readNextHeader` in InstrProfReader.cpp.
+"""
 
 from __future__ import annotations
 

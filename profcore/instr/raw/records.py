@@ -1,4 +1,4 @@
-"""A raw profile's data records, freed of the addresses that differ from run to run."""
+"""A raw profile's data records, with their pointers turned into offsets that every run shares."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def dtype_of(structure: Structure, raw: RawFormat) -> np.dtype[np.void]:
     )
 
 
-class Owners:
+class AddressMap:
     """Which function or vtable lay at each address in one run."""
 
     def __init__(self, starts: Array, ends: Array, guids: Array) -> None:
@@ -55,13 +55,13 @@ class Owners:
         )
 
     @classmethod
-    def of_functions(cls, raw: RawFormat, data: bytes) -> Owners:
+    def of_functions(cls, raw: RawFormat, data: bytes) -> AddressMap:
         records = Structures.of(data, raw.record, raw)
         starts = records["function"]
         return cls(starts, starts + 1, records["guid"])
 
     @classmethod
-    def of_vtables(cls, raw: RawFormat, data: bytes) -> Owners:
+    def of_vtables(cls, raw: RawFormat, data: bytes) -> AddressMap:
         vtables = Structures.of(data, raw.vtable, raw)
         return cls(vtables["start"], vtables["start"] + vtables["size"], vtables["guid"])
 
@@ -95,7 +95,7 @@ class Columns(NamedTuple):
 
 
 def equal_but_for_addresses(raw: RawFormat, left: bytes, right: bytes) -> bool:
-    """Whether two arrays of records, of one size, differ only in what moves with the program."""
+    """Whether two arrays of records, of one size, differ only in their absolute addresses."""
     if left == right:
         return True
     word, record = np.dtype(f"u{raw.pointer_size}"), raw.record
@@ -118,7 +118,7 @@ def read_columns(part: PartHeader, data: bytes) -> Columns:
         return own
     records, _, origins["counters"], origins["bitmap"] = part.correlation
     theirs = _columns(part, records, origins, relative=False)
-    # A function that the linker dropped points nowhere, and one that it folded comes again.
+    # The record of a dropped function points outside the counters, and a folded one is repeated.
     _, rows = np.unique(theirs.counters_at, return_index=True)
     rows = np.sort(rows[theirs.counters_at[rows] < len(part.sections["counters"])])
     return Columns.concatenate([own, Columns(*(column[rows] for column in theirs))])
@@ -183,7 +183,7 @@ def check_value_blocks(part: PartHeader, expected: int) -> None:
 
 
 def fingerprint(part: PartHeader) -> bytes:
-    """Tells apart builds that have no build id."""
+    """A digest of the records and names, which tells apart builds that have no build id."""
     from hashlib import sha1
 
     digest = sha1(part.read("names"), usedforsecurity=False)

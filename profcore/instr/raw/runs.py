@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from profcore.errors import MalformedFile, with_error_path
-from profcore.instr.addition import add_tables, settle
+from profcore.instr.addition import add_tables, resolve_conflicts
 from profcore.instr.model import MAX_COUNT, Flags, Trace
 from profcore.instr.profile import TableProfile
 from profcore.instr.raw.checks import check_run
@@ -136,7 +136,7 @@ class RunSum(TableProfile):
     def _table(self) -> Table:
         table = self.counter_sum.table()
         if len(group_rows(table.guids, table.hashes)[1]) < len(table):
-            return settle(add_tables([table]))[0]
+            return resolve_conflicts(add_tables([table]))[0]
         return replace(table, values=table.values.summed(table.values.sites).by_count())
 
 

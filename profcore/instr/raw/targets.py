@@ -1,4 +1,7 @@
-"""One run's value profile, with the addresses of that run turned into GUIDs."""
+"""One run's value profile, with the addresses of that run turned into GUIDs.
+
+Mirrors `RawInstrProfReader::readValueProfilingData` in InstrProfReader.cpp.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +11,7 @@ from profcore.errors import MalformedFile
 from profcore.instr.cursors import Cursors
 from profcore.instr.model import ValueKind
 from profcore.instr.raw.layout import Layout, Sections
-from profcore.instr.raw.records import Owners, check_value_blocks
+from profcore.instr.raw.records import AddressMap, check_value_blocks
 from profcore.instr.value_blocks import find_blocks, read_blocks
 from profcore.instr.values import Values, check_operation_sizes
 
@@ -26,8 +29,10 @@ def read_values(run: Sections, layout: Layout) -> Values:
     kinds = layout.site_kinds[found.sites]
     if (calls := kinds == ValueKind.CALL_TARGET).any():
         same_addresses = run.records is layout.description.records
-        functions = layout.functions if same_addresses else Owners.of_functions(raw, run.records)
+        functions = (
+            layout.functions if same_addresses else AddressMap.of_functions(raw, run.records)
+        )
         found.values[calls] = functions.guids_at(found.values[calls])
     if (loads := kinds == ValueKind.VTABLE).any():
-        found.values[loads] = Owners.of_vtables(raw, run.vtables).guids_at(found.values[loads])
+        found.values[loads] = AddressMap.of_vtables(raw, run.vtables).guids_at(found.values[loads])
     return found

@@ -93,12 +93,12 @@ class CountsProfile:
     @cached_property
     def table(self) -> Table:
         """One row for each name and hash."""
-        from profcore.instr.addition import add_tables, settle
+        from profcore.instr.addition import add_tables, resolve_conflicts
         from profcore.wire.arrays import group_rows
 
         table = self.profile.table()
         is_settled = len(group_rows(table.guids, table.hashes)[1]) == len(table)
-        return table if is_settled else settle(add_tables([table]))[0]
+        return table if is_settled else resolve_conflicts(add_tables([table]))[0]
 
     def is_context_sensitive(self, record: Record) -> bool:
         return self._has_contexts and bool(record.hash & CONTEXT_HASH_BIT)

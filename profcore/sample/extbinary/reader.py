@@ -1,4 +1,7 @@
-"""Reading on demand, through the name table and the function offsets."""
+"""Reading extbinary on demand, through the name table and the function offsets.
+
+The sections are those of `SampleProfileReaderExtBinaryBase::readOneSection`.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The section table, and the flags that each section may have."""
+"""The section table, and each section's flags. See `SecType` in SampleProf.h."""
 
 from __future__ import annotations
 
