@@ -126,7 +126,7 @@ class RecordedBinaries:
         if program := next((copy for copy in copies if not copy.is_debug_file), None):
             return Match("verified", self._fullest(program))
         is_another_build = self._at_recorded_path(module) or module.name in self._by_name
-        return Match("rebuilt" if is_another_build else "missing")
+        return Match("rebuilt" if is_another_build and wanted not in self._by_id else "missing")
 
     def _copies(self, module: Module) -> Iterator[Binary | None]:
         assert module.build_id

@@ -69,6 +69,7 @@ def test_a_stripped_binary_is_joined_with_the_workspaces_debug_file(tmp_path):
     app = build(tmp_path, "timed.cpp")
     run("llvm-objcopy-22", "--only-keep-debug", app, debug := tmp_path / "symbols")
     run("llvm-strip-22", app)
-    (binary,) = binaries_of(record(tmp_path, *CLOCK, "./app", "5"), debug).own
+    (binary,) = binaries_of(path := record(tmp_path, *CLOCK, "./app", "5"), debug).own
     assert binary.path == app
     assert str(tmp_path / "timed.cpp") in binary.dwarf.source_files()
+    assert match(path, debug.replace(app)) == ("missing", None)
