@@ -1,4 +1,4 @@
-"""Jobs on perf recordings, beside perf's own commands, in CPU time. perf must be able to record."""
+"""Jobs on perf recordings, beside perf's own commands. The kernel must let perf record."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measure import PROFLENS, Cost, Row, agree, faster, in_turns, run, slower
+from benchmarks.measure import PROFLENS, Cost, Row, agree, faster, in_turns, run, within
 
 _LAYERS, _WIDTH = 8, 125
 _PERIOD_NS = 50_000
@@ -25,10 +25,10 @@ def rows(folder: Path, rounds: int) -> Iterator[Row]:
     data, mine, theirs = folder / "perf.data", folder / "ours.out", folder / "peer.out"
 
     def top(limit: int = 10) -> Cost:
-        return run(*PROFLENS, "top", "--json", "-n", limit, "--root", folder, output=mine).in_cpu()
+        return run(*PROFLENS, "top", "--json", "-n", limit, "--root", folder, output=mine)
 
     def perf(*arguments: str) -> Cost:
-        return run(*_PERF, *arguments, "-i", data, output=theirs).in_cpu()
+        return run(*_PERF, *arguments, "-i", data, output=theirs)
 
     def listed(key: str) -> list[dict]:
         return json.loads(mine.read_text())[key]
@@ -42,18 +42,21 @@ def rows(folder: Path, rounds: int) -> Iterator[Row]:
         each["name"]: each["samples"] for each in listed("functions") if each["name"] != "mix"
     }
     agree(job, busiest, {name: symbols[name] for name in busiest})
-    yield slower(job, small, peer, 2)
+    yield within(job, small, peer, 2)
 
     job = "  on 2 million samples, beside our 200,000"
     _record(folder / "app", data, 2_000_000, "-g")
     large = top()
-    yield Row(job, large, small, "under 3× the memory", large.peak_bytes < 3 * small.peak_bytes)
+    is_flat = large.peak_bytes < 3 * small.peak_bytes  # The file grows tenfold, its stacks less.
+    yield Row(job, large.in_cpu(), small.in_cpu(), "under 3× the memory", is_flat)
 
     job = "`top` on 20,000 samples, beside `perf report --sort srcline`"
     _record(folder / "app", data, 20_000, "-g")
-    ours, peer = top(), perf("report", "--stdio", "--sort", "srcline")
-    perf("report", "--stdio", "--sort", "srcline", "-n", "--no-children", "-g", "none")
-    by_line = {int(n): int(k) for k, n in re.findall(r"(\d+) +work\.c:(\d+)", theirs.read_text())}
+    # In wall time, since perf does not wait for its addr2line, whose CPU time would be lost.
+    ours, peer = top(), perf("report", "--stdio", "--sort", "srcline", "-n")
+    by_line = {
+        int(n): int(k) for k, n in re.findall(r"% +(\d+) +work\.c:(\d+)", theirs.read_text())
+    }
     hottest = {each["line"]: each["samples"] for each in listed("lines")}
     agree(job, hottest, {line: by_line.get(line) for line in hottest})
     yield faster(job, ours, peer, 5)
@@ -68,8 +71,8 @@ def rows(folder: Path, rounds: int) -> Iterator[Row]:
     agree(
         job, *({name: side[name] for name in totals if name[0] == "f"} for side in (totals, called))
     )
-    yield slower(job, ours, peer, 3)
-    yield Row("  beside `perf script --no-inline`", ours, bare)
+    yield within(job, ours, peer, 3)
+    yield Row("  beside `perf script --no-inline`", ours.in_cpu(), bare.in_cpu())
 
 
 def _record(app: Path, output: Path, samples: int, *flags: str) -> None:
