@@ -76,7 +76,8 @@ def look_up(known: Findings, binary: Binary, addresses: Iterable[int], processes
         # A search in bulk reads its units anew, so it suits only one that adds much to `known`.
         in_bulk = len(new) >= max(MIN_ADDRESSES_IN_BULK, len(known.frames) // 2)
         shards = shards_for_forks(new, min(processes, len(new) // MIN_ADDRESSES_PER_FORK))
-        known.add(map_reduce(partial(_find, binary, in_bulk), shards, Findings.add))
+        find = partial(_find, binary, in_bulk)
+        known.add(map_reduce(find, shards, Findings.add) if len(shards) > 1 else find(new))
 
 
 def _find(binary: Binary, in_bulk: bool, shard: Iterable[int]) -> Findings:

@@ -98,11 +98,13 @@ class LineTable:
     def rows_at(self, addresses: Sequence[int]) -> list[Row | None]:
         """As `row_at` for each, but without working out the other rows or keeping any."""
         program = self._run()
-        spans, every = list(map(RangeMap(program.sequences).get, addresses)), program.addresses
-        pairs = zip(addresses, spans, strict=True)
-        files, *others = program.places(
-            [bisect_right(every, a, *span) - 1 for a, span in pairs if span]
-        )
+        spans = list(map(RangeMap(program.sequences).get, addresses))
+        numbers = [
+            bisect_right(program.addresses, address, span[0], span[1]) - 1
+            for address, span in zip(addresses, spans, strict=True)
+            if span
+        ]
+        files, *others = program.places(numbers)
         rows: Iterator[Any] = zip(map(self.files.get, files), *others, strict=True)
         return [span and next(rows) for span in spans]
 
