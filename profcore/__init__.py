@@ -53,6 +53,8 @@ __all__ = [
     "coverage",
     "diff",
     "merge",
+    "order",
+    "overlap",
     "read",
     "save",
     "write",
@@ -62,6 +64,7 @@ if TYPE_CHECKING:
     from profcore.compare.differences import Diff
     from profcore.heap.options import HeapOptions
     from profcore.instr.trim import InstrOptions
+    from profcore.kinds.analyses import order, overlap
     from profcore.kinds.read import Profile, read
     from profcore.merging.inputs import WeightedInput
     from profcore.merging.run import merge
@@ -80,6 +83,7 @@ else:
         "instr.trim": ("InstrOptions",),
         "merging.inputs": ("WeightedInput",),
         "merging.run": ("merge",),
+        "kinds.analyses": ("order", "overlap"),
         "kinds.read": ("Profile", "read"),
         "merging.write": ("write",),
         "report.coverage": ("Coverage",),

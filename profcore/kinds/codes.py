@@ -18,3 +18,9 @@ class WrongOption(ProfileError):
     """An option that the inputs turn out not to allow."""
 
     code = Code("wrong-option", "Leave the option out.")
+
+
+class NoTraces(ProfileError):
+    code = Code(
+        "no-traces", "Build with -fprofile-generate -mllvm -pgo-temporal-instrumentation, and run."
+    )

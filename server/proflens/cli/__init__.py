@@ -25,6 +25,8 @@ COMMANDS = {
     "export": "write an HTML report, lcov or Cobertura for CI, or stacks for a flame graph",
     "merge": "add profiles up, or convert them, as llvm-profdata merge does",
     "show": "print a profile, as llvm-profdata show does",
+    "overlap": "say how alike two profiles are, as llvm-profdata overlap does",
+    "order": "order functions for a quick start, as llvm-profdata order does",
     "serve": "run the language server on standard input and output",
 }
 FAILURE, WRONG_CALL = 1, 2

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Iterator
 from importlib import import_module
@@ -18,6 +17,7 @@ from profcore.wire.bulk import collector_paused
 from profcore.wire.names import encode_name
 from proflens.cli.llvm_flags import options_from
 from proflens.cli.messages import tell
+from proflens.cli.output import refuse_to_replace
 from proflens.cli.show_flags import SHOW
 from proflens.present.kinds import KIND_WORDS
 from proflens.present.plain import printable
@@ -28,8 +28,7 @@ def run(argv: list[str]) -> int:
     if len(operands) != 1:
         SHOW.refuse(f"give one profile, not {len(operands)}")
     path, output = Path(operands[0]), given.get("output", "-")
-    if path.exists() and os.path.exists(output) and path.samefile(output):
-        SHOW.refuse(f"the output would replace the profile {path}")
+    refuse_to_replace(SHOW, operands, output)
     if given.get("json"):
         given["show_format"] = "json"
 

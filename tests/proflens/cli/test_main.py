@@ -28,7 +28,7 @@ def test_help_of_a_command_has_an_example(command):
     assert call("help", command).stdout == text
 
 
-@pytest.mark.parametrize("arguments", [(), ("overlap",), ("--frobnicate",)])
+@pytest.mark.parametrize("arguments", [(), ("frobnicate",), ("--frobnicate",)])
 def test_anything_else_is_a_wrong_call(arguments):
     outcome = call(*arguments, status=2)
     assert "usage: proflens" in outcome.stderr
