@@ -17,6 +17,7 @@ from profcore.wire.files import InputFile
 from profcore.wire.names import decode_name, encode_name
 
 if TYPE_CHECKING:
+    from profcore.binary.calls import Calls
     from profcore.binary.coverage import CoverageMapping
     from profcore.binary.dwarf import Dwarf
     from profcore.binary.probes import Probes
@@ -197,6 +198,12 @@ class Binary:
         if self.format == "pe":  # Short names are not in its string table.
             return any(symbol.name.endswith(name) for symbol in self.symbols)
         return encode_name(name) + b"\0" in self._symbol_strings
+
+    @cached_property
+    def calls(self) -> Calls:
+        from profcore.binary.calls import Calls
+
+        return Calls(self._image, self.symbols)
 
     @cached_property
     def coverage(self) -> CoverageMapping:

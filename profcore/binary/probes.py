@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from profcore.binary.image import Image, Symbol
@@ -67,6 +68,17 @@ class Probes:
                     start = self._starts.get(self._cursor(offset).u64(_WHAT))
                     self._decode(self._cursor(offset), start)
         return [probe for offset in records for probe in self._decoded[offset].get(guid, ())]
+
+    def inlined_calls(self, guid: int) -> set[tuple[int, int]]:
+        """The id and the callee's GUID of each call that was inlined into the function."""
+        self.probes_of(guid)
+        calls = set()
+        for offset in self._records.get(guid, ()):
+            for callee, probes in self._decoded[offset].items():
+                for callers in {probe.callers for probe in probes}:
+                    frames = pairwise((*callers, (callee, 0)))
+                    calls |= {(id, inner) for (outer, id), (inner, _) in frames if outer == guid}
+        return calls
 
     @cached_property
     def _descriptors(self) -> dict[int, Descriptor | None]:

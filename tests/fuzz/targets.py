@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import profcore
 from profcore.binary import open_binary
+from profcore.binary.remapping import Remapping, read_rules
 from profcore.kinds.formats import sniff
 from profcore.wire.files import InputFile
 from proflens.cli import annotate, coverage, export, merge, show, top
@@ -123,6 +124,14 @@ def use_recording(data, folder):
         merge.run(["app.prof", "-j1", "--output=output"])
 
 
+def use_rules(data, folder):
+    with refusals_allowed():
+        remapping = Remapping(read_rules(folder / "rules", data))
+        names = sorted(profcore.read(SAMPLES["app.prof"]).sample.names)
+        names += data.decode(errors="replace").split()
+        remapping.renames(set(names[::2]), set(names[1::2]))
+
+
 def elf_sections(elf):
     """{name: where its header is}, for a 64-bit little-endian file."""
     (table,), (count, names) = struct.unpack_from("<Q", elf, 40), struct.unpack_from("<2H", elf, 60)
@@ -174,6 +183,10 @@ TIMED = {
     "app": RECORDINGS / "timed.elf",
     "app.prof": RECORDINGS / "piped.perf",
 }
+RULES = [
+    b"# Renamed.\nname 5Table 3Map\n\n  type j m\nencoding 4main 5start\n# _ZN3MapC2Ev\n",
+    b"name 3std St3__1\nname St St7__cxx11\ntype N1a1XIiEE PKc\nencoding 5buildR5Indexj 1gl\n",
+]
 CONTAINERS = ("dwarf5.elf", "zstd32.elf", "zlib-big.elf", "tiny.macho", "tiny.pe")
 DWARF = [SEEDS / "dwarf4.elf", SEEDS / "dwarf5.elf"]
 
@@ -186,6 +199,7 @@ TARGETS = {
     "coverage": in_sections(
         [COUNTS["app"]], ("__llvm_cov", "__llvm_prf_names"), partial(use_workspace, COUNTS, "app")
     ),
+    "remap": Target(lambda: RULES, use_rules),
     "placed-counts": placed(COUNTS, "app.profraw"),
     "placed-wasm": placed(
         {

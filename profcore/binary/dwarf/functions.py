@@ -10,7 +10,7 @@ from itertools import chain
 from profcore.binary.dwarf import constants as dw
 from profcore.binary.dwarf.identities import Identities, Identity
 from profcore.binary.dwarf.lines import Row
-from profcore.binary.dwarf.model import Declaration, Frame, Place
+from profcore.binary.dwarf.model import Copy, Declaration, Frame, Place
 from profcore.binary.dwarf.ranges import RangeMap, without
 from profcore.binary.dwarf.units import Entry, Unit
 from profcore.binary.paths import join
@@ -99,13 +99,26 @@ class Functions:
             self._places[key] = list(dict.fromkeys(places))
         return self._places[key]
 
+    def copies_of(self, declaration: Declaration) -> list[Copy]:
+        unit, copies = self.unit, []
+        for offset in self._copies.get(declaration[:4], ()):
+            callees, calls = [*map(unit.entry, self._inlined.get(offset, ()))], []
+            for callee in callees:
+                linkage_name, name, *_ = self._identities.of(unit, callee)
+                calls.append((self._call(callee)[1], linkage_name or name or ""))
+            copies.append(Copy([*self._own_code(offset, callees)], calls))
+        return copies
+
+    def _own_code(self, offset: int, callees: list[Entry]) -> Iterator[tuple[int, int]]:
+        holes = [span for callee in callees for span in self.unit.ranges(callee)]
+        return without(self.unit.ranges(self.unit.entry(offset)), holes)
+
     def _rows(self, offset: int) -> Iterator[Row]:
         """Those of one copy's own instructions, and of the calls that were inlined into it."""
         unit = self.unit
         callees = [unit.entry(callee) for callee in self._inlined.get(offset, ())]
         yield from map(self._call, callees)
-        holes = [span for callee in callees for span in unit.ranges(callee)]
-        for span in without(unit.ranges(unit.entry(offset)), holes):
+        for span in self._own_code(offset, callees):
             yield from unit.lines.rows_in(*span) if unit.lines else ()
 
     @cached_property

@@ -51,6 +51,13 @@ class Place(NamedTuple):
     column: int
 
 
+class Copy(NamedTuple):
+    """A function's out-of-line code, or one inlined copy of it."""
+
+    code: list[tuple[int, int]]  # Its own instructions, without those of inlined callees.
+    inlined_calls: list[tuple[int, str]]  # The line and the callee's symbol.
+
+
 class ProfileVariable(NamedTuple):
     """One function's counters, in a build that leaves their description to the debug info."""
 

@@ -11,7 +11,7 @@ from profcore.binary.debug_files import DebugFiles
 from profcore.binary.dwarf import constants as dw
 from profcore.binary.dwarf.checksums import Checksums
 from profcore.binary.dwarf.functions import Functions
-from profcore.binary.dwarf.model import Declaration, Frame, Place, ProfileVariable
+from profcore.binary.dwarf.model import Copy, Declaration, Frame, Place, ProfileVariable
 from profcore.binary.dwarf.ranges import RangeMap
 from profcore.binary.dwarf.sections import Sections
 from profcore.binary.dwarf.split import SplitUnits, recorded_dwo
@@ -122,6 +122,18 @@ class Dwarf:
         functions = self._functions_of(unit)
         with functions.unit.sections.decoding:
             return functions.places_of(declaration)
+
+    def copies_in(self, unit: Unit, declaration: Declaration) -> list[Copy]:
+        functions = self._functions_of(unit)
+        with functions.unit.sections.decoding:
+            return functions.copies_of(declaration)
+
+    def line_at(self, address: int) -> int:
+        """That of the innermost frame, or 0."""
+        unit = self._units_by_address.get(address)
+        with self._decoding:
+            row = unit.lines.row_at(address) if unit and unit.lines else None
+        return row[1] if row else 0
 
     def profile_variables(self) -> list[ProfileVariable]:
         """In the order of their addresses, without those that the linker discarded."""
