@@ -13,6 +13,7 @@ from profcore.source.inference import SourceList
 
 if TYPE_CHECKING:
     from profcore.binary import Binary
+    from profcore.binary.remapping import Remapping
     from profcore.heap.classify import Thresholds
     from profcore.kinds.options import WriteOptions
     from profcore.kinds.read import Profile
@@ -38,12 +39,17 @@ class Kind(ABC, Generic[P]):
     container: str  # Kinds with the same container can be merged into one file.
     written_formats: tuple[str, ...]
     in_brief_report = False
+    uses_line_offsets = False  # Its merged profiles count lines from each function's start.
 
     # On source lines.
 
     def build_ids(self, profile: P) -> Collection[bytes]:
         """The build ids that a merged profile records."""
         return ()
+
+    def remapped(self, profile: P, remapping: Remapping, binaries: Sequence[Binary]) -> P:
+        """The profile, with the names that the `remap` setting finds for it in these binaries."""
+        return profile
 
     @abstractmethod
     def match(self, profile: P, binaries: Sequence[Binary]) -> tuple[Binary, ...]:

@@ -23,6 +23,7 @@ class Heap(Kind["HeapProfile"]):
     unit = "bytes"
     container = "profdata"
     written_formats = ("indexed", "yaml", "text", "binary", "extbinary")
+    uses_line_offsets = True
 
     def match(self, profile: HeapProfile, binaries: Sequence[Binary]) -> tuple[Binary, ...]:
         from profcore.place.heap.declarations import matching_binaries

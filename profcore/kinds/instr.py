@@ -10,6 +10,7 @@ from profcore.source.inference import SourceList
 
 if TYPE_CHECKING:
     from profcore.binary import Binary
+    from profcore.binary.remapping import Remapping
     from profcore.heap.classify import Thresholds
     from profcore.instr.profile import InstrProfile
     from profcore.kinds.options import WriteOptions
@@ -28,6 +29,13 @@ class Counts(Kind["InstrProfile"]):
 
     def build_ids(self, profile: InstrProfile) -> Collection[bytes]:
         return profile.binary_ids
+
+    def remapped(
+        self, profile: InstrProfile, remapping: Remapping, binaries: Sequence[Binary]
+    ) -> InstrProfile:
+        from profcore.place.counts.remap import remapped
+
+        return remapped(profile, remapping, binaries)
 
     def match(self, profile: InstrProfile, binaries: Sequence[Binary]) -> tuple[Binary, ...]:
         from profcore.place.counts.matching import matching_binaries

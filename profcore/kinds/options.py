@@ -41,6 +41,8 @@ class WriteOptions:
             raise WrongOption("--remapping-file: only the functions of samples can be renamed")
         if sample and (sample.only_functions or sample.skip_functions):
             raise WrongOption("SampleOptions filters only samples: use `function` or `no_function`")
+        if sample and sample.match_to:
+            raise WrongOption("--match-to is supported only for samples")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -7,10 +7,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from profcore.kinds.base import Encoded, Kind, Merger
-from profcore.kinds.codes import UNUSED_OPTION
+from profcore.kinds.codes import UNUSED_OPTION, WrongOption
+from profcore.problems import Problem
 
 if TYPE_CHECKING:
     from profcore.binary import Binary
+    from profcore.binary.remapping import Remapping
     from profcore.heap.classify import Thresholds
     from profcore.kinds.options import WriteOptions
     from profcore.kinds.read import Profile
@@ -24,6 +26,14 @@ class Samples(Kind["SampleProfile"]):
     unit = "samples"
     container = "afdo"
     written_formats = ("extbinary", "binary", "text")
+    uses_line_offsets = True
+
+    def remapped(
+        self, profile: SampleProfile, remapping: Remapping, binaries: Sequence[Binary]
+    ) -> SampleProfile:
+        from profcore.place.samples.remap import remapped
+
+        return remapped(profile, remapping, binaries)
 
     def match(self, profile: SampleProfile, binaries: Sequence[Binary]) -> tuple[Binary, ...]:
         from profcore.place.samples.matching import matching_binaries
@@ -62,7 +72,9 @@ class Samples(Kind["SampleProfile"]):
         return merge.Merger()
 
     def check_options(self, options: WriteOptions) -> None:
-        """Samples allow every option."""
+        chosen = options.sample
+        if chosen and not chosen.match_to and (chosen.remap or chosen.profile_revision):
+            raise WrongOption("--remap and --profile-revision need --match-to")
 
     def encode(self, profile: Profile, options: WriteOptions) -> Encoded:
         from profcore.sample import formats
@@ -75,11 +87,16 @@ class Samples(Kind["SampleProfile"]):
             only_functions=options.function or chosen.only_functions,
             skip_functions=options.no_function or chosen.skip_functions,
         )
-        chunks, problems = formats.write(profile.sample, format, chosen)
+        samples, problems = profile.sample, list[Problem]()
+        if chosen.match_to:
+            from profcore.kinds.match_to import matched
+
+            samples, problems = matched(samples, chosen)
+        chunks, losses = formats.write(samples, format, chosen)
         if format != "extbinary" and (chosen.use_md5 or chosen.compress):
             message = "--use-md5 and --compress-all-sections have no effect without --extbinary"
             problems.insert(0, UNUSED_OPTION.problem(None, message))
-        return chunks, problems
+        return chunks, problems + losses
 
 
 def _is_recording(profile: object) -> bool:

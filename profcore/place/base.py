@@ -16,6 +16,7 @@ from profcore.source.check import ExpectedFunction
 
 if TYPE_CHECKING:
     from profcore.binary import Binary
+    from profcore.source.git import Revision
 
 Profile = TypeVar("Profile", covariant=True)
 
@@ -28,6 +29,8 @@ class Pairing(Generic[Profile]):
     binaries: tuple[Binary, ...]
     path: Path  # The set's file, or its newest run: what a problem names.
     older_build: bool = False
+    predates_build: bool = False  # It names no build, and was written before a binary was linked.
+    revisions: tuple[Revision, ...] = ()  # Those that the `profile-revision` setting names.
 
 
 class Sources(Protocol):
@@ -67,6 +70,9 @@ class SourceText(Protocol):
 
     def has_other_text(self, binary: Binary) -> bool:
         """Whether `binary` may be of another text, so that a function may fit and yet not match."""
+
+    def profiled_text(self, binary: Binary) -> bytes | None:
+        """The file as we saw it when the profile was written, if `binary` was built later."""
 
     def matches_source(self, anchor: ExpectedFunction) -> bool:
         """Ask before placing a function. If not, leave it off: the problem is already noted."""
@@ -130,6 +136,8 @@ class Account:
     placed: int = 0  # On the lines or functions of the workspace's files.
     outside: int = 0  # In files or libraries outside the workspace.
     withheld: Counter[str] = field(default_factory=Counter)  # By reason.
+    matched: int = 0  # The part of `placed` that is in changed or renamed functions.
+    lost: Counter[str] = field(default_factory=Counter)  # Withheld as out of date, by function.
 
     def source_for(
         self, path: Path | None, amount: int, sources: Sources, source_of: SourceOf

@@ -140,6 +140,7 @@ class LineSamples:
     total_at_least: Literal[True] | None = None  # Many stacks lack callers, so it may be too low.
     sample_callers: tuple[SampledCall, ...] = ()  # The largest.
     sample_callees: tuple[SampledCall, ...] = ()
+    samples_matched: Literal[True] | None = None  # An old profile was matched to changed code.
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,6 +159,7 @@ class FunctionSamples:
     total_at_least: Literal[True] | None = None
     sample_callers: tuple[SampledCall, ...] = ()
     sample_callees: tuple[SampledCall, ...] = ()
+    samples_matched: Literal[True] | None = None  # As on a line.
 
 
 Verdict = Literal["cold", "notcold", "hot", "mixed"]
@@ -202,6 +204,7 @@ class HeapSite:
     # At a mixed site, up to where the verdict is decided. Also above a cold or idle one.
     callers: tuple[Caller, ...] = ()
     more_callers: int | None = None
+    matched: Literal[True] | None = None  # As on its line.
 
 
 @dataclass(frozen=True, slots=True)
@@ -212,6 +215,7 @@ class LineHeap:
     idle: bool | None = None
     sites: tuple[HeapSite, ...] = field(default=(), metadata=ALWAYS)
     thresholds: Thresholds = field(default_factory=Thresholds, metadata=HIDDEN)
+    matched: Literal[True] | None = None  # An old profile was matched to changed code.
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
+
+from profcore.wire.files import StrPath
 
 
 @dataclass(frozen=True)
 class SampleOptions:
-    """Each comment gives llvm-profdata's flag."""
+    """Each comment gives the flag of `merge`."""
 
     renames: Mapping[str, str] = field(default_factory=dict)  # --remapping-file
     layout: Literal["nest", "flat"] | None = None  # --convert-sample-profile-layout
@@ -29,3 +31,6 @@ class SampleOptions:
     compress: bool = False  # --compress-all-sections
     split_layout: bool = False  # --split-layout
     write_vtables: bool = False  # --extbinary-write-vtable-type-prof
+    match_to: Sequence[StrPath] = ()  # --match-to: the binaries of the new build
+    remap: StrPath | None = None  # --remap
+    profile_revision: str | None = None  # --profile-revision

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from profcore.problems import Problem
+from profcore.sample.combine import renamed
 from profcore.sample.model import Context, Functions, Summary, Traits, with_inlinees
 from profcore.sample.names import UNIQUE_SUFFIX, is_hashed, names_in
 from profcore.sample.summary import summarize, summary_of
@@ -50,6 +51,13 @@ class SampleProfile(ABC):
         """The same records, with other traits and symbols."""
         profile = DecodedProfile(self.functions, traits, symbols)
         profile.names = self.names
+        return profile
+
+    def with_names(self, new_names: Mapping[str, str]) -> SampleProfile:
+        """A copy in which these functions are renamed. No two may get the same name."""
+        symbols = frozenset(new_names.get(symbol, symbol) for symbol in self.symbols)
+        profile = DecodedProfile(renamed(self.functions, new_names), self.traits, symbols)
+        profile.summary = self.summary
         return profile
 
     @cached_property

@@ -66,6 +66,7 @@ class ExpectedFunction:
     marks: Sequence[ExpectedToken] = ()
     identifier: str | None = None  # A word that must be on `line`.
     is_macro: bool = False
+    is_matched: bool = False  # Its figures were carried over from an older text.
 
     @property
     def last_line(self) -> int:

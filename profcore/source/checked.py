@@ -61,6 +61,9 @@ class CheckedText:
     def has_other_text(self, binary: Binary) -> bool:
         return binary in self._built or binary in self._profiled
 
+    def profiled_text(self, binary: Binary) -> bytes | None:
+        return self._profiled.get(binary)
+
     def matches_source(self, anchor: ExpectedFunction) -> bool:
         binary = anchor.binary
         reason = None if self.is_verified(binary) else mismatch(anchor, self.lines)
@@ -76,7 +79,10 @@ class CheckedText:
                 self.changed_lines.update(lines)
         if not reason and self.has_other_text(binary):
             span = slice(anchor.line - 1, anchor.last_line)
-            built, profiled = self._built.get(binary), self._profiled.get(binary)
+            built, profiled = (
+                self._built.get(binary),
+                None if anchor.is_matched else self.profiled_text(binary),
+            )
             if built is not None and built[span] != self.lines[span]:
                 reason = "it was built from another text"
             # Such a profile counts from the start of each function, wherever that has moved.

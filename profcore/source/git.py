@@ -19,7 +19,7 @@ from pathlib import Path
 from dulwich.errors import ChecksumMismatch, FileFormatException, NotGitRepository
 from dulwich.graph import find_merge_base
 from dulwich.object_store import iter_tree_contents
-from dulwich.objects import S_ISGITLINK, ObjectID
+from dulwich.objects import S_ISGITLINK, ObjectID, TreeEntry
 from dulwich.objectspec import AmbiguousShortId, parse_commit, parse_object
 from dulwich.repo import Repo, UnsupportedExtension, UnsupportedVersion
 
@@ -55,10 +55,17 @@ class Revision:
             self._top = Path(os.path.realpath(repository.path))
             commit = parse_commit(repository, self._find_commit(repository))
             self.commit = commit.id.decode()
-            entries = list(iter_tree_contents(repository.object_store, commit.tree))
-        self._blobs = {os.fsdecode(e.path): e.sha for e in entries if stat.S_ISREG(e.mode)}
-        self._links = {os.fsdecode(e.path): e.sha for e in entries if S_ISGITLINK(e.mode)}
+            self._tree = commit.tree
         self._submodules: dict[str, Revision] = {}
+
+    def __repr__(self) -> str:
+        return f"Revision({self._top!r}, {self.commit!r})"  # It is part of keys on disk.
+
+    def __eq__(self, other: object) -> bool:
+        return repr(self) == repr(other)
+
+    def __hash__(self) -> int:
+        return hash(self.commit)
 
     def holds(self, path: Path) -> bool:
         """Whether `path` lies in the repository's working tree."""
@@ -113,6 +120,19 @@ class Revision:
                     self._submodules[link] = Revision(self._top / link, commit.decode())
                 return self._submodules[link]._owner(path)
         return self
+
+    @cached_property
+    def _entries(self) -> list[TreeEntry]:
+        with self._repository() as repository:
+            return list(iter_tree_contents(repository.object_store, self._tree))
+
+    @cached_property
+    def _blobs(self) -> dict[str, ObjectID]:
+        return {os.fsdecode(e.path): e.sha for e in self._entries if stat.S_ISREG(e.mode)}
+
+    @cached_property
+    def _links(self) -> dict[str, ObjectID]:
+        return {os.fsdecode(e.path): e.sha for e in self._entries if S_ISGITLINK(e.mode)}
 
     @cached_property
     def _deleted_files(self) -> dict[Path, Counter[str]]:

@@ -15,7 +15,9 @@ from profcore.store import Disk
 from profcore.wire.files import FileState, InputFile
 from profcore.workspace.active import ActiveProfiles
 from profcore.workspace.placing import compiled_text
-from profcore.workspace.status import Accounts, SetAccount, Withheld
+from profcore.workspace.status import Accounts, LostFunction, SetAccount, Staleness, Withheld
+
+_MAX_LOST_FUNCTIONS = 5
 
 
 def accounts_of(kinds: Iterable[ActiveProfiles], disk: Disk | None) -> Accounts:
@@ -69,4 +71,27 @@ def _sum(accounts: Sequence[Account], unit: str) -> SetAccount:
         Withheld(reason, amount, share(amount))
         for reason, amount in sorted(by_reason.items(), key=lambda item: (-item[1], item[0]))
     )
-    return SetAccount(unit, total, placed, share(placed), outside, share(outside), tuple(withheld))
+    return SetAccount(
+        unit,
+        total,
+        placed,
+        share(placed),
+        outside,
+        share(outside),
+        tuple(withheld),
+        _staleness(accounts, total, placed),
+    )
+
+
+def _staleness(accounts: Sequence[Account], total: int, placed: int) -> Staleness | None:
+    matched = sum(account.matched for account in accounts)
+    lost = sum((account.lost for account in accounts), Counter[str]())
+    if not (matched or lost):
+        return None
+    hottest = sorted(lost.items(), key=lambda item: (-item[1], item[0]))[:_MAX_LOST_FUNCTIONS]
+    return Staleness(
+        (placed - matched) / total,
+        matched / total,
+        lost.total() / total,
+        tuple(LostFunction(name, amount, amount / total) for name, amount in hottest),
+    )

@@ -33,8 +33,16 @@ class ActiveProfiles:
         self.problems: list[Problem] = []
         self._inputs, self._store = inputs, store
         self.binaries = tuple(dict.fromkeys(b for each in sums for b in each.binaries))
+        self._revisions = inputs.revisions if kind.uses_line_offsets else ()
         self._pairings = tuple(
-            Pairing(profile, each.binaries, each.newest.path, each.older_build)
+            Pairing(
+                profile,
+                each.binaries,
+                each.newest.path,
+                each.older_build,
+                any(map(each.predates, each.binaries)),
+                self._revisions,
+            )
             for each, profiles in sums.items()
             for profile in profiles
         )
@@ -99,7 +107,10 @@ class ActiveProfiles:
 
         Where we never saw that text, there is a warning instead.
         """
-        texts, warnings = {}, []
+        texts: dict[Binary, bytes] = {}
+        warnings: list[Problem] = []
+        if any(revision.holds(path) for revision in self._revisions):
+            return texts, warnings  # The placer reads that text from git.
         for binary in binaries:
             if not (profile := self._profile_older_than(binary)):
                 continue
@@ -114,9 +125,4 @@ class ActiveProfiles:
         return texts, warnings
 
     def _profile_older_than(self, binary: Binary) -> InputFile | None:
-        """A profile of `binary` that names no build id, and was written before it was linked."""
-        for each in self.sums:
-            names_no_build = not each.raw and not each.build_ids and binary in each.binaries
-            if names_no_build and each.newest.mtime_ns < binary.file.mtime_ns:
-                return each.newest
-        return None
+        return next((each.newest for each in self.sums if each.predates(binary)), None)

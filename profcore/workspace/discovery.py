@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from profcore.binary import Binary, open_binary
-from profcore.errors import EmptyFile, ProfileError, UnknownFormat, UnreadableFile
+from profcore.errors import (
+    EmptyFile,
+    ProfileError,
+    UnknownFormat,
+    UnreadableFile,
+    errors_as_problems,
+)
 from profcore.kinds.formats import ProfileInfo, format_of, sniff
 from profcore.problems import Problem
 from profcore.store import Key, Store
@@ -21,6 +27,9 @@ from profcore.wire.pickles import shared_path
 from profcore.workspace.codes import BAD_SETTING
 from profcore.workspace.naming import SAVED_SUFFIX, find_side
 from profcore.workspace.settings import Settings
+
+if TYPE_CHECKING:
+    from profcore.source.git import Revision
 
 # Half a text profile parses as well as a whole one, so we wait until it has stopped growing.
 _TEXT_REST_NS = 1_000_000_000
@@ -42,11 +51,14 @@ class Inputs(NamedTuple):
     tree: Tree
     saved: dict[InputFile, bool]  # The .proflens files, each with whether `profiles` names it.
     baseline: tuple[InputFile, ...]  # The files that the `baseline` setting stands for.
+    remap: tuple[InputFile, ...]
+    revisions: tuple[Revision, ...]
 
     @property
     def state(self) -> tuple[object, ...]:
         """Equal, in any process, for equal inputs."""
-        return self.tree.roots, self.settings, self.chosen, self.files, self.saved, self.baseline
+        named = self.saved, self.baseline, self.remap, self.revisions
+        return self.tree.roots, self.settings, self.chosen, self.files, *named
 
     @property
     def files(self) -> list[tuple[object, ...]]:
@@ -110,9 +122,13 @@ class Discovery:
                 self._found[path] = Found(file, content, named)
             elif path in before and not file.size:  # A linker is writing it again.
                 self._found[path] = Found(file, EmptyFile("the file is empty", path).problem, False)
+        remap = tuple(_remap_files(settings, problems))
+        revisions = tuple(_revisions(settings, problems))
         settings = replace(settings, problems=tuple(problems))
         found, baseline = tuple(self._found.values()), _baseline_files(settings.baseline, roots)
-        return Inputs(settings, chosen, found, candidates, self._tree, saved, baseline)
+        return Inputs(
+            settings, chosen, found, candidates, self._tree, saved, baseline, remap, revisions
+        )
 
     def _named(
         self, setting: str, patterns: tuple[str, ...], problems: list[Problem], denied: set[str]
@@ -143,6 +159,20 @@ def _baseline_files(name: str | None, roots: tuple[Path, ...]) -> tuple[InputFil
         paths = globs.expand(str(find_side(name, roots, roots))) if name else ()
         return tuple(map(InputFile.at, sorted(paths)))
     return ()
+
+
+def _remap_files(settings: Settings, problems: list[Problem]) -> Iterator[InputFile]:
+    for path in settings.remap:
+        with errors_as_problems(problems, path):
+            yield InputFile.at(path)
+
+
+def _revisions(settings: Settings, problems: list[Problem]) -> Iterator[Revision]:
+    for root, name in settings.profile_revisions:
+        from profcore.source.git import Revision  # It imports dulwich.
+
+        with errors_as_problems(problems, root):
+            yield Revision(root, name)
 
 
 def _unreadable_folder(folder: str) -> Problem:

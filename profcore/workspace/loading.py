@@ -33,7 +33,9 @@ class Loaded:
 
     def __init__(self, inputs: Inputs, store: Store, last_good: LastGood) -> None:
         self._inputs = inputs
-        self._files = files = OpenFiles(inputs.found, store, last_good, inputs.settings.event)
+        self._files = files = OpenFiles(
+            inputs.found, store, last_good, inputs.settings.event, inputs.remap
+        )
         self.held = files.held
         self.active: dict[KindName, ActiveProfiles] = {}
         self._problems = [*inputs.settings.problems, *files.problems]

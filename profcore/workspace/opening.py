@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from profcore.binary import Binary
 from profcore.binary.locate import fullest_copy
-from profcore.errors import ProfileError, with_error_path
+from profcore.binary.remapping import Remapping, read_rules
+from profcore.errors import ProfileError, errors_as_problems, with_error_path
+from profcore.kinds.base import Kind
 from profcore.kinds.formats import KindName, ProfileInfo, format_of
 from profcore.kinds.raw import Builds
 from profcore.merging.duplicates import copied_runs
@@ -30,12 +33,19 @@ class OpenProfile(NamedTuple):
 
 class OpenFiles:
     def __init__(
-        self, found: Sequence[Found], store: Store, last_good: LastGood, event: str | None
+        self,
+        found: Sequence[Found],
+        store: Store,
+        last_good: LastGood,
+        event: str | None,
+        remap: tuple[InputFile, ...],
     ) -> None:
         self.profiles: list[OpenProfile] = []
         self.binaries: list[Binary] = []  # Every copy of every build.
         self.held: set[Path] = set()  # The files whose last good content is shown.
         distinct, self.problems = _without_copies(found, store)
+        self.remap, self._store = remap, store
+        self.remapping = _read_remapping(remap, self.problems) if remap else None
         before, last_good.files = last_good.files, {}
         for each in distinct:
             path = each.file.path
@@ -55,6 +65,24 @@ class OpenFiles:
         self.builds = _builds(
             self.binaries, {each.file.path for each in distinct if each.named}, store, event
         )
+
+    def remapped(self, kind: Kind[Any], opened: OpenProfile) -> Any:
+        """A merged profile, with the names that the `remap` setting finds in the binaries."""
+        profile, binaries = opened.contents[kind.name], self.builds.named or self.builds.all
+        if self.remapping:
+            key = Key("remapped profile", (opened.file, *binaries), (kind.name, self.remap))
+            with errors_as_problems(self.problems, opened.file.path):
+                return self._store.get(
+                    key, partial(kind.remapped, profile, self.remapping, binaries)
+                )
+        return profile
+
+
+def _read_remapping(files: Iterable[InputFile], problems: list[Problem]) -> Remapping | None:
+    """One bad rule voids them all, as for LLVM."""
+    with errors_as_problems(problems, None):
+        return Remapping(rule for file in files for rule in read_rules(file.path, file.read()))
+    return None
 
 
 def _without_copies(found: Sequence[Found], store: Store) -> tuple[list[Found], list[Problem]]:

@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from profcore.binary import Binary
+from profcore.binary.remapping import Remapping
 from profcore.errors import ProfileError
 from profcore.kinds.base import Kind
 from profcore.kinds.formats import format_of
-from profcore.kinds.raw import Binaries, Builds, RecordingInfo, RunGroup
+from profcore.kinds.raw import Binaries, RecordingInfo, RunGroup
 from profcore.problems import Problem
 from profcore.source.inference import SourceList, file_name, is_toolchain
 from profcore.store import Key
@@ -60,6 +61,11 @@ class ProfileSet:
     def programs(self) -> set[Binary]:
         return {binary for binary in self.binaries if not binary.is_library}
 
+    def predates(self, binary: Binary) -> bool:
+        """Whether it names no build id, and was written before this binary of its was linked."""
+        names_no_build = not self.raw and not self.build_ids and binary in self.binaries
+        return names_no_build and self.newest.mtime_ns < binary.file.mtime_ns
+
     @cached_property
     def source_names(self) -> set[str]:
         """The names of its binaries' source files, other than the toolchain's."""
@@ -89,21 +95,21 @@ def sets_of(
             # Runs that a setting names stay apart from the other runs of their build.
             runs[profile.named, format].append(profile.contents[kind.name])
         else:
-            sets.append(_set_of_file(kind, profile, files.builds, roots))
+            sets.append(_set_of_file(kind, profile, files, roots))
     for named, format in sorted(runs, reverse=True):
         groups = format.raw.group(runs[named, format], files.builds)
-        sets += (_set_of_runs(kind, group, named, roots) for group in groups)
+        sets += (_set_of_runs(kind, group, named, roots, files.remapping) for group in groups)
     return _with_distinct_ids(sets)
 
 
 def _set_of_file(
-    kind: Kind[Any], opened: OpenProfile, builds: Builds, roots: Sequence[Path]
+    kind: Kind[Any], opened: OpenProfile, files: OpenFiles, roots: Sequence[Path]
 ) -> ProfileSet:
-    profile = opened.contents[kind.name]
+    builds, profile = files.builds, files.remapped(kind, opened)
     ids = frozenset(kind.build_ids(profile))
 
     def match(candidates: Binaries) -> Binaries:
-        key = Key("matching binaries", (opened.file, *candidates), kind.name)
+        key = Key("matching binaries", (opened.file, *candidates), (kind.name, files.remap))
         return candidates and builds.find(key, partial(kind.match, profile, candidates))
 
     if not (binaries := match(builds.named) or match(builds.all)):
@@ -122,8 +128,17 @@ def _set_of_file(
 
 
 def _set_of_runs(
-    kind: Kind[Any], group: RunGroup[Any], named: bool, roots: Sequence[Path]
+    kind: Kind[Any],
+    group: RunGroup[Any],
+    named: bool,
+    roots: Sequence[Path],
+    remapping: Remapping | None,
 ) -> ProfileSet:
+    def add_up() -> list[Any]:
+        if remapping and group.older_build:
+            return [kind.remapped(each, remapping, group.binaries) for each in group.add_up()]
+        return group.add_up()
+
     place = _shortened((group.binaries or group.files)[0].path, roots)
     name = f"{'older-runs' if group.older_build else 'runs'}:{place}"
     return ProfileSet(
@@ -132,7 +147,7 @@ def _set_of_runs(
         tuple(dict.fromkeys(group.files)),
         group.binaries,
         group.build_ids,
-        group.add_up,
+        add_up,
         raw=True,
         named=named,
         older_build=group.older_build,

@@ -31,6 +31,8 @@ class Settings:
     baseline: str | None = None  # As the user wrote it.
     only_named_profiles: bool = False  # No setting: `diff` takes a profile as one of its sides.
     event: str | None = None
+    remap: tuple[Path, ...] = ()
+    profile_revisions: tuple[tuple[Path, str], ...] = ()  # Each with its root.
 
 
 def _is_globs(value: object) -> bool:
@@ -57,6 +59,8 @@ KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "exclude": _GLOBS,
     "path-map": (_is_prefix_table, 'a table of prefixes, such as {"/build" = "."}'),
     "event": (_is_path, 'the name of an event, such as "page-faults"'),
+    "remap": (_is_path, "the path of a file of remapping rules"),
+    "profile-revision": (_is_path, 'a git revision, such as "v1.2"'),
     "cold-lifetime": _AMOUNT,
     "cold-density": _AMOUNT,
     "hot-density": _AMOUNT,
@@ -76,6 +80,9 @@ def load_settings(roots: Sequence[Path], overrides: Mapping[str, object]) -> Set
             for root, table in tables.items()
             for pattern in table.get(key, ())
         )
+
+    def by_root(key: str) -> tuple[tuple[Path, str], ...]:
+        return tuple((root, table[key]) for root, table in tables.items() if key in table)
 
     path_map = tuple(
         (prefix, root / os.path.expanduser(folder))
@@ -97,6 +104,8 @@ def load_settings(roots: Sequence[Path], overrides: Mapping[str, object]) -> Set
         tuple(problems),
         next(filter(None, (table.get("baseline") for table in tables.values())), None),
         event=next((table["event"] for table in tables.values() if "event" in table), None),
+        remap=tuple(root / os.path.expanduser(name) for root, name in by_root("remap")),
+        profile_revisions=by_root("profile-revision"),
     )
 
 

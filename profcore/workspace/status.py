@@ -39,6 +39,23 @@ class Withheld:
 
 
 @dataclass(frozen=True, slots=True)
+class LostFunction:
+    name: str
+    amount: int
+    share: float
+
+
+@dataclass(frozen=True, slots=True)
+class Staleness:
+    """How well an old profile fits the code. Shares are of the set's total."""
+
+    exact_share: float  # Placed in functions that have not changed.
+    matched_share: float  # Placed in functions that were edited or renamed.
+    lost_share: float  # Of lines and functions that are gone, or that were not recognised.
+    hottest_lost: tuple[LostFunction, ...] = field(metadata=ALWAYS)
+
+
+@dataclass(frozen=True, slots=True)
 class SetAccount:
     """Where a set's figures went. The parts add up to `total`, the profile's own sum."""
 
@@ -49,6 +66,7 @@ class SetAccount:
     outside: int
     outside_share: float | None
     withheld: tuple[Withheld, ...] = field(metadata=ALWAYS)  # Largest first.
+    staleness: Staleness | None = None  # Only if something was matched or lost.
 
 
 @dataclass(frozen=True, slots=True)

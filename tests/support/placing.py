@@ -33,6 +33,9 @@ class UnchangedSource:
     def has_other_text(self, binary):
         return False
 
+    def profiled_text(self, binary):
+        return None
+
     def matches_source(self, anchor):
         assert (reason := mismatch(anchor, self.lines)) is None, f"{anchor.name}: {reason}"
         return True

@@ -7,6 +7,8 @@ const SERVER_KEYS = [
   'exclude',
   'path-map',
   'event',
+  'remap',
+  'profile-revision',
   'cold-lifetime',
   'cold-density',
   'hot-density',

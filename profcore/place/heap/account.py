@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 
+from profcore.binary.demangle import display_name
 from profcore.heap import codes as heap_codes
 from profcore.heap.model import HeapProfile
 from profcore.heap.stats import VERDICT_FIELDS
@@ -47,6 +48,8 @@ def bytes_by_site(contexts: Iterable[Context], account: Account) -> Counter[Call
             # A library's frames fail in other ways, and its callers then show its allocations.
             if frame.failure in (codes.OUT_OF_DATE.name, codes.AMBIGUOUS.name):
                 account.withheld[frame.failure] += size
+                if frame.failure == codes.OUT_OF_DATE.name:
+                    account.lost[display_name(frame.symbol)] += size
                 break
             if frame.failure:
                 failures.append(frame.failure)

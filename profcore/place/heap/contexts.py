@@ -56,6 +56,7 @@ class Contexts:
         self.by_pairing: list[list[Context]] = []
         self.warnings: list[Problem] = []  # About whole profiles, found while resolving frames.
         self.ambiguous_lines: set[tuple[Path, int]] = set()
+        self.matched_lines: set[tuple[Path, int]] = set()  # In functions that have changed.
         self._problems: dict[Path | None, set[Problem]] = defaultdict(set)
         self._files = files
         self._table = FrameTable(files)
@@ -128,9 +129,10 @@ class Contexts:
         self, pairing: Pairing[HeapProfile]
     ) -> Mapping[tuple[ResolvedFrame, ...], Stats]:
         profile = pairing.profile
-        resolved = resolve_frames(profile, pairing.path, pairing.binaries, self._files, self._table)
+        resolved = resolve_frames(pairing, self._files, self._table)
         self._add_problems(resolved.problems)
         self.ambiguous_lines |= resolved.ambiguous_lines
+        self.matched_lines |= resolved.matched_lines
         return {
             tuple(map(resolved.frames.__getitem__, stack)): context.stats
             for stack, context in profile.contexts.items()

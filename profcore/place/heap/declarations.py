@@ -2,7 +2,8 @@
 
 Such a frame (`memprof::Frame` in MemProf.h) is a function's GUID, a line offset and a column, with
 no file name and no checksum. So a frame is resolved only if the function has code at that line and
-column, and only if all the function's other frames can be resolved too.
+column, and only if all the function's other frames can be resolved too. Given the old text, `moves`
+first carries the frames to where their lines are now.
 """
 
 from __future__ import annotations
@@ -17,8 +18,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from profcore.binary.demangle import display_name
 from profcore.errors import LimitExceeded, MalformedFile, with_error_path
 from profcore.heap.model import Frame, HeapProfile, function_guid
+from profcore.place.base import Pairing
 from profcore.place.heap import codes
 from profcore.place.heap.frames import FrameTable, Function, ResolvedFrame, SourceFiles
+from profcore.place.heap.moves import FrameMover
 from profcore.problems import Problem
 
 if TYPE_CHECKING:
@@ -41,6 +44,7 @@ class Resolution:
     problems: list[Problem] = field(default_factory=list)
     # Lines that a frame may or may not belong to. Their totals would be unreliable.
     ambiguous_lines: set[tuple[Path, int]] = field(default_factory=set)
+    matched_lines: set[tuple[Path, int]] = field(default_factory=set)  # In changed functions.
 
 
 def frames_by_function(profile: HeapProfile) -> dict[int, set[Frame]]:
@@ -84,23 +88,31 @@ def match_frames(
 
 
 def resolve_frames(
-    profile: HeapProfile,
-    path: Path,
-    binaries: Sequence[Binary],
-    files: SourceFiles,
-    table: FrameTable,
+    pairing: Pairing[HeapProfile], files: SourceFiles, table: FrameTable
 ) -> Resolution:
-    """Resolve every frame of the profile at `path`. One that fails keeps only its symbol."""
-    resolution = Resolution()
-    functions = frames_by_function(profile)
-    declared = declarations_of(binaries, functions)
+    """Resolve every frame of the profile. One that fails keeps only its symbol."""
+    resolution, path = Resolution(), pairing.path
+    functions = frames_by_function(pairing.profile)
+    declared = declarations_of(pairing.binaries, functions)
+    mover = FrameMover(pairing.revisions, files)
     for guid, frames in functions.items():
         candidates = declared.get(guid, [])
         matches = _matches_by_frame(candidates, frames, files)
+        fits = len(matches) == len(frames)
+        may_have_changed = pairing.predates_build or not fits
+        if may_have_changed and (moved := _moved(mover, candidates, frames, files)) is not None:
+            matches = moved
+            resolution.matched_lines |= {
+                (files[each.file].path, each.line)
+                for found in moved.values()
+                for each in found
+                if each.file in files
+            }
+        elif not fits:
+            matches = {}
         symbol = candidates[0][1].symbol if candidates else f"{guid:#x}"
         failure: str | None = codes.AMBIGUOUS.name
         if len(matches) < len(frames):
-            matches = {}
             failure = (codes.OUT_OF_DATE if candidates else codes.UNKNOWN_FUNCTIONS).name
             message = f"{display_name(symbol)} has changed since {path.name} was recorded"
             resolution.problems += (
@@ -118,6 +130,22 @@ def resolve_frames(
                 resolution.frames[frame] = ResolvedFrame(symbol, failure=failure)
                 _report_ambiguity(resolution, found, path, files)
     return resolution
+
+
+def _moved(
+    mover: FrameMover,
+    candidates: Sequence[tuple[Binary, Declaration]],
+    frames: Collection[Frame],
+    files: SourceFiles,
+) -> Mapping[Frame, list[FrameMatch]] | None:
+    """The matches of a changed function's frames, if each one that a diff follows has code."""
+    sources = {(files.get(each.file), each.decl_line) for _, each in candidates}
+    if len(sources) != 1 or (moves := mover.moves(*candidates[0], frames)) is None:
+        return None
+    matches = _matches_by_frame(candidates, moves.values(), files)
+    if len(matches) < len(moves):
+        return None
+    return {frame: matches[moved] for frame, moved in moves.items()}
 
 
 def _is_outside(recorded: str, files: SourceFiles) -> bool:

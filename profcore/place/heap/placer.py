@@ -92,6 +92,8 @@ class HeapPlacer:
                         account.withheld[SOURCE_CHANGED] += size
                     else:
                         account.placed += size
+                        is_matched = (site.path, site.line) in contexts.matched_lines
+                        account.matched += size if is_matched else 0
         return accounts
 
     def stacks(self) -> Iterator[Stack]:

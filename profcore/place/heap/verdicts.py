@@ -59,7 +59,7 @@ class AllocationClassifier:
         verdict, blocks, size, _ = self._totals(contexts)
         reports = tuple(map(self._site_report, sites))
         idle = all(report.idle for report in reports) or None
-        return LineHeap(verdict, blocks, size, idle, reports, self._thresholds)
+        return LineHeap(verdict, blocks, size, idle, reports, self._thresholds, reports[0].matched)
 
     def _site_report(self, site: CallSite) -> HeapSite:
         contexts = self._contexts.through[site]
@@ -89,6 +89,7 @@ class AllocationClassifier:
             histogram=_sum_histograms(histograms) if site in self._contexts.starting_at else (),
             callers=callers,
             more_callers=more,
+            matched=(site.path, site.line) in self._contexts.matched_lines or None,
         )
 
     def _totals(self, contexts: Iterable[Context]) -> _Totals:

@@ -19,3 +19,6 @@ UNKNOWN_FUNCTIONS = Code(
     "Put every binary and library of the profiled build in the workspace, or profile this build.",
 )
 COUNT_UNKNOWN = Code("samples-count-unknown", "Make the profile again, or use smaller weights.")
+SAMPLES_LEFT_OUT = Code(
+    "samples-left-out", "Give --profile-revision or --remap to keep more, or profile this build."
+)

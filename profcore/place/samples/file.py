@@ -9,7 +9,7 @@ from profcore.errors import errors_as_problems
 from profcore.place.base import SOURCE_CHANGED, Placement, SourceText
 from profcore.place.samples import codes
 from profcore.place.samples.functions import Definition, FunctionIndex, SourceFunction
-from profcore.place.samples.lines import LineMap, map_lines
+from profcore.place.samples.lines import LineMap, edit_since_profile, map_lines
 from profcore.place.samples.records import (
     InlineInstance,
     InstancesByDefinition,
@@ -65,6 +65,7 @@ class FileSamples:
             self._add_problem(codes.AMBIGUOUS, index, definition, message)
             self.verdicts[index, function] = codes.AMBIGUOUS.name
         lines_by_instance: dict[InlineInstance, dict[int, int]] = {}
+        matched: set[InlineInstance] = set()
         for function, instances in matches.matched.items():
             if function in matches.ambiguous:
                 continue
@@ -77,10 +78,12 @@ class FileSamples:
                 lines = line_map.lines_in(self._source.path)
                 self._note_ambiguous_lines(index, definition, line_map, lines)
                 lines_by_instance |= dict.fromkeys(instances[definition], lines)
+                matched.update(instances[definition] if line_map.is_matched else ())
             if function.path == self._source.path:
                 names = {each: d.display_name for d, group in instances.items() for each in group}
                 self._functions[function].add(index, names)
-        add_to_lines(self._lines, index, lines_by_instance)
+                self._functions[function].matched |= not matched.isdisjoint(names)
+        add_to_lines(self._lines, index, lines_by_instance, matched)
         self._mentioned |= matches.mentioned
         if index.profile.symbols and not index.profile.traits.partial:
             self._add_unsampled(index, matches)
@@ -96,7 +99,8 @@ class FileSamples:
         for definition, group in instances.items():
             binary, name = definition.subprograms[0].binary, definition.display_name
             with index.reading(binary):
-                maps[definition] = map_lines(index, definition, group)
+                edit = edit_since_profile(index, definition, self._source)
+                maps[definition] = map_lines(index, definition, group, edit)
             if not (line_map := maps.get(definition)):
                 return index.binary_errors[0].code
             if line_map.mismatch:
@@ -126,6 +130,7 @@ class FileSamples:
             self._text,
             is_named=is_here and not declaration.artificial,
         )
+        expected.is_matched = line_map.is_matched
         return self._source.matches_source(expected)
 
     def _note_ambiguous_lines(

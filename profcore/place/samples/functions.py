@@ -19,7 +19,7 @@ from profcore.binary.demangle import display_name
 from profcore.errors import errors_as_problems
 from profcore.place.base import Pairing, Sources
 from profcore.problems import Problem
-from profcore.sample.model import Function, Location
+from profcore.sample.model import Function, Location, with_inlinees
 from profcore.sample.names import UNIQUE_SUFFIX, canonical, hash_of, is_hashed
 from profcore.sample.profile import SampleProfile
 from profcore.source.names import without_clone_suffix
@@ -38,6 +38,7 @@ _TEMPLATE_ARGUMENTS = re.compile(r"(?<=\w)(?<!operator)<.*")
 # (Discriminator.h). The compiler marks a binary that has them with a symbol.
 _COPY_BITS = 0xFFFF_FF00
 _FLOW_SENSITIVE_MARK = "__llvm_fs_discriminator__"
+_RECORDS_TO_INSPECT = 32  # For whether a profile lists code without samples.
 
 
 class Subprogram(NamedTuple):
@@ -122,6 +123,7 @@ class FunctionIndex:
         self.pairing = pairing
         self.profile = pairing.profile
         self.sources = sources
+        self.renamed: set[str] = set()  # The keys of functions that were profiled as others.
         self._errors: dict[Binary, list[Problem]] = {binary: [] for binary in pairing.binaries}
         self._definitions: dict[tuple[Path | str, int, str], Definition] = {}
         self._mangled_symbols: dict[Binary, dict[int, str]] = {}
@@ -201,6 +203,45 @@ class FunctionIndex:
             yield key
         yield from self._suffixed_names.get(key, ())
 
+    def is_named(self, key: str) -> bool:
+        return any(self.profile_names(key))
+
+    def key_for(self, definition: Definition) -> str:
+        """The key that the profile would have for a function."""
+        key = key_of(definition.declaration.symbol)
+        return str(hash_of(key)) if self.profile.has_hashed_names else key
+
+    def rename(self, new_keys: Mapping[str, str]) -> None:
+        names = {name: new for old, new in new_keys.items() for name in self.profile_names(old)}
+        self.profile = self.profile.with_names(names)
+        self.renamed.update(new_keys.values())
+        del self._suffixed_names
+        self.unknown_roots -= new_keys.keys()
+
+    @cached_property
+    def unknown_roots(self) -> set[str]:
+        """The keys of top-level records that no binary knows. The cheapest look-ups come first."""
+        if not self.pairing.binaries:
+            return set()
+        unknown = {key_of(name) for name in self.profile.roots} - self.symbols.keys()
+        unknown = {key for key in unknown if not self.has_probes_of(key)}
+        return unknown and unknown - self.all_definitions.keys()
+
+    def can_find_calls_to(self, key: str) -> bool:
+        """Not if it has code but no symbol, nor if it is only a call target and may be anywhere."""
+        if key in self.symbols:
+            return True
+        has_record = bool(self.profile.mentioning(self.profile_names(key)))
+        return has_record and not any(
+            d.declaration.ranges for d in self.all_definitions.get(key, ())
+        )
+
+    @cached_property
+    def lists_unsampled_code(self) -> bool:
+        """Whether the profile gives a function's other lines a count of 0, as llvm-profgen does."""
+        some = self.profile.mentioning(sorted(self.profile.roots)[:_RECORDS_TO_INSPECT])
+        return any(0 in record.lines.values() for record in with_inlinees(some.values()))
+
     def candidates(
         self, name: str, caller: str | None, in_file: DefinitionsByKey
     ) -> list[Definition]:
@@ -261,7 +302,7 @@ class FunctionIndex:
         if unit not in self._includers:
             includers: dict[str, list[Declaration]] = {}
             for each in dwarf.functions_of_unit(unit):
-                if any(any(self.profile_names(key)) for key in keys_of(each.symbol, self.profile)):
+                if any(map(self.is_named, keys_of(each.symbol, self.profile))):
                     for file in {place.file for place in dwarf.places_in(unit, each)} - {each.file}:
                         includers.setdefault(file, []).append(each)
             self._includers[unit] = includers

@@ -21,11 +21,12 @@ from profcore.place.base import (
 from profcore.place.samples import codes
 from profcore.place.samples.account import accounts_of
 from profcore.place.samples.file import FileSamples
-from profcore.place.samples.functions import FunctionIndex, key_of
+from profcore.place.samples.functions import FunctionIndex
 from profcore.place.samples.records import (
     instances_in,
     own_samples,
 )
+from profcore.place.samples.renames import apply_renames
 from profcore.problems import Problem, listed
 from profcore.sample.profile import SampleProfile
 from profcore.wire.bulk import collector_paused
@@ -39,6 +40,10 @@ class SamplesPlacer:
 
     def __init__(self, pairings: Sequence[Pairing[SampleProfile]], sources: Sources) -> None:
         self._indexes = [FunctionIndex(pairing, sources) for pairing in pairings]
+        self._errors: list[Problem] = []
+        for index in self._indexes:
+            with errors_as_problems(self._errors, index.pairing.path):
+                apply_renames(index)
 
     def files(self) -> set[Path]:
         return {path for index in self._indexes for path in index.files}
@@ -64,7 +69,7 @@ class SamplesPlacer:
 
     @cached_property
     def _problems(self) -> list[Problem]:
-        problems: list[Problem] = []
+        problems = list(self._errors)
         for index in self._indexes:
             for binary in index.pairing.binaries:
                 with index.reading(binary):
@@ -91,12 +96,7 @@ def _missing_flags(index: FunctionIndex, binary: Binary) -> Iterator[Problem]:
 
 
 def _unknown_functions(index: FunctionIndex) -> Iterator[Problem]:
-    """Report top-level records that no binary knows. The cheapest look-ups come first."""
-    if not index.pairing.binaries:
-        return
-    unknown = {key_of(name) for name in index.profile.roots} - index.symbols.keys()
-    unknown = {key for key in unknown if not index.has_probes_of(key)}
-    if unknown and (unknown := unknown - index.all_definitions.keys()):
+    if unknown := index.unknown_roots:
         names = listed(sorted({index.display_name(name) for name in unknown}))
         message = f"it has samples of functions that are in none of its binaries: {names}"
         yield codes.UNKNOWN_FUNCTIONS.problem(index.pairing.path, message)

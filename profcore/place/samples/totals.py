@@ -8,7 +8,7 @@ several times. Its share counts all blocks, so that the shares of all lines add 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -42,6 +42,7 @@ class LineTotals:
     all_blocks_inclusive: int = 0
     targets: Counter[str] = field(default_factory=Counter)
     approximate: bool = False
+    matched: bool = False
 
     def report(self, total: int | None) -> LineSamples:
         by_profile: Counter[SampleProfile] = Counter()
@@ -58,6 +59,7 @@ class LineTotals:
             sample_targets=tuple(Target(*target) for target in targets),
             sample_copies=self._by_callers(),
             samples_approximate=self.approximate or None,
+            samples_matched=self.matched or None,
             block_samples=self.all_blocks if self.all_blocks > (samples or 0) else None,
         )
 
@@ -83,6 +85,7 @@ def add_to_lines(
     totals: defaultdict[int, LineTotals],
     index: FunctionIndex,
     line_maps: Mapping[InlineInstance, Mapping[int, int]],
+    matched: Set[InlineInstance],
 ) -> None:
     """Add one profile's instances to the `totals` of a file's lines. A map is by offset."""
     for instance, line_map in line_maps.items():
@@ -115,6 +118,7 @@ def add_to_lines(
                 total.inclusive += busiest_block.get(line, 0) + inlined[line]
                 total.all_blocks_inclusive += all_blocks[line] + inlined[line]
             total.approximate |= index.profile.traits.probe_based
+            total.matched |= instance in matched
             if line in busiest_block:
                 total.instances.append(_InstanceSamples(busiest_block[line], instance, index))
 
@@ -128,6 +132,7 @@ class FunctionTotals:
     max_counts: Counter[SampleProfile] = field(default_factory=Counter)
     # What the symbol list of each profile without such a record says.
     unsampled: set[Literal["never-sampled", "new"]] = field(default_factory=set)
+    matched: bool = False
 
     def add(self, index: FunctionIndex, names: Mapping[InlineInstance, str]) -> None:
         """Add all of the function's instances in one profile, given with their display names."""
@@ -153,7 +158,14 @@ class FunctionTotals:
         samples = self.instantiations.total()
         heat = _heat(self.max_counts) if total else None
         share, own_share = _share(samples, total), _share(self.own, total)
-        return FunctionSamples(samples, share, heat, own_samples=self.own, own_share=own_share)
+        return FunctionSamples(
+            samples,
+            share,
+            heat,
+            own_samples=self.own,
+            own_share=own_share,
+            samples_matched=self.matched or None,
+        )
 
 
 def total_samples(profiles: Sequence[SampleProfile]) -> int | None:

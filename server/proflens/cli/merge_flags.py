@@ -102,6 +102,9 @@ _SAMPLES = (
     Flag("prof-sym-list FILE", "add the binary's symbols, one on each line"),
     Flag("drop-profile-symbol-list", "drop the inputs' symbol lists", key="drop_symbols"),
     Flag("remapping-file|r FILE", "rename functions, by lines of `OLD NEW`"),
+    Flag("match-to BINARY", "rewrite an old profile for this build; may repeat", repeats=True),
+    Flag("remap FILE", "for --match-to: LLVM's rules for renamed C++ names"),
+    Flag("profile-revision REV", "for --match-to: the git revision that was profiled"),
     Flag(
         "convert-sample-profile-layout LAYOUT",
         "`nest` calling contexts as inlinees, or make everything `flat`",
@@ -160,5 +163,6 @@ MERGE = Command(
     "  proflens merge --weighted-input=3,typical.profraw rare.profraw -o app.profdata\n"
     "  proflens merge memprof.profraw.* -o app.memprofdata\n"
     "  proflens merge perf.data -o app.afdo\n"
+    "  proflens merge old.afdo --match-to build/app -o new.afdo\n"
     "  proflens merge --text app.afdo",
 )

@@ -57,6 +57,9 @@ class WorkspaceParser(argparse.ArgumentParser):
             "--path-map", action="append", dest="path-map", type=_pair, metavar="OLD=NEW", help=text
         )
         add("--event", metavar="NAME", help="show this event of perf's (default: the first)")
+        add("--remap", type=os.path.abspath, metavar="FILE", help="LLVM's rules for renamed names")
+        text = "the git revision that the profiled build came from"
+        add("--profile-revision", dest="profile-revision", metavar="REV", help=text)
         for key, (metavar, text) in _AMOUNTS.items():
             add(f"--{key}", dest=key, type=_amount, metavar=metavar, help=text)
 

@@ -19,6 +19,7 @@ from profcore.errors import ProfileError
 from profcore.report.model import FileReport
 from profcore.wire.text import read_source
 from profcore.workspace import Status
+from profcore.workspace.status import SetStatus
 from proflens.lsp.diagnostics import Diagnostics
 from proflens.lsp.documents import Buffer, Document
 from proflens.lsp.links import Links
@@ -50,6 +51,8 @@ class Session:
         self._diagnostics = Diagnostics(connection, self.links)
         self._diagnosing: asyncio.Task[None] | None = None
         self._accounting: asyncio.Task[Status | ProfileError] | None = None
+        self._finding_staleness: asyncio.Task[None] | None = None
+        self._stale_sets: tuple[SetStatus, ...] = ()  # All sets with accounts, if any is stale.
         self._keeping: asyncio.Task[None] | None = None
         self._chosen: dict[str, str] = {}  # What commands chose, in place of these settings.
         self._tasks: set[asyncio.Task[None]] = set()
@@ -77,7 +80,7 @@ class Session:
         await self.worker.ready()
         return self.status
 
-    async def accounts(self, seconds: float) -> Status | ProfileError | None:
+    async def accounts(self, seconds: float | None) -> Status | ProfileError | None:
         """The status with accounts. None if it takes longer: the next call may get it."""
         if not self._accounting:
             self._accounting = asyncio.create_task(status_with_accounts(self.worker.setup))
@@ -87,6 +90,20 @@ class Session:
             return None
         self._accounting = None
         return task.result()
+
+    def status_with_staleness(self) -> Status:
+        """It never waits. If a profile turns out to be stale, the editor is told to ask again."""
+        status = self.status
+        may_be_stale = any(s.active and not s.raw and s.kind != "instr" for s in status.sets)
+        if may_be_stale and not self._finding_staleness:
+            self._finding_staleness = self.spawn(self._find_staleness())
+        return replace(status, sets=self._stale_sets or status.sets)
+
+    async def _find_staleness(self) -> None:
+        match await self.accounts(None):
+            case Status(sets=sets) if any(s.account and s.account.staleness for s in sets):
+                self._stale_sets = sets
+                self._redraw()
 
     def supports(self, capability: str) -> Any:
         """The value at a dotted path, or None."""
@@ -197,6 +214,9 @@ class Session:
 
     def _reloaded(self) -> None:
         self.shared.forget()
+        if self._finding_staleness:
+            self._finding_staleness.cancel()
+        self._finding_staleness, self._stale_sets = None, ()
         if self._accounting:
             self._accounting.cancel()
             self._accounting = None

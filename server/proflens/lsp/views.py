@@ -61,7 +61,8 @@ async def _changes(session: Session) -> Json:
 
 async def _rows(session: Session, name: str) -> list[trees.TreeRow]:
     if name == "profiles":
-        return trees.status_rows(await session.ready(), session.roots)
+        await session.ready()
+        return trees.status_rows(session.status_with_staleness(), session.roots)
     ranking = await session.shared.result(jobs.rank, _ROWS_PER_VIEW)
     move = _mover(ranking.texts, session.buffers())
     entries = ranks(ranking.top, ranking.loops, ranking.texts, ranking.calls)[name]

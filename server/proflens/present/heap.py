@@ -12,7 +12,7 @@ from profcore.source.names import outline
 from proflens.present.names import brief
 from proflens.present.numbers import counted, size
 from proflens.present.plain import dotted, printable
-from proflens.present.words import Hint, Link, Name, Row, Span, Strong
+from proflens.present.words import MATCHED, MATCHED_MARK, Hint, Link, Name, Row, Span, Strong
 
 # The runtime's last walk over live blocks misses those that it mapped one by one.
 LARGE_BLOCK_NOTE = (
@@ -38,6 +38,7 @@ def line_rows(line: LineReport) -> list[Row]:
     amount = f"{counted(heap.bytes, 'byte')} in {counted(heap.blocks, 'block')}"
     opening = f"Allocated {amount}" if own else f"Allocated {amount} through this line"
     rows: list[Row] = [(f"{opening}: ", Strong(_word(heap)))]
+    rows += [MATCHED] * bool(heap.matched)
     if len(heap.sites) == 1:
         return [*rows, *_reasons(heap.sites[0], heap.thresholds, _CALLERS_IN_HOVER)]
     for site in heap.sites[:_SITES_IN_HOVER]:
@@ -61,7 +62,9 @@ def _hint(site: HeapSite, heap: LineHeap) -> Hint:
     if site.role == "decides":
         rows.append(("This call decides the verdict of a mixed allocation further in",))
     rows += _reasons(site, heap.thresholds, _CALLERS_IN_HINT)
-    return Hint(_label(site), "idle" if site.idle else site.verdict, tuple(rows))
+    rows += [MATCHED] * bool(heap.matched)
+    label = f"{MATCHED_MARK} {_label(site)}" if heap.matched else _label(site)
+    return Hint(label, "idle" if site.idle else site.verdict, tuple(rows))
 
 
 def _word(heap: LineHeap | HeapSite | Caller) -> str:

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 
 from profcore.report.model import FileReport, LineReport
 from profcore.wire.text import split_lines
-from proflens.present import changes, compose, counts, heap, perf
+from proflens.present import changes, compose, counts, heap, perf, samples
 from proflens.present.heat import heat_levels
 from proflens.present.numbers import short
 from proflens.present.plain import plain, printable
 from proflens.present.terminal import Terminal
+from proflens.present.words import MATCHED_MARK
 
 _BARS = "╎▏▎▍▌▋▊▉█"  # By level of heat, so that it shows without colour too.
 _TAB_WIDTH = 4
@@ -33,6 +34,8 @@ def listing(report: FileReport, text: str, terminal: Terminal, *, hovers: bool) 
         has_totals = any(line.samples and line.samples.total_samples for line in report.lines)
         callees = "callees" if has_totals else "inlined callees"
         legend = f"   ({_INLINED} with {callees})" * (_INLINED in "".join(figures.values()))
+        if any(MATCHED_MARK in figure for figure in figures.values()):
+            legend += f"   ({MATCHED_MARK} matched from an older profile)"
         yield paint(f"{' ' * digits}{figures[0]}{legend}".rstrip(), "faint")
     for number, raw in enumerate(source, 1):
         code = printable(raw.replace("\f", "").expandtabs(_TAB_WIDTH).rstrip())
@@ -70,7 +73,7 @@ def _samples(line: LineReport) -> str | None:
     if found.sample_event:
         return perf.costs(found)[0].percent + (_INLINED if perf.is_mostly_callees(found) else " ")
     inlined = " " if found.inclusive_samples == found.samples else _INLINED
-    return f"{'~' if found.samples_approximate else ''}{short(found.inclusive_samples)}{inlined}"
+    return f"{samples.mark(found)}{short(found.inclusive_samples)}{inlined}"
 
 
 def _hints(line: LineReport, terminal: Terminal) -> str:

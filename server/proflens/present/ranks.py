@@ -14,6 +14,8 @@ from proflens.present.candidates import loop_head
 from proflens.present.names import brief
 from proflens.present.numbers import counted, percent, short, size
 from proflens.present.plain import printable
+from proflens.present.samples import mark
+from proflens.present.words import MATCHED_MARK
 
 _VERDICTS = {"notcold": "not cold"}
 
@@ -63,7 +65,7 @@ def ranks(
 
 def _line_figures(line: LineReport) -> tuple[str, ...]:
     samples = line.samples.samples if line.samples else None
-    roughly = "~" if line.samples and line.samples.samples_approximate else ""
+    roughly = mark(line.samples) if line.samples else ""
     count = line.counts.count if line.counts else None
     if line.samples and line.samples.sample_event:
         sampled = roughly + perf.share_of_event(line.samples)
@@ -92,7 +94,8 @@ def _shares(samples: FunctionSamples | None) -> tuple[str, str, str]:
         return perf.function_shares(samples)
     inclusive = percent(samples.sample_share)
     own = inclusive if samples.own_share is None else percent(samples.own_share)
-    return f"{own} of samples", "" if own == inclusive else f"{inclusive} with inlined", ""
+    matched = MATCHED_MARK if samples.samples_matched else ""
+    return f"{matched}{own} of samples", "" if own == inclusive else f"{inclusive} with inlined", ""
 
 
 def _of_site(entry: Entry[HeapSite]) -> Rank:
@@ -142,7 +145,8 @@ def _of_caller(caller: Caller) -> Rank:
 def _amounts(part: HeapSite | Caller) -> tuple[str, ...]:
     amount, word = _leading_bytes(part)
     whole = f" of {size(part.bytes)}" if amount < part.bytes else ""
-    return f"{size(amount)} {word}{whole}", counted(part.blocks, "block")
+    matched = MATCHED_MARK if isinstance(part, HeapSite) and part.matched else ""
+    return f"{matched}{size(amount)} {word}{whole}", counted(part.blocks, "block")
 
 
 def _leading_bytes(part: HeapSite | Caller) -> tuple[int, str]:

@@ -9,7 +9,7 @@ from profcore.wire.cutoffs import Heat
 from proflens.present import perf
 from proflens.present.names import brief
 from proflens.present.numbers import counted, percent, short
-from proflens.present.words import Name, Row, Span, Strong
+from proflens.present.words import MATCHED, MATCHED_MARK, Name, Row, Span, Strong
 
 _SHOWN = 3  # Of targets, of copies and of each copy's callers.
 _UNSAMPLED = {
@@ -36,7 +36,7 @@ def line_rows(line: LineReport) -> list[Row]:
     rows += _split(found)
     if found.samples_approximate:
         rows.append(("Approximate: a pseudo probe marks a block, not a line",))
-    return rows
+    return rows + [MATCHED] * bool(found.samples_matched)
 
 
 def function_rows(function: FunctionReport) -> list[Row]:
@@ -53,7 +53,7 @@ def function_rows(function: FunctionReport) -> list[Row]:
     rows = [_figure(found.samples, where, found.sample_share, found.sample_heat)]
     if found.own_samples is not None and found.own_samples != found.samples:
         rows.append(_figure(found.own_samples, " in its own code", found.own_share))
-    return rows
+    return rows + [MATCHED] * bool(found.samples_matched)
 
 
 def lens_parts(function: FunctionReport) -> list[str]:
@@ -68,7 +68,7 @@ def lens_parts(function: FunctionReport) -> list[str]:
         parts.append(f"{percent(found.sample_share)} of samples")
     elif found.samples is not None:
         parts.append(_abbreviated(found.samples))
-    return parts
+    return parts + ["matched from an older profile"] * bool(found.samples_matched)
 
 
 def inline_label(line: LineReport) -> str | None:
@@ -79,7 +79,12 @@ def inline_label(line: LineReport) -> str | None:
         return perf.inline_label(found)
     own = found.inclusive_samples == found.samples
     label = _abbreviated(found.inclusive_samples)
-    return f"{'~' * bool(found.samples_approximate)}{label}{'' if own else ' incl.'}"
+    return f"{mark(found)}{label}{'' if own else ' incl.'}"
+
+
+def mark(found: LineSamples) -> str:
+    """What goes before a figure that is not exact."""
+    return MATCHED_MARK if found.samples_matched else "~" * bool(found.samples_approximate)
 
 
 def _abbreviated(samples: int) -> str:

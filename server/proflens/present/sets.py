@@ -7,9 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from profcore.workspace.naming import PREVIOUS, SAVED_SUFFIX
-from profcore.workspace.status import ProfileStatus, SetAccount, SetStatus, SetSummary, Status
+from profcore.workspace.status import (
+    ProfileStatus,
+    SetAccount,
+    SetStatus,
+    SetSummary,
+    Staleness,
+    Status,
+)
 from proflens.present.kinds import KIND_WORDS
 from proflens.present.markdown import inline
+from proflens.present.names import brief
 from proflens.present.numbers import counted, percent, size
 from proflens.present.plain import dotted, printable, relative
 from proflens.present.words import Name
@@ -56,6 +64,19 @@ def account_text(account: SetAccount) -> str:
         parts.append(f"{percent(account.outside_share)} outside the workspace")
     parts += (f"{percent(each.share or 0)} withheld ({each.reason})" for each in account.withheld)
     return f"{total}: {dotted(parts)}"
+
+
+def staleness_text(staleness: Staleness) -> str:
+    """`81% exact · 15% matched · 4.0% lost`."""
+    shares = staleness.exact_share, staleness.matched_share, staleness.lost_share
+    words = zip(map(percent, shares), ("exact", "matched", "lost"), strict=True)
+    return dotted(f"{share} {word}" for share, word in words)
+
+
+def lost_text(staleness: Staleness) -> str:
+    """`hottest lost: parse() 3.1%, scan() 0.9%`, or nothing."""
+    lost = ", ".join(f"{brief(f.name)} {percent(f.share)}" for f in staleness.hottest_lost)
+    return lost and printable(f"hottest lost: {lost}")
 
 
 def profile_description(profile: ProfileStatus) -> str:
@@ -128,6 +149,10 @@ def summary_page(
             page.append("\n".join(["| figure | value |", "|---|--:|", *figures]))
             if each.account and summary is last_of_set[each.id]:
                 page.append(inline((account_text(each.account),)))
+                if staleness := each.account.staleness:
+                    page.append(
+                        inline((dotted((staleness_text(staleness), lost_text(staleness))),))
+                    )
     if not summaries:
         page.append("No profile is active.")
     if status.problems:

@@ -10,7 +10,14 @@ from proflens.present.kinds import KIND_WORDS
 from proflens.present.names import clipped
 from proflens.present.plain import printable
 from proflens.present.ranks import Rank
-from proflens.present.sets import account_text, profile_description, set_label, set_remarks
+from proflens.present.sets import (
+    account_text,
+    lost_text,
+    profile_description,
+    set_label,
+    set_remarks,
+    staleness_text,
+)
 from proflens.present.terminal import Cell, Terminal
 from proflens.present.trees import finding
 
@@ -59,9 +66,15 @@ def status_tables(status: Status, terminal: Terminal) -> Iterator[str]:
         for each in status.sets
         if each.account
     ]
+    staleness = [
+        [(set_label(each, roots), ""), (staleness_text(found), "warning"), (lost_text(found), "")]
+        for each in status.sets
+        if each.account and (found := each.account.staleness)
+    ]
     tables = {
         "Sets": sets,
         "Where the figures went": accounts,
+        "Older than the code": staleness,
         "Profiles": profiles,
         "Binaries": binaries,
         "Paths": paths,

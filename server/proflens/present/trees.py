@@ -10,10 +10,11 @@ from profcore.problems import Problem
 from profcore.workspace.codes import BUILD_FLAGS
 from profcore.workspace.status import ProfileStatus, SetStatus, Status
 from proflens.present.heap import LARGE_BLOCK_NOTE
-from proflens.present.names import clipped
+from proflens.present.names import brief, clipped
+from proflens.present.numbers import percent
 from proflens.present.plain import dotted, explained, printable, relative
 from proflens.present.ranks import Rank
-from proflens.present.sets import profile_description, set_description, set_label
+from proflens.present.sets import profile_description, set_description, set_label, staleness_text
 
 # Where a line is now, or None if it has been edited.
 Mover = Callable[[Path, int], int | None]
@@ -138,10 +139,21 @@ def _set_row(
         "activeSet" if each.active else "set",
         set_description(each, roots),
         "Shown in the editor" if each.active else "Not shown",
-        children=(*_capped(binaries), *_capped(files)),
+        children=(*_staleness_rows(each), *_capped(binaries), *_capped(files)),
         set_id=each.id,
         active=each.active,
+        expanded=True if each.account and each.account.staleness else None,
     )
+
+
+def _staleness_rows(each: SetStatus) -> Iterator[TreeRow]:
+    if each.account and (staleness := each.account.staleness):
+        lost = (
+            TreeRow(printable(brief(f.name)), "function", f"{percent(f.share)} lost")
+            for f in staleness.hottest_lost
+        )
+        tooltip = "The profile is older than the code. Record again to get back what was lost."
+        yield TreeRow(staleness_text(staleness), "problem", tooltip=tooltip, children=tuple(lost))
 
 
 def _profile_row(profile: ProfileStatus, roots: Sequence[Path]) -> TreeRow:

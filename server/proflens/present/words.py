@@ -36,3 +36,7 @@ class Hint:
     label: str
     tone: str
     rows: tuple[Row, ...] = ()
+
+
+MATCHED: Row = ("Matched: the profile is from an older version of this function",)
+MATCHED_MARK = "≈"  # Goes before such a figure.

@@ -250,6 +250,7 @@ def test_samples_of_a_function_that_was_edited_and_rebuilt(tmp_path, seen):
         assert samples(annotate(tmp_path, source)) == {4: 900, 9: 1}
     report = annotate(tmp_path, build(PROGRAM.replace("  for", "  total++;\n  for")))
     if seen:
-        assert (samples(report), codes(report)) == ({10: 1}, ["source-changed"])
+        assert (samples(report), codes(report)) == ({5: 900, 10: 1}, [])
+        assert [line.get("samplesMatched") for line in report["lines"]] == [True, None]
     else:
         assert (report["source"], codes(report)) == ("assumed", ["older-build"])
