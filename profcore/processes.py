@@ -42,6 +42,8 @@ def usable_cores(limit: int | None = None) -> int:
 
 def can_fork() -> bool:
     """A fork would never see another thread release its locks. Only Linux lists all threads."""
+    if sys.platform != "linux":
+        return False
     try:
         return len({*map(int, os.listdir("/proc/self/task"))} - _harmless_threads) == 1
     except OSError:
@@ -82,6 +84,17 @@ def map_reduce(
         for helper in helpers:
             total = combine(total, helper.result(advance))
         return total
+
+
+def take_standard_input() -> int:
+    """Move it to a new descriptor, for a thread to wait on, and leave the null device behind.
+
+    On Windows, some libraries, such as numpy's, look at standard input as they load. They would
+    wait for that thread's read to end.
+    """
+    descriptor = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    return descriptor
 
 
 class Child:
@@ -163,8 +176,7 @@ class Parent:
     @classmethod
     def on_standard_streams(cls) -> Parent:
         """In a new process. Neither a stray print nor a child of its own can reach the pipes."""
-        reading, writing = os.dup(0), os.dup(1)
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        reading, writing = take_standard_input(), os.dup(1)
         os.dup2(2, 1)
         return cls(reading, writing)
 

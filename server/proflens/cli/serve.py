@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import io
+import os
 import signal
-import sys
-from typing import cast
 
-from profcore.processes import Child
+from profcore.processes import Child, take_standard_input
 from proflens.worker import WORKER_MODULE
 
 EXAMPLE = """\
@@ -32,7 +30,7 @@ def run(argv: list[str]) -> int:
     try:
         from proflens.lsp.startup import start
 
-        startup = start(child, cast(io.BufferedReader, sys.stdin.buffer))
+        startup = start(child, os.fdopen(take_standard_input(), "rb"))
 
         from proflens.lsp.server import serve
 
