@@ -12,7 +12,7 @@ from profcore.problems import Problem
 DEBUG_REMEDY = "Build with -g, and keep the binary's debug file or .dwo files where it names them."
 
 _RUNTIME_FOLDER = "compiler-rt/lib/"
-_SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".cppm", ".m", ".mm", ".rs")
+_SOURCE_SUFFIXES = tuple(".c .cc .cpp .cxx .c++ .C .cppm .cu .m .mm .rs".split())
 
 
 def has_own_debug_information(binary: Binary) -> bool:
