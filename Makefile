@@ -5,7 +5,7 @@ RUN := $(VENV)/bin/python
 NPM := PYTHON="$(CURDIR)/$(RUN)" npm --prefix vscode-extension
 EXAMPLE := examples/search
 
-.PHONY: demo test test-editor lint vsix editor screenshots bench soak fuzz
+.PHONY: demo test test-editor test-floors test-windows lint vsix editor screenshots bench soak fuzz
 
 demo: $(VENV)/.installed
 	@$(RUN) -m proflens annotate --root $(EXAMPLE) $(EXAMPLE)/src/search.cpp
@@ -16,6 +16,12 @@ test: $(VENV)/.dev
 
 test-editor: vsix
 	$(NPM) test
+
+test-floors: $(VENV)/.dev
+	bash .ci/floors $(RUN) $(ARGS)
+
+test-windows: $(VENV)/.dev
+	bash .ci/wine $(RUN) $(ARGS)
 
 lint: $(VENV)/.dev vscode-extension/node_modules
 	$(RUN) -m ruff check .

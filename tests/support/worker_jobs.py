@@ -36,3 +36,10 @@ def finds(snapshot, module):
     from importlib.util import find_spec
 
     return find_spec(module) is not None
+
+
+def sums_with_numpy(numbers):
+    """{this process: the sum}. A new helper first imports numpy here."""
+    import numpy as np
+
+    return {os.getpid(): int(np.sum(list(numbers)))}
