@@ -74,7 +74,7 @@ class BinaryNeeded(ProfileError):
     code = Code(
         "binary-needed",
         "Put the binary that wrote the profile in the workspace, or name it in the `binaries` "
-        "setting or with --profiled-binary.",
+        "setting. If it has been rebuilt since, run it again and delete this profile.",
     )
 
 

@@ -5,7 +5,7 @@ from profcore.problems import Code
 
 NOT_COMPARED = Code("not-compared", "Measure both sides in the same way.")
 UNLIKE_SAMPLING = Code(
-    "unlike-sampling", "Record both sides with the same options, or compare with --shares."
+    "unlike-sampling", "Record both sides with the same options, or use `proflens diff --shares`."
 )
 SHARED_RUNS = Code("shared-runs", "Name both sides: proflens diff BASE NEW.")
 

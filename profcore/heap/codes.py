@@ -14,3 +14,8 @@ SEVERAL_DUMPS = Code(
 )
 FORKED = Code("heap-forked", "For exact sizes, keep the file of one process, and exclude the rest.")
 MISSING_FLAG = Code("heap-missing-flag", "Rebuild with that flag, and run the program again.")
+STACKS_CUT = Code(
+    "heap-stacks-cut",
+    "Run the program with MEMPROF_OPTIONS=fast_unwind_on_malloc=0, which is slower. "
+    "For std::string, -std=c++20 also helps.",
+)

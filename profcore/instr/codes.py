@@ -7,7 +7,8 @@ RECORD_MISMATCH = Code(
 )
 COUNTER_OVERFLOW = Code("counter-overflow", "Use smaller weights, or merge fewer runs.")
 VERSION_ASSUMED = Code(
-    "version-assumed", "Name the release that will read the profile with --for-llvm."
+    "version-assumed",
+    "Name the release that will read the profile with `proflens merge --for-llvm`.",
 )
 FUNCTIONS_UNMATCHED = Code(
     "functions-unmatched",

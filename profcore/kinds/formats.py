@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -72,6 +73,17 @@ def format_of(info: ProfileInfo, kind: KindName | None = None) -> Format:
     return _BY_NAME[kind or info.kinds[0], info.format]
 
 
+def _empty(path: Path) -> EmptyFile:
+    """What leaves a file empty depends on what writes it, which only its name still tells."""
+    if "memprof" in path.name and not path.name.endswith("data"):
+        remedy = "Let the program exit normally: a heap profile is written only then."
+    elif path.suffix == ".profraw":
+        remedy = ""
+    else:
+        remedy = "See what the tool that writes it printed, and make it again."
+    return EmptyFile("the file is empty: the process wrote nothing", path, remedy=remedy)
+
+
 def sniff(file: InputFile, *, expected: bool = True) -> ProfileInfo | None:
     """None for a file that is no profile. A known format in an unknown version is an error.
 
@@ -79,7 +91,7 @@ def sniff(file: InputFile, *, expected: bool = True) -> ProfileInfo | None:
     that is not `expected` to be a profile, the sniffer's `has_landmark` must agree too.
     """
     if not file.size:
-        raise EmptyFile("the file is empty: the process wrote nothing", file.path)
+        raise _empty(file.path)
     head = file.head(HEAD_SIZE)
     with with_error_path(file.path):
         if head.startswith(MAGIC):

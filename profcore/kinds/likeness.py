@@ -29,25 +29,35 @@ class Likeness:
         functions = [_functions(binary, layout) for binary in binaries]
         self._names = _Sets([guids for guids, _ in functions])
         self._records = _Sets([guids + hashes * _MIX for guids, hashes in functions])
-        self._answers: dict[tuple[int, int, int], tuple[Binary, ...]] = {}
+        self._answers: dict[object, tuple[Binary, ...]] = {}
 
-    def closest(self, run: InstrProfile) -> tuple[Binary, ...]:
-        """Those with most of its names, then fewest other names, then most of its hashes."""
+    def closest(self, run: InstrProfile, ran_ns: int) -> tuple[Binary, ...]:
+        """Those with most of its names, then fewest other names, then most of its hashes.
+
+        The program that ran has been rebuilt, so one that was linked after `ran_ns` comes first,
+        unless it has under half of the names that another has.
+        """
         table = run.table()
         names = self._names.bits(table.guids)
         records = self._records.bits(table.guids + table.hashes * _MIX)
-        if (key := (names, records, len(table))) not in self._answers:
+        is_later = tuple(binary.file.mtime_ns > ran_ns for binary in self._binaries)
+        if (key := (names, records, len(table), is_later)) not in self._answers:
+            shared = [(own & names).bit_count() for own in self._names.sets]
+            most = max(shared, default=0)
             scores = [
                 (
-                    (own & names).bit_count(),
+                    later and 2 * count >= most,
+                    count,
                     -(own & ~names).bit_count(),
                     (both & records).bit_count(),
                 )
-                for own, both in zip(self._names.sets, self._records.sets, strict=True)
+                for later, count, own, both in zip(
+                    is_later, shared, self._names.sets, self._records.sets, strict=True
+                )
             ]
             best = max(scores, default=None)
             found = [b for b, score in zip(self._binaries, scores, strict=True) if score == best]
-            self._answers[key] = matching_binaries(run, found) if best and best[0] else ()
+            self._answers[key] = matching_binaries(run, found) if most else ()
         return self._answers[key]
 
 

@@ -93,5 +93,7 @@ def _heap_options(options: WriteOptions) -> tuple[HeapOptions, list[Problem]]:
         return heap, []
     nearest = min(known, key=lambda version: abs(version - wanted))
     message = f"LLVM {release} does not read MemProf version {wanted}, so {nearest} is written"
-    problem = UNUSED_OPTION.problem(None, message, remedy=f"Use --memprof-version={nearest}.")
+    problem = UNUSED_OPTION.problem(
+        None, message, remedy=f"Use `proflens merge --memprof-version={nearest}`."
+    )
     return replace(heap, memprof_version=nearest), [problem]

@@ -90,14 +90,16 @@ class Builds:
             self.problems.append(error.problem)
             return ()
 
-    def report_unpaired(self, files: Sequence[InputFile], build_ids: Collection[bytes]) -> None:
+    def report_unpaired(
+        self, files: Sequence[InputFile], build_ids: Collection[bytes], remedy: str = ""
+    ) -> None:
         others = len(set(files)) - 1
         more = f" and {others:,} more of its build" if others else ""
         wanted = " or ".join(sorted(build_id.hex() for build_id in build_ids)[:3])
         cause = f"no binary in the workspace fits this profile{more}: " + (
             f"the wanted build id is {wanted}" if build_ids else "it names no build id"
         )
-        self.problems.append(BinaryNeeded(cause, files[0].path).problem)
+        self.problems.append(BinaryNeeded(cause, files[0].path, remedy=remedy).problem)
 
 
 def _has_same_debug_files(binary: Binary | None) -> bool:

@@ -179,7 +179,7 @@ def _closest_binaries(part: RawPart, binaries: Binaries, store: Store) -> Binari
         return ()
     key = Key("likeness", binaries, part.format)
     likeness = store.get(key, partial(Likeness, binaries, part.format))
-    return likeness.closest(add_runs([part]))
+    return likeness.closest(add_runs([part]), part.file.mtime_ns)
 
 
 # Adding up.

@@ -40,7 +40,7 @@ class RawHeap(RawFormat[RawHeapProfile, HeapProfile]):
         for (build_id, binaries), group in groups.items():
             files = [run.file for run in group]
             if build_id and not binaries:  # `_binaries_of` has reported a run without an id.
-                builds.report_unpaired(files, [build_id])
+                builds.report_unpaired(files, [build_id], _remedy_if_rebuilt(files, builds))
             build_ids = frozenset([build_id] if build_id else ())
             yield RunGroup(files, binaries, build_ids, partial(_add_up, group, binaries, builds))
 
@@ -60,6 +60,15 @@ def _binaries_of(run: RawHeapProfile, builds: Builds) -> Binaries:
         Key("binaries of a heap run", (run.file, *offered)),
         lambda: tuple(dict.fromkeys(module.binary for module in modules_of(run, offered))),
     )
+
+
+def _remedy_if_rebuilt(runs: Sequence[InputFile], builds: Builds) -> str:
+    """A heap run holds addresses, which mean nothing in a later build."""
+    ran = max(run.mtime_ns for run in runs)
+    later = (b for b in builds.all if b.file.mtime_ns > ran and _uses_memprof(b, builds))
+    if binary := next(later, None):
+        return f"{binary.path.name} was built after this run. Run it again, and delete the old run."
+    return ""
 
 
 def _uses_memprof(binary: Binary, builds: Builds) -> bool:

@@ -144,7 +144,9 @@ def _fail_for(failures: Sequence[ProfileError], *, can_skip: bool) -> None:
         return
     first, *others = failures
     if can_skip:
-        first.remedy = f"{first.problem.remedy} With --failure-mode=all, the rest are merged."
+        first.remedy = (
+            f"{first.problem.remedy} `proflens merge --failure-mode=all` merges the rest."
+        )
     for other in others:
         first.add_note(str(other))
     raise first

@@ -16,4 +16,4 @@ OTHER_CORES = Code(
 
 
 class NoSamples(ProfileError):
-    code = Code("no-samples", "Name one of its events in the `event` setting, or with --event.")
+    code = Code("no-samples", "Name one of its events in the `event` setting.")

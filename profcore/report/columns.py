@@ -57,6 +57,7 @@ class FileCounts:
     max_counts: Column
     heats: Sequence[Heat | None]
     problems: tuple[Problem, ...] = ()
+    has_call_targets: bool = False  # Whether a whole report may have some.
 
     @classmethod
     def of(cls, report: FileReport) -> FileCounts:

@@ -205,6 +205,8 @@ class HeapSite:
     callers: tuple[Caller, ...] = ()
     more_callers: int | None = None
     matched: Literal[True] | None = None  # As on its line.
+    short_lived_blocks: int | None = None
+    untouched_bytes: int | None = None  # At least this many. None without access counts.
 
 
 @dataclass(frozen=True, slots=True)
@@ -266,6 +268,8 @@ class FileReport:
     lines: tuple[LineReport, ...] = ()
     functions: tuple[FunctionReport, ...] = ()
     problems: tuple[Problem, ...] = ()
+    # The lines that lost their figures to edits, by their old numbers. They keep heat to scale.
+    edited: tuple[LineReport, ...] = field(default=(), metadata=HIDDEN)
 
     def to_json(self) -> dict[str, Any]:
         return {"lines": [], "functions": [], "problems": [], **to_json(self)}

@@ -103,7 +103,7 @@ def _record_losses(
         yield codes.NOT_WRITTEN.problem(
             None,
             "vtable counts were left out",
-            remedy="Write extbinary with --extbinary-write-vtable-type-prof. "
+            remedy="Write extbinary with `proflens merge --extbinary-write-vtable-type-prof`. "
             "LLVM 21 and older misread that file.",
         )
     if copies and not (extensible and (traits.context_sensitive or traits.preinlined)):

@@ -70,7 +70,7 @@ class Merger:
         self._events |= events
         if len(self._events) > 1:
             (one, first), (other, second), *_ = self._events.items()
-            remedy = "Merge recordings of one event, or name it with --event."
+            remedy = "Merge recordings of one event, or name it with `proflens merge --event`."
             raise IncompatibleProfiles(
                 f"counts {other}, but {first} counts {one}", second, remedy=remedy
             )

@@ -1,4 +1,4 @@
-"""Where lines went when a text was edited.
+"""Where lines went when a text was edited. White space, comments and line breaks are no edit.
 
 A line is followed only if every shortest edit script agrees on its place. So when one of two
 equal lines is deleted and nothing tells which, the other loses its number too.
@@ -7,11 +7,13 @@ equal lines is deleted and nothing tells which, the other loses its number too.
 from __future__ import annotations
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from itertools import compress, count
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, compress, count, pairwise
 from operator import ne
+
+from profcore.source.syntax import without_comments
 
 Pair = tuple[int, int]
 
@@ -22,6 +24,11 @@ _CONTEXT_LINES = 200  # Unedited lines that are compared too, since they may equ
 _UNDECODED = re.compile("[\udc80-\udcff\ufffd]+")
 # In Shift JIS and its kin, a character's second byte can be an ASCII letter.
 _FROM_NON_ASCII_TO_END_OF_WORD = re.compile(r"[^\x00-\x7f][^\x00-\x3f]*")
+_BLANKS = str.maketrans("", "", " \t\f\v")
+# Formatters add and drop trailing commas, and the braces around one statement.
+_OPTIONAL = str.maketrans("", "", ",{}")
+_LOOP = re.compile(r"(?:for|while)\(")
+_NO_CODE = " "  # Opens the key of a blank line or a comment.
 
 
 def comparable(text: str) -> str:
@@ -44,7 +51,10 @@ def _comparable_pair(old: str, new: str) -> tuple[str, str]:
 
 
 def follow(old_text: str, new_text: str) -> dict[int, int]:
-    """Map each line that survived unedited to its new number. Lines start at 1."""
+    """Map each line that survived unedited to its new number. Lines start at 1.
+
+    A line that was split goes to its first part. Lines that were joined all go to one.
+    """
     old, new = (text.split("\n") for text in _comparable_pair(old_text, new_text))
     head, tail = _unedited_ends(old, new)
     edited = _follow_lines(old[head : len(old) - tail], new[head : len(new) - tail])
@@ -66,14 +76,51 @@ def _unedited_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
     return max(0, head - _CONTEXT_LINES), max(0, tail - _CONTEXT_LINES)
 
 
-def _follow_lines(old: Sequence[str], new: Sequence[str]) -> list[Pair]:
+def _follow_lines(old_lines: Sequence[str], new_lines: Sequence[str]) -> list[Pair]:
+    old, new = _keys(old_lines), _keys(new_lines)
     landmarks = _forced(_unique_pairs(old, new))
     pairs = list(landmarks)
-    starts = [(-1, -1), *landmarks]
-    for (i, j), (stop_i, stop_j) in zip(starts, [*landmarks, (len(old), len(new))], strict=True):
+    for i, j, olds, news in _between(landmarks, old, new):
+        found = (olds != news and _rewrapped(olds, news)) or _with_rewrapped(olds, news)
+        pairs += ((i + a, j + b) for a, b in found)
+    return pairs
+
+
+def _keys(lines: Sequence[str]) -> list[str]:
+    """What is compared of each line: its code, or else its comment."""
+    code = without_comments("\n".join(lines)).translate(_BLANKS).split("\n")
+    return [own or _NO_CODE + line.strip() for own, line in zip(code, lines, strict=False)]
+
+
+def _between(
+    pairs: list[Pair], old: list[str], new: list[str]
+) -> Iterator[tuple[int, int, list[str], list[str]]]:
+    """Each stretch that has unpaired lines on both sides: where it starts, and its lines."""
+    for (i, j), (stop_i, stop_j) in pairwise([(-1, -1), *pairs, (len(old), len(new))]):
         if stop_i > i + 1 and stop_j > j + 1:
-            between = _match(old[i + 1 : stop_i], new[j + 1 : stop_j])
-            pairs += ((i + 1 + a, j + 1 + b) for a, b in between)
+            yield i + 1, j + 1, old[i + 1 : stop_i], new[j + 1 : stop_j]
+
+
+def _with_rewrapped(old: list[str], new: list[str]) -> Iterator[Pair]:
+    yield from (equal := _match(old, new))
+    for i, j, olds, news in _between(equal, old, new):
+        yield from ((i + a, j + b) for a, b in _rewrapped(olds, news))
+
+
+def _rewrapped(old: list[str], new: list[str]) -> list[Pair]:
+    """Pair lines that hold the same code and only break it in other places. Else nothing."""
+    old, new = ([key * (key[0] != _NO_CODE) for key in keys] for keys in (old, new))
+    if "".join(old) != "".join(new):
+        old, new = ([key.translate(_OPTIONAL) for key in keys] for keys in (old, new))
+        if "".join(old) != "".join(new):
+            return []
+    ends = list(accumulate(map(len, new)))
+    pairs = []
+    for i, (key, end) in enumerate(zip(old, accumulate(map(len, old)), strict=True)):
+        j = bisect_right(ends, end - len(key))
+        # A line's count is that of the loop in it, and must not stay behind when the loop leaves.
+        if key and not (_LOOP.search(key) and not _LOOP.search(new[j])):
+            pairs.append((i, j))
     return pairs
 
 

@@ -11,6 +11,7 @@ _CLOSERS = {"<": ">", "(": ")", "[": "]"}
 _QUALIFIERS = re.compile(r"(?: (?:const|volatile|restrict|&&?))+(?=::|$)")
 _PLAIN = re.compile(r"(?:\w+::)*~?(\w+)(?:\([^()]*\)(?: const)?)?")
 _LAMBDA = re.compile(r"(?:'lambda\d*'|\$_\d+|::)::operator\(\)$")
+_RUST_CLOSURE = re.compile(r"\{closure(?:#\d+|\})\}$")
 _CONVERSION = re.compile(r"\boperator \w")
 _LAST_WORD = re.compile(r"(?:^|::)~?(\w+)$")
 # What clang and GCC append to the symbol of a copy or a part of a function.
@@ -35,6 +36,7 @@ def without_clone_suffix(symbol: str) -> str:
 
 def outline(name: str) -> str:
     """Without return type, template arguments and parameters: `ns::larger`."""
+    name = name.replace("(anonymous namespace)::", "")
     operators = _OPERATOR.findall(name)
     kept = []
     awaited: list[str] = []
@@ -63,6 +65,13 @@ def identifier(name: str) -> str | None:
     if _CONVERSION.search(name) or _OPERATOR.search(name.rpartition("::")[2]):
         return "operator"
     return match[1] if (match := _LAST_WORD.search(name)) else None
+
+
+def is_closure(name: str) -> bool:
+    """Whether it is a lambda, or one of Rust's closures."""
+    if "operator()" not in name and "{closure" not in name:
+        return False
+    return any(pattern.search(outline(name)) for pattern in (_LAMBDA, _RUST_CLOSURE))
 
 
 def is_constructor(name: str) -> bool:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from profcore.errors import BinaryNeeded
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
 
 MIN_BYTES_FOR_ARRAYS = 1 << 16
 _SAMPLED_ADDRESSES = 12
+_SYSTEM_BYTES = 256 << 10  # More than libc and libstdc++ allocate for themselves in one run.
 
 
 @dataclass(eq=False, slots=True)
@@ -90,6 +92,8 @@ class SymbolizedProfile(HeapProfile):
         self._calls: defaultdict[Binary, dict[int, Call]] = defaultdict(dict)
         self.bytes_without_frames = 0  # Of the stacks that `chains` has left out, once it is read.
         self._is_looked_up = False
+        # Allocated in libraries without frame pointers, by run. Known once `chains` is read.
+        self._bytes_with_cut_stacks: dict[Path, int] = {}
         self.raws = tuple(raw for raw, _ in runs)
         self.lineages = frozenset(raw.lineage for raw in self.raws if raw.lineage)
         self.binaries = tuple(dict.fromkeys(m.binary for _, modules in runs for m in modules))
@@ -158,6 +162,17 @@ class SymbolizedProfile(HeapProfile):
             _ = self.chains
         return self._problems_so_far()
 
+    def cut_stacks(self) -> Problem | None:
+        """That many bytes lack the frame of the line that asked for them, if so."""
+        _ = self.chains
+        if not (cut := self._bytes_with_cut_stacks):
+            return None
+        message = (
+            f"{sum(cut.values()):,} bytes were allocated inside libraries that keep no frame "
+            "pointers, such as libstdc++, so they are on no line, or on a caller further out"
+        )
+        return codes.STACKS_CUT.problem(min(cut), message)
+
     def as_arrays(self) -> HeapProfile:
         (raw, modules), *others = self._runs
         if others or self.estimates_density or raw.file.size < MIN_BYTES_FOR_ARRAYS:
@@ -212,8 +227,12 @@ class SymbolizedProfile(HeapProfile):
         for raw, modules in self._runs:
             contexts = raw.contexts()
             calls: dict[int, Call] = {}
+            ours: set[int] = set()
             for module, inside in _by_module(contexts, modules):
                 calls.update(self._calls_at(module, inside))
+                ours.update(inside)
+            if cut := _bytes_with_cut_stacks(contexts, ours, calls):
+                self._bytes_with_cut_stacks[raw.file.path] = cut
             for stack, stats in contexts:
                 yield tuple(filter(None, map(calls.get, stack))), stats
 
@@ -243,6 +262,33 @@ def _by_module(
     for module in modules:
         first, last = (bisect_right(addresses, bound) for bound in (module.start, module.end))
         yield module, addresses[first:last]
+
+
+def _bytes_with_cut_stacks(
+    contexts: Sequence[tuple[Sequence[int], Stats]], ours: Set[int], calls: Mapping[int, Call]
+) -> int:
+    """What other libraries allocated, if that is much and the unwinder does not get through them.
+
+    `ours` are the addresses in our binaries. Those that are no `calls` are the runtime's own, or
+    `_start`, which an unwinder reaches only if it gets through libc.
+    """
+    foreign = 0
+    for stack, stats in contexts:
+        if (
+            len(stack) > 2
+            and stack[-2] not in ours
+            and stack[-1] in ours
+            and stack[-1] not in calls
+        ):
+            return 0
+        for address in stack[1:]:  # The first is in the runtime, which may be a library too.
+            if address in calls:
+                break
+            if address not in ours:
+                foreign += stats.total_size
+                break
+    is_much = foreign > _SYSTEM_BYTES and foreign * 100 > sum(s.total_size for _, s in contexts)
+    return foreign if is_much else 0
 
 
 def _stack_of(calls: Chain) -> Stack:

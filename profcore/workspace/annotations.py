@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -23,6 +24,7 @@ from profcore.report.model import (
     LineReport,
     SourceState,
 )
+from profcore.source.codes import LINES_EDITED
 from profcore.source.edits import follow, is_same_text
 from profcore.wire.bulk import collector_paused
 
@@ -30,6 +32,8 @@ if TYPE_CHECKING:
     from profcore.compare.baseline import BaselineNotes
 
 _BY_DOUBT: tuple[SourceState, ...] = ("verified", "assumed", "changed")
+_MANY_LINES = 5  # Whoever edits fewer sees at once which have lost their numbers.
+_LINE = attrgetter("line")
 _Calling = TypeVar("_Calling", HeapSite, Caller)
 
 
@@ -66,6 +70,8 @@ class FileAnnotations:
         """The report for `text`: numbers follow their lines, and an edited line has none."""
         placements, states = [], set()
         moves: dict[str, dict[int, int]] = {}
+        edited: list[LineReport] = []
+        most_lost = 0
         for each in self.kinds:
             if each.text == text or is_same_text(each.text, text):
                 placements.append(each.placement)
@@ -76,13 +82,20 @@ class FileAnnotations:
                 with collector_paused():
                     placements.append(_moved(each.placement, self.real_path, moves[each.text]))
                 states.add("changed")
+                lost = [line for line in each.placement.lines if line.line not in moves[each.text]]
+                most_lost = max(most_lost, len(lost))
+                edited += lost
         problems = [problem for placement in placements for problem in placement.problems]
+        if most_lost >= _MANY_LINES:
+            message = f"{most_lost:,} lines were edited after the build, and show no numbers"
+            problems.append(LINES_EDITED.problem(self.path, message))
         report = FileReport(
             self.path,
             max(states, key=_BY_DOUBT.index, default=None),
             _joined_lines(placements),
             _joined_functions(placements),
             tuple(dict.fromkeys((*problems, *self.problems))),
+            tuple(edited),
         )
         return self.baseline.added_to(report, text) if self.baseline else report
 
@@ -110,14 +123,15 @@ def _moved(placement: Placement, path: Path, moves: Mapping[int, int]) -> Placem
         return replace(heap, sites=tuple(map(with_moved_callers, heap.sites)))
 
     # This runs at each keystroke, so what has not moved is used as it is.
+    lines = [
+        old
+        if line == old.line and not old.heap
+        else LineReport(line, old.counts, old.samples, old.heap and moved_heap(old.heap))
+        for old in placement.lines
+        if (line := moves.get(old.line))
+    ]
     return Placement(
-        [
-            old
-            if line == old.line and not old.heap
-            else LineReport(line, old.counts, old.samples, old.heap and moved_heap(old.heap))
-            for old in placement.lines
-            if (line := moves.get(old.line))
-        ],
+        lines if len({each.line for each in lines}) == len(lines) else _one_for_each_line(lines),
         [
             old if line == old.line else FunctionReport(old.name, line, old.counts, old.samples)
             for old in placement.functions
@@ -130,9 +144,22 @@ def _moved(placement: Placement, path: Path, moves: Mapping[int, int]) -> Placem
     )
 
 
+def _one_for_each_line(lines: list[LineReport]) -> list[LineReport]:
+    """Of lines that were joined, the largest count stands, as it would in a new build.
+
+    Samples and allocations cannot simply be added up, so several of those leave the line blank.
+    """
+    groups = (list(group) for _, group in groupby(sorted(lines, key=_LINE), _LINE))
+    return [
+        max(group, key=lambda each: (each.counts and (each.counts.count or each.counts.ran)) or 0)
+        for group in groups
+        if len(group) == 1 or group[0].counts
+    ]
+
+
 def _joined_lines(placements: Sequence[Placement]) -> tuple[LineReport, ...]:
     if len(placements) == 1:
-        return tuple(sorted(placements[0].lines, key=attrgetter("line")))
+        return tuple(sorted(placements[0].lines, key=_LINE))
     lines: dict[int, LineReport] = {}
     for placement in placements:
         for new in placement.lines:
@@ -149,7 +176,7 @@ def _joined_lines(placements: Sequence[Placement]) -> tuple[LineReport, ...]:
 
 def _joined_functions(placements: Sequence[Placement]) -> tuple[FunctionReport, ...]:
     if len(placements) == 1:
-        return tuple(sorted(placements[0].functions, key=attrgetter("line")))
+        return tuple(sorted(placements[0].functions, key=_LINE))
     by_line: dict[int, list[FunctionReport]] = defaultdict(list)
     for placement in placements:
         for function in placement.functions:

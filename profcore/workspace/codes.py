@@ -24,7 +24,7 @@ NO_PROFILE = Code(
     "Build with one of these, then run the program. "
     + " ".join(f"{title}: {flags}." for title, flags in BUILD_FLAGS),
 )
-OLDER_BUILD = Code("older-build", "Run the current build for counts that are certain.")
+OLDER_BUILD = Code("older-build", "Run the current build for figures that are certain.")
 NEVER_RAN = Code(
     "never-ran",
     "Run it until it exits, or name it in the `exclude` setting. To survive a crash, build with "

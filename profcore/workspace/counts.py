@@ -69,7 +69,10 @@ def counts_of(
         else:
             counts = FileCounts.of(brief_report(path))
             missing = placer.missing_line_counts(path) if placer else []
-            yield replace(counts, problems=(*counts.problems, *missing))
+            has_targets = bool(figures and figures.records.has_values.any())
+            yield replace(
+                counts, problems=(*counts.problems, *missing), has_call_targets=has_targets
+            )
 
 
 class _Checker:

@@ -121,7 +121,8 @@ class Discovery:
                 named = path in (binaries if isinstance(content, Binary) else profiles)
                 self._found[path] = Found(file, content, named)
             elif path in before and not file.size:  # A linker is writing it again.
-                self._found[path] = Found(file, EmptyFile("the file is empty", path).problem, False)
+                empty = EmptyFile("the file is empty", path, remedy="Let the build finish.")
+                self._found[path] = Found(file, empty.problem, False)
         remap = tuple(_remap_files(settings, problems))
         revisions = tuple(_revisions(settings, problems))
         settings = replace(settings, problems=tuple(problems))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 from collections.abc import Iterator, Sequence
 from copy import copy
+from pathlib import Path
 from typing import Any
 
 from profcore.binary import Binary
@@ -21,10 +22,12 @@ from profcore.workspace.codes import NO_PROFILE, OLDER_BUILD, SET_NOT_USED
 from profcore.workspace.discovery import Inputs
 from profcore.workspace.idle import idle_programs
 from profcore.workspace.last_good import LastGood
+from profcore.workspace.naming import no_set_of
 from profcore.workspace.opening import OpenFiles, OpenProfile
 from profcore.workspace.programs import never_ran, outdated_builds
+from profcore.workspace.recipes import OTHER_KINDS, first_steps
 from profcore.workspace.saved_sets import SavedSets
-from profcore.workspace.sets import ProfileSet, activate, sets_of
+from profcore.workspace.sets import ProfileSet, activate, are_rivals, sets_of
 from profcore.workspace.status import BinaryStatus, ProfileStatus, SetStatus, Status
 
 
@@ -46,15 +49,25 @@ class Loaded:
         sets: list[ProfileSet] = []
         for kind in KINDS.values():
             of_kind = sets_of(kind, files, inputs.tree.roots)
-            sets += of_kind if kind.name in self.saved.active else self._show(kind, of_kind, store)
+            is_settled = kind.name in self.saved.active or no_set_of(kind.name) in inputs.chosen
+            sets += of_kind if is_settled else self._show(kind, of_kind, store)
+        self._sets = {each.id: each for each in sets}
         self._problems += files.builds.problems
-        known = {each.id for each in sets} | {each.id for each in self.saved.sets()}
+        hiders = set(map(no_set_of, KINDS))
+        known = {*self._sets, *hiders, *(each.id for each in self.saved.sets())}
         for missing in sorted(set(inputs.chosen) - known):
             self._problems.append(SET_NOT_USED.problem(None, f"there is no set {missing}"))
-        if not (self.active or self.saved.active):
-            self._problems.append(_nothing_to_show(files))
+        if not (self.active or self.saved.active or hiders.intersection(inputs.chosen)):
+            self._problems.append(_nothing_to_show(files, inputs.tree.roots))
         self.status = self._status(sets)
         self._free_the_rest(store, last_good)
+
+    def shown_beside(self, set_id: str) -> list[str]:
+        """The active sets of its kind that can stay if this one is shown."""
+        if not (new := self._sets.get(set_id)):  # A saved file is shown alone.
+            return []
+        others = (each for each in self._shown if each.kind is new.kind and each is not new)
+        return sorted(each.id for each in others if not are_rivals(new, each))
 
     def other_inputs(self) -> set[FileState]:
         """What has been read so far beyond the discovered files, such as debug files."""
@@ -184,7 +197,7 @@ def _set_status(each: ProfileSet, active: bool) -> SetStatus:
     )
 
 
-def _nothing_to_show(files: OpenFiles) -> Problem:
+def _nothing_to_show(files: OpenFiles, roots: Sequence[Path]) -> Problem:
     if files.profiles:
         return NO_PROFILE.problem(None, "none of the profiles can be shown")
     programs = (b for b in files.builds.all if "CMakeFiles" not in b.path.parts)
@@ -192,4 +205,5 @@ def _nothing_to_show(files: OpenFiles) -> Problem:
         return NO_PROFILE.problem(
             None, f"no usable profile was found; {ready.path} is instrumented, so run it"
         )
-    return NO_PROFILE.problem(None, "no usable profile was found")
+    remedy = "\n".join((*first_steps(roots), *OTHER_KINDS))
+    return NO_PROFILE.problem(None, "no usable profile was found", remedy=remedy)

@@ -34,3 +34,8 @@ def find_side(name: str, folders: Iterable[Path], roots: Sequence[Path]) -> Path
         raise UnreadableFile("there is no previous build", remedy=remedy)
     message = f"there is no saved file, profile or folder named {name}"
     raise UnreadableFile(message, remedy="Check the name. `proflens save NAME` saves one.")
+
+
+def no_set_of(kind: str) -> str:
+    """Stands among the ids of the chosen sets, and hides a whole kind."""
+    return f"none:{kind}"

@@ -1,22 +1,19 @@
-"""The top of the whole program, gathered one report at a time."""
+"""The top of the whole program, gathered one file at a time."""
 
 from __future__ import annotations
 
 import heapq
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from profcore.report.model import (
-    FileReport,
-    FunctionReport,
-    HeapSite,
-    LineReport,
-)
+from profcore.report.model import FunctionReport, HeapSite, LineReport, Target
 from profcore.report.serialize import ALWAYS, FLATTEN, to_json
 
 Item = TypeVar("Item")
+# One file's items with their lines, by the name of a field of `Top`.
+Candidates = Mapping[str, Iterable[tuple[int, Any]]]
 
 
 @dataclass(frozen=True)
@@ -27,50 +24,74 @@ class Entry(Generic[Item]):
 
 
 @dataclass(frozen=True)
+class Loop:
+    whole: LineReport = field(metadata=FLATTEN)  # Its lines' samples, and their largest count.
+    last_line: int
+    body_count: int | None  # The counts of its statements, added up.
+
+
+@dataclass(frozen=True)
+class Branch:
+    true: int
+    false: int
+    condition: int | None  # Which of its line's, from 1, where there are several.
+
+
+@dataclass(frozen=True)
+class IndirectCall:
+    """Those of one line, or else all of the function `name`."""
+
+    calls: int  # Samples, if it is `sampled`.
+    targets: tuple[Target, ...]  # Largest first.
+    name: str | None = None
+    sampled: bool | None = None
+    targets_partial: bool | None = None  # True if `calls` may be too low.
+
+
+@dataclass(frozen=True)
 class Top:
     """Largest first. Samples rank before counts, because they measure time."""
 
-    functions: tuple[Entry[FunctionReport], ...] = field(metadata=ALWAYS)
-    lines: tuple[Entry[LineReport], ...] = field(metadata=ALWAYS)
-    allocations: tuple[Entry[HeapSite], ...] = field(metadata=ALWAYS)  # Cold, then idle.
-    untested: tuple[Entry[LineReport], ...] = field(metadata=ALWAYS)
+    functions: tuple[Entry[FunctionReport], ...] = field(default=(), metadata=ALWAYS)
+    lines: tuple[Entry[LineReport], ...] = field(default=(), metadata=ALWAYS)
+    allocations: tuple[Entry[HeapSite], ...] = field(default=(), metadata=ALWAYS)  # Cold or idle.
+    untested: tuple[Entry[LineReport], ...] = field(default=(), metadata=ALWAYS)
+    functions_by_total: tuple[Entry[FunctionReport], ...] = field(default=(), metadata=ALWAYS)
+    calls: tuple[Entry[LineReport], ...] = field(default=(), metadata=ALWAYS)  # Only from perf.
+    loops: tuple[Entry[Loop], ...] = field(default=(), metadata=ALWAYS)
+    branches: tuple[Entry[Branch], ...] = field(default=(), metadata=ALWAYS)
+    indirect_calls: tuple[Entry[IndirectCall], ...] = field(default=(), metadata=ALWAYS)
+    allocations_by_bytes: tuple[Entry[HeapSite], ...] = field(default=(), metadata=ALWAYS)
+    allocations_by_blocks: tuple[Entry[HeapSite], ...] = field(default=(), metadata=ALWAYS)
+    short_lived: tuple[Entry[HeapSite], ...] = field(default=(), metadata=ALWAYS)
+    untouched: tuple[Entry[HeapSite], ...] = field(default=(), metadata=ALWAYS)
 
     def to_json(self) -> dict[str, Any]:
         return dict(to_json(self))
+
+    def paths(self) -> set[Path]:
+        return {entry.path for entries in vars(self).values() for entry in entries}
 
 
 class Overview:
     def __init__(self, limit: int = 20) -> None:
         self._limit = limit
-        self._top = Top((), (), (), ())
+        self._lists: dict[str, tuple[Entry[Any], ...]] = {}
 
-    def add(self, report: FileReport) -> None:
-        path, top = report.path, self._top
-        lines = [(line.line, line) for line in report.lines]
-        sites = [
-            (line.line, site)
-            for line in report.lines
-            for site in (line.heap.sites if line.heap else ())
-            if site.role == "allocates"
-        ]
-        untested = [entry for entry in lines if _is_hot_but_untested(entry[1])]
-        functions = [(function.line, function) for function in report.functions]
-        self._top = Top(
-            self._best(top.functions, path, functions, _function_weight),
-            self._best(top.lines, path, lines, _line_weight),
-            self._best(top.allocations, path, sites, _site_weight),
-            self._best(top.untested, path, untested, _line_weight),
-        )
+    def add(self, path: Path, candidates: Candidates) -> None:
+        """Ties go to what was added first."""
+        for name, items in candidates.items():
+            self._lists[name] = self._best(self._lists.get(name, ()), path, items, _WEIGHTS[name])
 
     def result(self) -> Top:
-        return self._top
+        return Top(**self._lists)
 
     def _best(
         self,
         kept: Iterable[Entry[Item]],
         path: Path,
         items: Iterable[tuple[int, Item]],
-        weight: Any,
+        weight: Callable[[Item], tuple[float, ...]],
     ) -> tuple[Entry[Item], ...]:
         heaviest = heapq.nlargest(self._limit, items, key=lambda pair: weight(pair[1]))
         new = (Entry(path, line, item) for line, item in heaviest if any(weight(item)))
@@ -88,16 +109,30 @@ def _function_weight(function: FunctionReport) -> tuple[float, int, int]:
     return samples.own_samples or 0, samples.samples or 0, largest
 
 
+def _total_weight(function: FunctionReport) -> tuple[float]:
+    samples = function.samples
+    return (max(samples.total_share or 0, samples.sample_share or 0) if samples else 0,)
+
+
 def _line_weight(line: LineReport) -> tuple[float, int]:
     samples, counts = line.samples, line.counts
     sampled = samples and (samples.sample_share if samples.sample_event else samples.samples)
     return sampled or 0, (counts.count or 0) if counts else 0
 
 
-def _site_weight(site: HeapSite) -> tuple[int, int]:
-    return site.cold_bytes, site.idle_bytes or 0
-
-
-def _is_hot_but_untested(line: LineReport) -> bool:
-    never_ran = line.counts is not None and (line.counts.count == 0 or line.counts.ran is False)
-    return never_ran and line.samples is not None and line.samples.sample_heat == "hot"
+# What each list is ranked by. An item whose weight is all zeros is left out.
+_WEIGHTS: dict[str, Callable[[Any], tuple[float, ...]]] = {
+    "functions": _function_weight,
+    "functions_by_total": _total_weight,
+    "lines": _line_weight,
+    "untested": _line_weight,
+    "calls": lambda line: (max(line.samples.total_share or 0, line.samples.inclusive_share or 0),),
+    "loops": lambda loop: (_line_weight(loop.whole)[0], loop.body_count or 0),
+    "branches": lambda branch: (branch.true + branch.false,),
+    "indirect_calls": lambda call: (bool(call.sampled), call.calls),
+    "allocations": lambda site: (site.cold_bytes, site.idle_bytes or 0),
+    "allocations_by_bytes": lambda site: (site.bytes,),
+    "allocations_by_blocks": lambda site: (site.blocks, site.bytes),
+    "short_lived": lambda site: (site.short_lived_blocks or 0,),
+    "untouched": lambda site: (site.untouched_bytes or 0,),
+}

@@ -19,6 +19,7 @@ from profcore.report.serialize import to_json
 from profcore.wire.text import read_source
 from profcore.workspace.annotations import KindAnnotations
 from profcore.workspace.discovery import Inputs
+from profcore.workspace.naming import no_set_of
 from profcore.workspace.status import ProfileStatus, SetStatus, SetSummary
 
 if TYPE_CHECKING:
@@ -48,7 +49,8 @@ class SavedSets:
         automatic = [pair for pair in sets if pair[1].path in named or not has_own_profiles]
         self.active: dict[KindName, SavedFile] = {}
         for kind, saved in chosen + automatic:
-            self.active.setdefault(kind, saved)
+            if no_set_of(kind) not in inputs.chosen:
+                self.active.setdefault(kind, saved)
         for saved in dict.fromkeys(self.active.values()):
             self.problems += (_when_saved(each, saved) for each in saved.summary.problems)
 

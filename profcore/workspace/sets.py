@@ -199,6 +199,11 @@ def activate(
     return active, problems
 
 
+def are_rivals(one: ProfileSet, other: ProfileSet) -> bool:
+    """Whether showing one means showing it in place of the other."""
+    return one.kind is other.kind and _conflict(one, other, asked_for=False) is not None
+
+
 def _conflict(candidate: ProfileSet, shown: ProfileSet, asked_for: bool) -> str | None:
     """Why `candidate` cannot be added to `shown`."""
     ours, theirs = candidate.recording, shown.recording

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -62,16 +62,22 @@ class Snapshot:
         """The status without what a baseline adds to it."""
         return self._stored(Key("status"), lambda: self._loaded.status)
 
-    def status_with_accounts(self) -> Status:
-        """The status, with the `account` of each active set. This checks every source file."""
+    def status_with_accounts(self, kinds: Sequence[str] | None = None) -> Status:
+        """The status, with the `account` of each active set. This checks every source file.
+
+        With `kinds`, only the sets of those get one.
+        """
 
         def compute() -> Accounts:
             from profcore.workspace.accounts import accounts_of
 
-            return accounts_of(self._active, self._store.disk)
+            wanted = (each for each in self._active if kinds is None or each.kind.name in kinds)
+            return accounts_of(wanted, self._store.disk)
 
         accounts, problems, _ = self._stored(
-            Key("accounts"), compute, lambda found: all(each.is_current() for each in found.sources)
+            Key(f"accounts of {kinds}"),
+            compute,
+            lambda found: all(each.is_current() for each in found.sources),
         )
         sets = tuple(replace(each, account=accounts.get(each.id)) for each in self.status.sets)
         all_problems = tuple(dict.fromkeys((*self.status.problems, *problems)))
@@ -160,6 +166,10 @@ class Snapshot:
             for each, profiles in active.sums.items()
             for profile in profiles
         ] + [*self._loaded.saved.summaries()]
+
+    def shown_beside(self, set_id: str) -> list[str]:
+        """The active sets of its kind that can stay if this one is shown."""
+        return self._loaded.shown_beside(set_id)
 
     def is_current(self, inputs: Inputs) -> bool:
         """Whether a new snapshot of `inputs` would give the same answers."""

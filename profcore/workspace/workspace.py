@@ -40,7 +40,10 @@ class Workspace:
         self._overrides = dict(overrides)
 
     def choose(self, set_ids: Iterable[str] | None) -> None:
-        """Show these sets. A kind that has none among them is chosen automatically."""
+        """Show these sets. A kind that has none among them is chosen automatically.
+
+        The id `none:KIND` hides a kind.
+        """
         self._chosen = tuple(set_ids or ())
 
     def refresh(self, rescan: bool = False) -> bool:

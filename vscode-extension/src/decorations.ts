@@ -6,6 +6,8 @@ import {
   Disposable,
   OverviewRulerLane,
   Range,
+  type TabGroup,
+  TabInputTextDiff,
   type TextEditor,
   ThemeColor,
   window,
@@ -14,7 +16,7 @@ import {
 import { debounced } from './latest';
 import type { Decoration } from './protocol';
 import { inDocument, type Server } from './server/server';
-import { isOn } from './settings';
+import { isOn, wrapsLines } from './settings';
 import { isSource } from './sources';
 
 // Heat 1 to 8. Bars widen as they redden, so that they read without colour too.
@@ -48,17 +50,24 @@ function lineStyle(options: DecorationRenderOptions) {
   });
 }
 
-function heatStyle({ width, dark, light }: (typeof LEVELS)[number], heat: number) {
+function heatStyle({ width, dark, light }: (typeof LEVELS)[number], heat: number, hasBar: boolean) {
   const opacity = Math.round((255 * heat) / LEVELS.length).toString(16);
   const colours = (colour: string) => ({ borderColor: colour, overviewRulerColor: colour + opacity });
   return lineStyle({
-    borderStyle: 'solid',
-    borderWidth: `0 0 0 ${width}px`,
+    ...(hasBar && { borderStyle: 'solid', borderWidth: `0 0 0 ${width}px` }),
     backgroundColor: heat >= FIRST_HOT_LEVEL ? new ThemeColor('proflens.hotLineBackground') : undefined,
     overviewRulerLane: OverviewRulerLane.Left,
     dark: colours(dark),
     light: colours(light),
   });
+}
+
+function isInDiff({ viewColumn, document }: TextEditor): boolean {
+  const shows = ({ activeTab, viewColumn: column }: TabGroup) =>
+    activeTab?.input instanceof TabInputTextDiff &&
+    (viewColumn ?? column) === column &&
+    [activeTab.input.original, activeTab.input.modified].some((uri) => uri.toString() === document.uri.toString());
+  return window.tabGroups.all.some(shows);
 }
 
 const rangeOf = ({ line }: Decoration) => new Range(line - 1, 0, line - 1, 0);
@@ -71,7 +80,7 @@ function inlineCount(decoration: Decoration, comparing: boolean): DecorationOpti
 }
 
 export function showDecorations(server: Server): Disposable {
-  const heats = LEVELS.map((level, index) => heatStyle(level, index + 1));
+  const heats = LEVELS.map((level, index) => ({ bar: heatStyle(level, index + 1, true), tint: heatStyle(level, index + 1, false) }));
   const neverRan = lineStyle({ borderStyle: 'dotted', borderWidth: '0 0 0 2px', borderColor: QUIET });
   const cold = lineStyle({
     backgroundColor: new ThemeColor('proflens.coldLineBackground'),
@@ -81,11 +90,18 @@ export function showDecorations(server: Server): Disposable {
   const counts = lineStyle({ after: { margin: '0 0 0 2ch' } });
 
   function draw(editor: TextEditor, lines: Decoration[], comparing: boolean): void {
-    const bars = isOn('heat-bars') ? lines : [];
-    heats.forEach((style, index) => editor.setDecorations(style, bars.filter(({ heat }) => heat === index + 1).map(rangeOf)));
-    editor.setDecorations(neverRan, bars.filter((line) => line.neverRan).map(rangeOf));
-    editor.setDecorations(cold, lines.filter((line) => line.cold).map(rangeOf));
-    const labelled = lines.filter(({ label, change }) => label && (change || isOn('inline-counts')));
+    const tinted = isInDiff(editor) ? [] : lines; // A diff has colours of its own.
+    const heated = isOn('heat-bars') ? tinted : [];
+    // A bar is drawn over the first column, so it needs an indented line.
+    const hasRoom = ({ line }: Decoration) => line <= editor.document.lineCount && !/^\S/.test(editor.document.lineAt(line - 1).text);
+    heats.forEach(({ bar, tint }, index) => {
+      const ofLevel = heated.filter(({ heat }) => heat === index + 1);
+      editor.setDecorations(bar, ofLevel.filter(hasRoom).map(rangeOf));
+      editor.setDecorations(tint, ofLevel.filter((line) => !hasRoom(line)).map(rangeOf));
+    });
+    editor.setDecorations(neverRan, heated.filter((line) => line.neverRan && hasRoom(line)).map(rangeOf));
+    editor.setDecorations(cold, tinted.filter((line) => line.cold).map(rangeOf));
+    const labelled = wrapsLines() ? [] : lines.filter(({ label, change }) => label && (change || isOn('inline-counts')));
     editor.setDecorations(counts, labelled.map((line) => inlineCount(line, comparing)));
   }
 
@@ -104,12 +120,13 @@ export function showDecorations(server: Server): Disposable {
   const updateAll = () => window.visibleTextEditors.forEach((editor) => void update(editor));
   const updateSoon = debounced(EDIT_PAUSE_MS, updateAll);
   return Disposable.from(
-    ...heats,
+    ...heats.flatMap(({ bar, tint }) => [bar, tint]),
     neverRan,
     cold,
     counts,
     server.onDidChange(updateAll),
     window.onDidChangeVisibleTextEditors(updateAll),
+    window.tabGroups.onDidChangeTabs(updateSoon),
     workspace.onDidOpenTextDocument(updateSoon), // Also how a change of language shows.
     workspace.onDidChangeTextDocument(({ document }) => isSource(document) && updateSoon()),
     workspace.onDidChangeConfiguration((event) => event.affectsConfiguration('proflens') && updateAll()),

@@ -30,7 +30,7 @@ export function activate(context: ExtensionContext): void {
     workspace.onDidChangeConfiguration(async (event) => {
       if (event.affectsConfiguration('proflens.serverCommand') && server.state !== 'idle') {
         await server.restart();
-      } else if (event.affectsConfiguration('proflens')) {
+      } else if (event.affectsConfiguration('proflens') || event.affectsConfiguration('editor.wordWrap')) {
         await server.sendSettings();
       }
     }),

@@ -14,6 +14,7 @@ export interface Problem {
 export interface Status {
   state: 'loading' | 'ready';
   profiles?: { events?: unknown[] }[];
+  sets?: { kind: string; active: boolean }[];
 }
 
 export interface Decoration {
@@ -62,11 +63,11 @@ export interface Choice {
 }
 
 export interface Choices {
-  sets: (Choice & { id: string; kind: string; active: boolean })[];
+  sets: (Choice & { id: string; kind: string; active: boolean; noneOfKind: string })[];
   events: (Choice & { name: string; active: boolean })[];
   baselines: (Choice & { baseline: string })[];
   buildFlags: { label: string; flags: string }[];
-  exports: (Choice & { format: string; kind?: string; fileName: string })[];
+  exports: (Choice & { format: string; kind?: string; output: string })[];
 }
 
 export interface MergePlan {
@@ -74,6 +75,9 @@ export interface MergePlan {
   allRuns: string[];
   formats: (Choice & { format: string; output: string })[];
   output?: string;
+  leftOut?: string;
+  message?: string;
+  kinds?: (Choice & { inputs: string[] })[];
 }
 
 export interface Merge {
@@ -92,7 +96,7 @@ interface InDocument {
 export interface Requests {
   statusBar: [object, { state: Status['state']; text: string; tooltip: string; problems: number; comparing?: boolean }];
   decorations: [InDocument, { version?: number; lines: Decoration[]; comparing?: boolean }];
-  view: [{ view: string }, { rows: Row[]; message?: string }];
+  view: [{ view: string }, { rows: Row[]; heading?: string; message?: string }];
   locate: [{ what: Destination; line?: number } & Partial<InDocument>, Place | { message: string }];
   flameGraph: [{ kind?: string }, FlameGraph];
   summary: [object, { markdown: string }];
@@ -108,6 +112,7 @@ export interface Commands {
   compare: [{ baseline: string }, Status];
   stopComparing: [object, Status];
   chooseSets: [{ ids?: string[] }, Status];
+  showSet: [{ id: string }, Status];
   chooseEvent: [{ name?: string }, Status];
   rescan: [object, Status];
 }

@@ -1,4 +1,5 @@
 import { ConfigurationTarget, workspace } from 'vscode';
+import { SOURCES } from './sources';
 
 // The server reports any other key as a mistake.
 const SERVER_KEYS = [
@@ -22,7 +23,15 @@ const section = () => workspace.getConfiguration('proflens');
 
 export function serverSettings(): object {
   const settings = Object.fromEntries(SERVER_KEYS.map((key) => [key, section().get(key)]));
-  return { proflens: { ...settings, 'change-hints': false } }; // We draw changes ourselves, in colour.
+  // We draw counts and changes ourselves, in colour, unless lines wrap.
+  const hints = { 'count-hints': wrapsLines() && isOn('inline-counts'), 'change-hints': wrapsLines() };
+  return { proflens: { ...settings, ...hints } };
+}
+
+/** VS Code wraps an inlay hint with its line, but cuts off the text of a decoration. */
+export function wrapsLines(): boolean {
+  const wraps = ({ language }: (typeof SOURCES)[number]) => workspace.getConfiguration('editor', { languageId: language }).get('wordWrap') !== 'off';
+  return section().get('count-hints') === true || SOURCES.some(wraps);
 }
 
 /** Empty unless the user has a server of their own. A string names the `proflens` program. */

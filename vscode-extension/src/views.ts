@@ -17,7 +17,11 @@ import type { Server } from './server/server';
 import { isSource } from './sources';
 import { inert } from './text';
 
-const VIEWS = ['profiles', 'changes', 'hotFunctions', 'hotLines', 'hotCalls', 'hotLoops', 'coldAllocations', 'hotUntested'];
+const VIEWS = [
+  ...['profiles', 'changes', 'hotFunctions', 'totalFunctions', 'hotLines', 'hotCalls', 'hotLoops', 'branches'],
+  ...['allocations', 'coldAllocations', 'hotUntested'],
+];
+const WORKING = 'Ranking the program…';
 const EDIT_PAUSE_MS = 750;
 
 const ICONS: Record<string, ThemeIcon> = {
@@ -30,6 +34,7 @@ const ICONS: Record<string, ThemeIcon> = {
   function: new ThemeIcon('symbol-function'),
   line: new ThemeIcon('flame', new ThemeColor('proflens.hotCountForeground')),
   loop: new ThemeIcon('sync', new ThemeColor('proflens.hotCountForeground')),
+  branch: new ThemeIcon('git-branch', new ThemeColor('proflens.hotCountForeground')),
   allocation: new ThemeIcon('database', new ThemeColor('charts.blue')),
   caller: new ThemeIcon('call-incoming'),
   code: new ThemeIcon('code'),
@@ -63,10 +68,13 @@ class View implements TreeDataProvider<Row> {
       return parent.children ?? [];
     }
     const token = this.latest.token();
+    if (this.rows.length === 0 && this.server.state === 'running' && this.name !== 'profiles') {
+      this.tree.message = WORKING; // An empty view would otherwise advise making a profile.
+    }
     const result = await this.server.peek('view', { view: this.name }, token);
     if (!token.isCancellationRequested) {
       this.rows = result?.rows ?? [];
-      this.tree.message = result?.message && inert(result.message);
+      this.tree.message = inert([result?.heading, result?.message].filter(Boolean).join('\n')) || undefined;
     }
     return this.rows;
   }

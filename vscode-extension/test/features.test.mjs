@@ -10,6 +10,7 @@ import { palette } from './features/palette.mjs';
 import { recording } from './features/recording.mjs';
 import { tuning } from './features/tuning.mjs';
 import { views } from './features/views.mjs';
+import { working } from './features/working.mjs';
 import { Editor, OWN_SERVER } from './support/editor.mjs';
 
 describe('the extension', () => {
@@ -31,7 +32,7 @@ describe('the extension', () => {
   });
   after(() => editor.stop());
 
-  for (const feature of [code, views, flame, palette, merging, names, recording, tuning]) {
+  for (const feature of [code, views, flame, working, palette, merging, names, recording, tuning]) {
     describe(feature.name, () => feature(session));
   }
 });

@@ -41,7 +41,11 @@ def write(
         lost.append("the data access profile")
     for what in lost:
         message = f"MemProf version {version} cannot hold {what}"
-        problems.append(codes.DATA_LOST.problem(None, message, remedy="Use --memprof-version=4."))
+        problems.append(
+            codes.DATA_LOST.problem(
+                None, message, remedy="Use `proflens merge --memprof-version=4`."
+            )
+        )
     return partial(_write_section, stored, options), problems
 
 

@@ -82,8 +82,7 @@ class PartHeader:
         return BinaryNeeded(
             f"holds only counters: the binary that wrote it{ids} is needed to tell whose they are",
             self.file.path,
-            remedy="Put that binary beside the profile, or name it with --binary-file or "
-            "--debug-info, or in the `binaries` setting.",
+            remedy="Put that binary beside the profile, or name it in the `binaries` setting.",
         )
 
 

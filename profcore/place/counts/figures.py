@@ -148,6 +148,7 @@ class Figures:
             np.where(heats > 0, self._max_counts[definitions].view(np.int64), ABSENT),
             [_HEATS[heat] for heat in heats.tolist()],
             (*self._withheld_problems(path, names), *_negative_problems(path, negative)),
+            bool(self.records.has_values[index.users.table.function[index.users.rows(file)]].any()),
         )
 
     def _withheld_problems(self, path: Path, names: NameLines) -> Iterator[Problem]:

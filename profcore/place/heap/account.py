@@ -21,7 +21,11 @@ def account_before_placing(profile: HeapProfile) -> Account:
     if isinstance(profile, SymbolizedProfile):
         total = sum(stats.total_size for raw in profile.raws for _, stats in raw.contexts())
         all_stats = list(profile.chains.values())
-        account = Account(total, outside=profile.bytes_without_frames)
+        account = Account(total)
+        if profile.cut_stacks():
+            account.withheld[heap_codes.STACKS_CUT.name] += profile.bytes_without_frames
+        else:
+            account.outside += profile.bytes_without_frames
     else:
         all_stats = [context.stats for context in profile.contexts.values()]
         account = Account(sum(stats.total_size for stats in all_stats))

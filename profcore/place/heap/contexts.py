@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from profcore.binary.demangle import display_name
 from profcore.errors import errors_as_problems
 from profcore.heap.model import HeapProfile
-from profcore.heap.stats import ACCESS_DENSITY, VERDICT_FIELDS, Stats, add
+from profcore.heap.stats import ACCESS_DENSITY, ACCESSES, VERDICT_FIELDS, Stats, add
 from profcore.place.base import Pairing
 from profcore.place.heap import codes
 from profcore.place.heap.declarations import resolve_frames
@@ -33,9 +33,9 @@ _MAX_CLOCK_ERROR = 1000
 class Run(NamedTuple):
     """What a profile shows of the run that it recorded. Times are in milliseconds."""
 
-    longest_lifetime: float
     min_duration: float  # The run took at least this long.
     has_access_density: bool
+    has_access_counts: bool
 
 
 @dataclass(eq=False, slots=True)
@@ -92,6 +92,7 @@ class Contexts:
         if isinstance(profile, SymbolizedProfile):
             stacks = self._stacks_by_address(profile)
             self.warnings += (p for p in profile.problems() if p not in profile.quick_problems)
+            self.warnings += filter(None, [profile.cut_stacks()])
         else:
             stacks = self._stacks_by_guid(pairing)
         run = _run_of(stacks.values(), profile)
@@ -149,9 +150,8 @@ def _run_of(contexts: Iterable[Stats], profile: HeapProfile) -> Run:
         average = stats.total_lifetime / (stats.alloc_count or 1)
         longest = max(longest, average, stats.max_lifetime)
         last_free = max(last_free, stats.dealloc_timestamp)
-    return Run(
-        longest, max(longest, last_free - _MAX_CLOCK_ERROR), profile.fields >= ACCESS_DENSITY
-    )
+    duration, fields = max(longest, last_free - _MAX_CLOCK_ERROR), profile.fields
+    return Run(duration, fields >= ACCESS_DENSITY, fields >= ACCESSES)
 
 
 def _no_line_problem(frame: ResolvedFrame) -> Problem | None:

@@ -4,7 +4,8 @@ A call site is *mixed* if both cold and other contexts pass through it. Going ou
 first caller that is not mixed *decides* the verdict. That is where the compiler trims the context
 in `CallStackTrie::buildMIBNodes` (MemoryProfileInfo.cpp).
 
-*Idle* is our own hint for runs too short to make anything cold: long-lived and hardly used.
+*Idle* is our own hint for what is long-lived and hardly used, and yet not cold by the thresholds,
+as nothing is in a short run.
 """
 
 from __future__ import annotations
@@ -26,6 +27,8 @@ COLD_CALLER_DEPTH = 8  # Levels to list above a cold or idle allocation, even if
 MAX_CALLERS = 10  # Listed at one level: this many with cold bytes, and as many without.
 # Listed above one site, at all levels together. A caller's own line has more about its callers.
 MAX_CALLERS_IN_ALL = 120
+
+_WIDEST_ACCESS = 64  # In bytes. The runtime counts memset and memcpy once for every 8.
 
 # A context, and its callers of the call site being reported, innermost first.
 _CallerChain = tuple[Context, Sequence[CallSite]]
@@ -90,6 +93,8 @@ class AllocationClassifier:
             callers=callers,
             more_callers=more,
             matched=(site.path, site.line) in self._contexts.matched_lines or None,
+            short_lived_blocks=sum(map(_short_lived_blocks, contexts)) or None,
+            untouched_bytes=_untouched_bytes(contexts),
         )
 
     def _totals(self, contexts: Iterable[Context]) -> _Totals:
@@ -117,17 +122,15 @@ class AllocationClassifier:
         return found
 
     def _compute_idleness(self, context: Context) -> bool:
-        """Under one access per byte, and at least half the longest lifetime of a short run."""
+        """Under one access per byte, and alive for at least half of the run."""
         stats, run = context.stats, context.run
-        if not 0 < run.min_duration < self._thresholds.cold_lifetime * 1000:
-            return False
         lifetime = stats.total_lifetime / stats.alloc_count
         if run.has_access_density:
             per_byte = stats.total_access_density / stats.alloc_count / 100
         else:  # Derive it from the rate. The runtime rounds that down, so take its upper bound.
             rate = (stats.total_lifetime_access_density / stats.alloc_count + 1) / 100
             per_byte = rate * lifetime / 1000
-        long_lived = lifetime > 0 and lifetime >= run.longest_lifetime / 2
+        long_lived = lifetime > 0 and lifetime >= run.min_duration / 2
         return long_lived and per_byte < 1 and self.class_of(context) == "notcold"
 
     def _role(self, site: CallSite, contexts: Iterable[Context]) -> Role:
@@ -196,6 +199,20 @@ class AllocationClassifier:
             name, rest = display_name(site.symbol), (site.column, *outer, idle[site])
             callers.append(Caller(name, site.path, site.line, *totals[site], *rest))
         return tuple(callers), len(groups) - len(callers) or None
+
+
+def _short_lived_blocks(context: Context) -> int:
+    """All of them, if on average they live under 1% of the run, taken as from 1 ms to 1 s."""
+    blocks, limit = context.stats.alloc_count, min(max(1, context.run.min_duration / 100), 1000)
+    return blocks if blocks > 1 and context.stats.total_lifetime < limit * blocks else 0
+
+
+def _untouched_bytes(contexts: Collection[Context]) -> int | None:
+    """The bytes that the accesses cannot have reached, even if no two were to the same byte."""
+    if not all(context.run.has_access_counts for context in contexts):
+        return None
+    all_stats = (context.stats for context in contexts)
+    return sum(max(0, s.total_size - _WIDEST_ACCESS * s.total_access_count) for s in all_stats)
 
 
 def _callers_of(context: Context, site: CallSite) -> Sequence[CallSite]:

@@ -20,5 +20,5 @@ UNKNOWN_FUNCTIONS = Code(
 )
 COUNT_UNKNOWN = Code("samples-count-unknown", "Make the profile again, or use smaller weights.")
 SAMPLES_LEFT_OUT = Code(
-    "samples-left-out", "Give --profile-revision or --remap to keep more, or profile this build."
+    "samples-left-out", "Set `profile-revision` or `remap` to keep more, or profile this build."
 )

@@ -53,8 +53,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     # A stream that was closed is None, and `print` would take the other in its place.
     sys.stdout = sys.stdout or io.TextIOWrapper(io.FileIO(os.open(os.devnull, os.O_RDONLY), "w"))
     sys.stderr = sys.stderr or io.StringIO()
+    words = list(sys.argv[1:] if argv is None else argv)
     try:
-        status = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        status = _dispatch(words)
         sys.stdout.flush()
     except KeyboardInterrupt:
         status = INTERRUPTED
@@ -64,7 +65,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         from proflens.cli.messages import tell_failure
 
         with suppress(OSError):
-            tell_failure(error)
+            tell_failure(error, "".join(words[:1]))
         status = FAILURE
     _flush_or_discard(sys.stdout)
     _flush_or_discard(sys.stderr)

@@ -17,7 +17,7 @@ from profcore.merging.inputs import WeightedInput, files_of, lines_of, listed_in
 from profcore.merging.run import merge_files
 from proflens.cli.llvm_flags import options_from
 from proflens.cli.merge_flags import MERGE
-from proflens.cli.messages import tell
+from proflens.cli.messages import tell, without_settings
 from proflens.cli.progress import progress_bar
 
 
@@ -42,7 +42,7 @@ def run(argv: list[str]) -> int:
     except WrongOption as error:
         MERGE.refuse(str(error))
     for problem in result.problems:
-        tell(problem)
+        tell(without_settings(problem))
     return 0
 
 

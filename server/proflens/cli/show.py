@@ -16,7 +16,7 @@ from profcore.wire.atomic import write_atomically
 from profcore.wire.bulk import collector_paused
 from profcore.wire.names import encode_name
 from proflens.cli.llvm_flags import options_from
-from proflens.cli.messages import tell
+from proflens.cli.messages import tell, without_settings
 from proflens.cli.output import refuse_to_replace
 from proflens.cli.show_flags import SHOW
 from proflens.present.kinds import KIND_WORDS
@@ -42,7 +42,7 @@ def run(argv: list[str]) -> int:
             sys.stdout.writelines(map(_harmless, text) if sys.stdout.isatty() else text)
         of_heap = profile.heap.problems() if profile.heap and kind == "heap" else ()
         for problem in (*profile.problems, *of_heap):
-            tell(problem)
+            tell(without_settings(problem))
     return 0
 
 

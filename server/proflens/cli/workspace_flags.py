@@ -14,9 +14,10 @@ from typing import TypeVar
 
 from profcore.errors import FileChanged
 from profcore.workspace import Snapshot, Workspace
-from profcore.workspace.naming import saved_path
+from profcore.workspace.naming import no_set_of, saved_path
 from profcore.workspace.settings import KEYS
 from proflens.cli.project_root import default_workspace
+from proflens.present.kinds import KIND_WORDS
 from proflens.present.plain import printable
 from proflens.present.terminal import Terminal
 
@@ -26,7 +27,7 @@ _ATTEMPTS = 4  # While a build or a run keeps rewriting the inputs.
 _GLOBS = {
     "profiles": "read these profiles, in preference to the others",
     "binaries": "look for binaries here too",
-    "exclude": "leave out these files and folders",
+    "exclude": "leave out these profiles, binaries, sources and folders",
 }
 _AMOUNTS = {
     "cold-lifetime": ("SECONDS", "a cold block lives at least this long (default: 200)"),
@@ -94,7 +95,8 @@ class WorkspaceParser(argparse.ArgumentParser):
 
     def _check_sets(self, chosen: list[str] | None, snapshot: Snapshot) -> None:
         for set_id in chosen or ():
-            if set_id not in (known := [each.id for each in snapshot.status.sets]):
+            known = [each.id for each in snapshot.status.sets]
+            if set_id not in (*known, *map(no_set_of, KIND_WORDS)):
                 sets = ", ".join(known) or "none"
                 self.error(printable(f"there is no set `{set_id}`; the sets are: {sets}"))
 

@@ -11,13 +11,16 @@ from pygls.exceptions import JsonRpcInvalidParams
 from profcore.errors import ProfileError
 from profcore.merging.inputs import WeightedInput
 from profcore.report.serialize import to_json
+from profcore.workspace import Snapshot
 from profcore.workspace.codes import NO_PROFILE
+from profcore.workspace.naming import no_set_of
 from proflens import exporters
-from proflens.lsp import baselines
+from proflens.lsp import baselines, chosen
 from proflens.lsp.progress import progress_bar
 from proflens.lsp.rpc import Json, one_of, optional, required, strings
 from proflens.lsp.session import Session
-from proflens.present.choices import all_runs, current_runs
+from proflens.present.choices import all_runs, current_runs, folder_for, runs_left_out
+from proflens.present.kinds import KIND_WORDS
 from proflens.present.numbers import counted
 from proflens.present.plain import printable, relative
 from proflens.worker.merging import MergeOrder, merge_apart
@@ -71,23 +74,29 @@ def _weighted(session: Session, entry: object) -> WeightedInput:
 
 
 async def merge_all_runs(session: Session, argument: object, token: Token) -> Json | None:
-    inputs = list(map(WeightedInput, all_runs(await session.ready())))
+    runs = all_runs(status := await session.ready())
+    inputs, left_out = list(map(WeightedInput, runs)), runs_left_out(status)
     if not inputs:
         raise NoRuns("there are no raw runs of the current builds to merge")
     if named := optional(argument, "output", str):
-        return await _merge(session, inputs, session.resolve(named), None, token)
-    output = session.resolve("merged.profdata")
+        return await _merge(session, inputs, session.resolve(named), None, token, left_out)
+    output = folder_for(runs, session.roots) / "merged.profdata"
     if output.exists() and not await session.may_replace(output):
         return None
-    result = await _merge(session, inputs, output, None, token)
+    result = await _merge(session, inputs, output, None, token, left_out)
     told = [result["message"], *(printable(p["message"]) for p in result["problems"][:1])]
-    kind = lsp.MessageType.Warning if result["problems"] else lsp.MessageType.Info
+    kind = lsp.MessageType.Warning if result["problems"] or left_out else lsp.MessageType.Info
     session.connection.window_show_message(lsp.ShowMessageParams(type=kind, message=" ".join(told)))
     return result
 
 
 async def _merge(
-    session: Session, inputs: Sequence[WeightedInput], output: Path, form: str | None, token: Token
+    session: Session,
+    inputs: Sequence[WeightedInput],
+    output: Path,
+    form: str | None,
+    token: Token,
+    remark: str = "",
 ) -> Json:
     # The `binaries` setting may name some that a search of the roots would not find.
     binaries = {path for each in session.status.sets for path in each.binaries}
@@ -100,7 +109,7 @@ async def _merge(
         "output": str(output),
         "inputs": merged.inputs,
         "message": f"Merged {counted(merged.inputs, 'profile')} into {_shown(session, output)}"
-        + _with_problems(len(merged.problems)),
+        + f"{_with_problems(len(merged.problems))} {remark}".rstrip(),
         "problems": to_json(merged.problems),
     }
 
@@ -117,11 +126,30 @@ async def export(session: Session, argument: object, _: Token) -> Json:
 
 
 async def choose_sets(session: Session, argument: object, _: Token) -> Json:
-    ids = strings(argument, "ids")
-    known = {each.id for each in (await session.ready()).sets}
-    for unknown in set(ids or ()) - known:
+    known = {each.id for each in (await session.ready()).sets}.union(map(no_set_of, KIND_WORDS))
+    ids = strings(argument, "ids") or []
+    for unknown in set(ids) - known:
         raise JsonRpcInvalidParams(printable(f"there is no set `{unknown}`"))
-    session.configure(chosen=tuple(ids) if ids else None)
+    return await _choose(session, ids)
+
+
+async def show_set(session: Session, argument: object, _: Token) -> Json:
+    """In place of its rivals. Other programs' sets stay, and so does the choice of other kinds."""
+    kinds: dict[str, str] = {each.id: each.kind for each in (await session.ready()).sets}
+    set_id = required(argument, "id", str)
+    if set_id not in kinds:
+        raise JsonRpcInvalidParams(printable(f"there is no set `{set_id}`"))
+    kinds |= {no_set_of(kind): kind for kind in KIND_WORDS}
+    others = [
+        i for i in session.worker.setup.chosen or () if kinds.get(i) not in (None, kinds[set_id])
+    ]
+    beside = await session.worker.call(Snapshot.shown_beside, set_id)
+    return await _choose(session, [set_id, *beside, *others])
+
+
+async def _choose(session: Session, ids: Sequence[str]) -> Json:
+    chosen.remember(session.roots, tuple(ids) or None)
+    session.configure(chosen=tuple(ids) or None)
     return (await session.ready()).to_json()
 
 
@@ -149,6 +177,7 @@ COMMANDS: dict[str, Callable[[Session, object, Token], Awaitable[object]]] = {
     MERGE_ALL_RUNS: merge_all_runs,
     "proflens.server.export": export,
     "proflens.server.chooseSets": choose_sets,
+    "proflens.server.showSet": show_set,
     "proflens.server.chooseEvent": choose_event,
     "proflens.server.rescan": rescan,
     baselines.SAVE: baselines.save,

@@ -50,9 +50,9 @@ class Session:
         self._startup = startup
         self._diagnostics = Diagnostics(connection, self.links)
         self._diagnosing: asyncio.Task[None] | None = None
-        self._accounting: asyncio.Task[Status | ProfileError] | None = None
         self._finding_staleness: asyncio.Task[None] | None = None
         self._stale_sets: tuple[SetStatus, ...] = ()  # All sets with accounts, if any is stale.
+        self._accounting: dict[object, asyncio.Task[Status | ProfileError]] = {}
         self._keeping: asyncio.Task[None] | None = None
         self._chosen: dict[str, str] = {}  # What commands chose, in place of these settings.
         self._tasks: set[asyncio.Task[None]] = set()
@@ -80,16 +80,29 @@ class Session:
         await self.worker.ready()
         return self.status
 
-    async def accounts(self, seconds: float | None) -> Status | ProfileError | None:
-        """The status with accounts. None if it takes longer: the next call may get it."""
-        if not self._accounting:
-            self._accounting = asyncio.create_task(status_with_accounts(self.worker.setup))
-        task = self._accounting
+    async def accounts(
+        self, seconds: float | None, kinds: tuple[str, ...] | None = None
+    ) -> Status | ProfileError | None:
+        """The status with accounts. None if it takes longer: the editor is told when it is there.
+
+        Those of some `kinds` are kept, as the lists that they head are. Others are made afresh.
+        """
+        if not (task := self._accounting.get(kinds)):
+            work = status_with_accounts(self.worker.setup, kinds)
+            task = self._accounting[kinds] = asyncio.create_task(work)
         await asyncio.wait([task], timeout=seconds)
-        if not task.done() or task.cancelled():
-            return None
-        self._accounting = None
-        return task.result()
+        if not task.done():
+            task.remove_done_callback(self._accounted)
+            task.add_done_callback(self._accounted)
+        elif not task.cancelled():
+            if kinds is None:
+                self._accounting.pop(kinds, None)
+            return task.result()
+        return None
+
+    def _accounted(self, task: asyncio.Task[Status | ProfileError]) -> None:
+        if not task.cancelled():
+            self._redraw()
 
     def status_with_staleness(self) -> Status:
         """It never waits. If a profile turns out to be stale, the editor is told to ask again."""
@@ -217,9 +230,8 @@ class Session:
         if self._finding_staleness:
             self._finding_staleness.cancel()
         self._finding_staleness, self._stale_sets = None, ()
-        if self._accounting:
-            self._accounting.cancel()
-            self._accounting = None
+        while self._accounting:
+            self._accounting.popitem()[1].cancel()
         if self.worker.status.state == "ready":
             for document in self.documents.values():
                 document.renew()

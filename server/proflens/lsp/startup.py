@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from profcore.processes import Child
+from proflens.lsp import chosen
 from proflens.lsp.settings import SECTION, EditorSettings, read_settings
 from proflens.lsp.uris import given_path
 from proflens.worker.messages import Setup
@@ -34,7 +35,7 @@ def start(child: Child, stream: io.BufferedReader) -> Startup:
     settings = read_settings(options.get(SECTION) if isinstance(options, dict) else None)
     folders = _folders(params)
     roots = tuple(dict.fromkeys(Path(os.path.realpath(folder)) for folder in folders))
-    setup = Setup(roots, settings.overrides)
+    setup = Setup(roots, settings.overrides, chosen.recall(roots))
     child.send(setup)
     return Startup(child, setup, folders, settings, io.BufferedReader(_Replay(consumed, stream)))
 

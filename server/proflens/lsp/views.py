@@ -13,19 +13,24 @@ from profcore.report.serialize import to_json
 from profcore.source.edits import follow
 from profcore.wire.text import read_source
 from profcore.workspace import Snapshot, Status, comparing
+from profcore.workspace.recipes import first_steps
 from proflens import exporters, jobs
 from proflens.lsp.rpc import Json, document_uri, one_of, optional, strings
 from proflens.lsp.session import Session
 from proflens.present import choices as offers
-from proflens.present import diffs, sets, trees
+from proflens.present import diffs, lists, sets, trees
+from proflens.present.excerpts import hot_lines
 from proflens.present.heap import LARGE_BLOCK_NOTE
-from proflens.present.heat import HOT, allocates_cold, heat_levels
+from proflens.present.heat import allocates_cold
 from proflens.present.kinds import STACK_KINDS
 from proflens.present.plain import printable
 from proflens.present.ranks import ranks
+from proflens.ranking import Ranking, rank
 
 _ROWS_PER_VIEW = 100
 _ACCOUNT_SECONDS = 5  # The longest that the summary page waits for the sets' accounts.
+_HEADING_SECONDS = 1  # And a view, which is drawn again when they come.
+_OTHER_KINDS = "For time, run perf record -g on a build with -g. For memory, see Copy Build Flags."
 _NOT_COMPARING = "There is no baseline. Save one, change the program, and compare with it."
 _NO_STACKS = "A flame graph needs a sample profile or a heap profile, and neither is active."
 _NO_ALLOCATIONS = f"The heap profile has no allocations to draw. {LARGE_BLOCK_NOTE}"
@@ -40,12 +45,40 @@ async def status_bar(session: Session, _: object) -> Json:
 
 
 async def view(session: Session, params: object) -> Json:
-    name = one_of(params, "view", [*trees.WHEN_EMPTY, "changes"])
+    name = one_of(params, "view", ["profiles", "changes", *lists.TOPICS, *lists.GROUPS])
     if name == "changes":
         return await _changes(session)
-    rows = await _rows(session, name)
-    message = {} if rows else {"message": trees.when_empty(name, session.status)}
-    return {"rows": to_json(rows), **message}
+    if name == "profiles":
+        return await _profiles(session)
+    ranking = await session.shared.result(rank, _ROWS_PER_VIEW)
+    names = lists.GROUPS.get(name, (name,))
+    found = {each: _list(session, ranking, each) for each in names}
+    rows, note = found[name] if name in found else trees.group_rows(found)
+    topics = [lists.TOPICS[each] for each in names]
+    texts = {"message": note, "heading": await _heading(session, ranking, topics)}
+    return {"rows": to_json(rows), **{key: text for key, text in texts.items() if text}}
+
+
+async def _profiles(session: Session) -> Json:
+    current = await session.ready()
+    rows = to_json(trees.status_rows(session.status_with_staleness(), session.roots))
+    steps = ["No profiles yet. For execution counts:", *first_steps(session.roots), _OTHER_KINDS]
+    return {"rows": rows, **({} if current.profiles else {"message": "\n".join(steps)})}
+
+
+def _list(session: Session, ranking: Ranking, name: str) -> trees.Listed:
+    topic, move = lists.TOPICS[name], _mover(ranking.texts, session.buffers())
+    entries = ranks(ranking.top, ranking.texts, [name])[name]
+    rows = list(trees.rank_rows(entries, topic.icon, session.roots, move))
+    return rows, lists.note(topic, ranking.status, ranking.gaps, has_rows=bool(entries))
+
+
+async def _heading(session: Session, ranking: Ranking, topics: list[lists.Topic]) -> str:
+    current, kinds = ranking.status, ranking.kinds_to_account_for
+    if kinds and any(lists.has_profiles_for(topic, current) for topic in topics):
+        accounted = await session.accounts(_HEADING_SECONDS, kinds)
+        current = accounted if isinstance(accounted, Status) else current
+    return lists.heading(topics, current, kinds, session.roots)
 
 
 async def _changes(session: Session) -> Json:
@@ -57,16 +90,6 @@ async def _changes(session: Session) -> Json:
         return {"rows": [], "message": printable(f"Nothing to compare: {error}.")}
     rows = diffs.change_rows(diff, session.roots, _mover(texts, session.buffers()))
     return {"rows": to_json(rows)}
-
-
-async def _rows(session: Session, name: str) -> list[trees.TreeRow]:
-    if name == "profiles":
-        await session.ready()
-        return trees.status_rows(session.status_with_staleness(), session.roots)
-    ranking = await session.shared.result(jobs.rank, _ROWS_PER_VIEW)
-    move = _mover(ranking.texts, session.buffers())
-    entries = ranks(ranking.top, ranking.loops, ranking.texts, ranking.calls)[name]
-    return list(trees.rank_rows(entries, trees.ICONS[name], session.roots, move))
 
 
 def _mover(texts: Mapping[Path, str], buffers: Mapping[Path, str]) -> trees.Mover:
@@ -89,19 +112,16 @@ async def locate(session: Session, params: object) -> Json:
     if document and what != "hottestLine":
         _, report = await session.report(document_uri(params))
         after = optional(params, "line", int) or 0
-        if lines := sorted(_hot_lines(report) if what == "nextHotLine" else _cold_lines(report)):
+        if lines := sorted(hot_lines(report) if what == "nextHotLine" else _cold_lines(report)):
             return {
                 "path": str(report.path),
                 "line": next((n for n in lines if n > after), lines[0]),
             }
     name = "coldAllocations" if what == "nextColdAllocation" else "hotLines"
-    for row in await _rows(session, name):
-        return {"path": str(row.path), "line": row.line}
-    return {"message": trees.when_empty(name, session.status)}
-
-
-def _hot_lines(report: FileReport) -> Iterable[int]:
-    return (line for line, level in heat_levels(report).items() if level >= HOT)
+    rows, note = _list(session, await session.shared.result(rank, _ROWS_PER_VIEW), name)
+    if rows:
+        return {"path": str(rows[0].path), "line": rows[0].line}
+    return {"message": note or "Every such line has been edited."}
 
 
 def _cold_lines(report: FileReport) -> Iterable[int]:
@@ -136,12 +156,17 @@ async def summary(session: Session, _: object) -> Json:
 
 async def choices(session: Session, _: object) -> Json:
     current = await session.ready()
-    exports = exporters.offers({each.kind for each in current.sets if each.active})
+    active = [each for each in current.sets if each.active]
+    exports = exporters.offers({each.kind for each in active})
+    for offer in exports:
+        used = (each for each in active if offer.get("kind", each.kind) == each.kind)
+        folder = offers.folder_for((path for each in used for path in each.profiles), session.roots)
+        offer["output"] = str(folder / offer["fileName"])
     return {**offers.choices(current, session.roots), "exports": exports}
 
 
 async def merge_plan(session: Session, params: object) -> Json:
     current = await session.ready()
     inputs = [*map(session.resolve, strings(params, "inputs") or ())] or offers.all_runs(current)
-    kinds = await session.worker.call(jobs.kinds_in, inputs)
-    return offers.merge_plan(current, kinds, session.roots, session.resolve("."))
+    files = await session.worker.call(jobs.kinds_in, inputs)
+    return offers.merge_plan(current, files, session.roots)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from profcore.workspace.codes import BUILD_FLAGS
-from profcore.workspace.naming import PREVIOUS, previous_build
+from profcore.workspace.naming import PREVIOUS, no_set_of, previous_build
 from profcore.workspace.status import SetStatus, Status
 from proflens.present.kinds import KIND_WORDS, MIXED_MERGE
 from proflens.present.numbers import counted
@@ -24,6 +24,7 @@ def choices(status: Status, roots: Sequence[Path]) -> dict[str, Any]:
             "label": set_label(each, roots),
             "description": set_description(each, roots),
             "active": each.active,
+            "noneOfKind": no_set_of(each.kind),
         }
         for each in status.sets
     ]
@@ -76,10 +77,28 @@ def all_runs(status: Status) -> list[Path]:
     return list(dict.fromkeys(path for each in current_runs(status) for path in each.profiles))
 
 
+def runs_left_out(status: Status) -> str:
+    """What `all_runs` lacks, in a sentence. Empty if it lacks nothing."""
+    merged, reasons = set(all_runs(status)), dict[Path, str]()
+    for each in status.sets:
+        if each.raw and each.kind != "sample":
+            reason = "of an older build" if each.older_build else "that no current build wrote"
+            reasons |= {path: reason for path in each.profiles if path not in merged}
+    parts = [f"{counted(n, 'run')} {reason}" for reason, n in Counter(reasons.values()).items()]
+    return f"Left out {' and '.join(parts)}." if parts else ""
+
+
+def folder_for(inputs: Iterable[Path], roots: Sequence[Path]) -> Path:
+    """Where to write what is made from `inputs`: the workspace folder that holds most of them."""
+    holders = Counter(root for path in inputs for root in roots if path.is_relative_to(root))
+    return max(roots, key=holders.__getitem__, default=Path.cwd())
+
+
 def merge_plan(
-    status: Status, kinds: Collection[str], roots: Sequence[Path], folder: Path
+    status: Status, files: Mapping[Path, Collection[str]], roots: Sequence[Path]
 ) -> dict[str, Any]:
-    """`kinds` are what the inputs hold. If no file can hold them all, the merge will say so."""
+    """`files` are the inputs, each with the kinds that it holds."""
+    kinds, folder = {kind for held in files.values() for kind in held}, folder_for(files, roots)
     rows = (
         [MIXED_MERGE]
         if len(kinds) > 1
@@ -108,4 +127,22 @@ def merge_plan(
         "allRuns": list(map(str, all_runs(status))),
         "formats": formats,
         "output": formats[0]["output"],
+        **({"leftOut": left_out} if (left_out := runs_left_out(status)) else {}),
+        **(_kinds_apart(files) if "sample" in kinds and len(kinds) > 1 else {}),
     }
+
+
+def _kinds_apart(files: Mapping[Path, Collection[str]]) -> dict[str, Any]:
+    """Samples cannot share a file with another kind, so each kind is offered on its own."""
+    of_kind = {kind: [str(p) for p, held in files.items() if kind in held] for kind in KIND_WORDS}
+    offers = [
+        {
+            "label": KIND_WORDS[kind].word.capitalize(),
+            "description": counted(len(paths), "file"),
+            "inputs": paths,
+        }
+        for kind, paths in of_kind.items()
+        if paths
+    ]
+    message = "No one file can hold samples and other kinds. Choose the kind to merge"
+    return {"message": message, "kinds": offers}

@@ -9,8 +9,9 @@ from operator import attrgetter
 from typing import TypeVar
 
 from profcore.report.model import FileReport, FunctionReport, LineReport
+from profcore.source.names import is_closure
 from proflens.present import changes, counts, heap, samples
-from proflens.present.names import brief
+from proflens.present.names import brief, told_apart
 from proflens.present.plain import dotted, printable
 from proflens.present.words import Name, Row
 
@@ -52,15 +53,21 @@ def inline_label(line: LineReport) -> str:
 
 
 def lenses(report: FileReport) -> dict[int, list[str]]:
-    """The titles above each line. Functions that share a line are told apart by name."""
+    """The titles above each line. Functions that share a line are told apart by name.
+
+    A closure has none, since it would break up the statement that holds it. Its hover remains.
+    """
     titles = {}
-    for line, group in groupby(report.functions, _LINE):
+    for line, group in groupby((f for f in report.functions if not is_closure(f.name)), _LINE):
         known = [(function.name, title) for function in group if (title := _lens(function))]
         if len(known) == 1:
             titles[line] = [known[0][1]]
         elif known:
             shown, rest = known[:_FUNCTIONS_PER_LINE], len(known) - _FUNCTIONS_PER_LINE
-            titles[line] = [f"{printable(brief(name))}: {title}" for name, title in shown]
+            names = map(printable, told_apart([name for name, _ in shown]))
+            titles[line] = [
+                f"{name}: {title}" for name, (_, title) in zip(names, shown, strict=True)
+            ]
             titles[line] += [f"{rest} more"] if rest > 0 else []
     return titles
 

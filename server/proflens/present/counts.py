@@ -14,16 +14,18 @@ from profcore.report.model import (
     LineReport,
     OperationSize,
 )
-from proflens.present.names import brief, clipped
+from proflens.present.names import clipped, told_apart
 from proflens.present.numbers import counted, percent, short
 from proflens.present.words import Name, Row, Span, Strong
 
 MAX_ITEMS = 4  # Of each sort: the hover shares its box with other servers'.
 MAX_TEXT = 72
 
+# LLVM calls code that rarely runs cold. We keep that word for memory.
+HEAT_WORDS = {"hot": "hot", "cold": "rarely run"}
 _HEAT = {
     "hot": "Hot: among the counts that make up 99% of the profile",
-    "cold": "Cold: among the counts that make up its last 0.0001%",
+    "cold": "Rarely run: among the counts that make up its last 0.0001%",
 }
 
 
@@ -54,10 +56,15 @@ def _details(counts: LineCounts) -> Iterator[Row]:
     conditions += [_condition(condition, "In ") for condition in counts.macro_conditions]
     yield from _some(conditions, "condition")
     if counts.never_ran:
-        yield ("Never ran: ", *_listed([(_code(part.text),) for part in counts.never_ran]))
+        yield ("Never ran: ", *_listed([_unrun(part.text) for part in counts.never_ran]))
     yield from _some([_decision(decision) for decision in counts.decisions], "decision")
     yield from _targets(counts)
     yield from _instances(counts.instances)
+
+
+def _unrun(text: str) -> Row:
+    """rustc counts the error path of `?` at the operator."""
+    return ("the early return at ", _code(text)) if text == "?" else (_code(text),)
 
 
 def lens_parts(report: FunctionReport) -> list[str]:
@@ -73,7 +80,7 @@ def lens_parts(report: FunctionReport) -> list[str]:
         more = "+" if counts.at_least else ""
         parts = [f"{short(counts.calls)}{more} call{'' if counts.calls == 1 and not more else 's'}"]
     if counts.heat in _HEAT:
-        parts.append(counts.heat)
+        parts.append(HEAT_WORDS[counts.heat])
     return parts
 
 
@@ -140,7 +147,10 @@ def _targets(counts: LineCounts | FunctionCounts) -> list[Row]:
             f" {count:,}+" if counts.targets_partial else f" {count:,} ({percent(count / total)})"
         )
 
-    items: list[Row] = [(Name(brief(t.name)), figure(t.count)) for t in counts.targets]
+    names = told_apart([target.name for target in counts.targets])
+    items: list[Row] = [
+        (Name(n), figure(t.count)) for n, t in zip(names, counts.targets, strict=True)
+    ]
     if items and (counts.unlisted_calls or counts.targets_partial):
         lost = f"{counts.unlisted_calls:,} more" if counts.unlisted_calls else "perhaps more"
         return [("Indirect calls: ", *_listed(items)), (f"and {lost} whose targets were not kept",)]

@@ -42,7 +42,13 @@ def line_rows(line: LineReport) -> list[Row]:
     if len(heap.sites) == 1:
         return [*rows, *_reasons(heap.sites[0], heap.thresholds, _CALLERS_IN_HOVER)]
     for site in heap.sites[:_SITES_IN_HOVER]:
-        rows.append((f"Column {site.column}: ", Strong(_word(site)), f" · {_in_brief(site)}"))
+        rows.append(
+            (
+                f"Column {site.column}: ",
+                Strong(_word(site)),
+                f" · {_in_brief(site, heap.thresholds)}",
+            )
+        )
     if (rest := len(heap.sites) - _SITES_IN_HOVER) > 0:
         rows.append((f"and {counted(rest, 'more site')}",))
     return [*rows, *_idle_note(heap.sites, heap.thresholds)]
@@ -68,41 +74,62 @@ def _hint(site: HeapSite, heap: LineHeap) -> Hint:
 
 
 def _word(heap: LineHeap | HeapSite | Caller) -> str:
-    is_idle = not isinstance(heap, Caller) and heap.idle
+    is_idle = heap.idle_bytes == heap.bytes if isinstance(heap, Caller) else heap.idle
     return "idle" if is_idle else _WORDS.get(heap.verdict, heap.verdict)
 
 
 def _label(site: HeapSite) -> str:
-    if site.verdict != "mixed":
-        if site.idle_bytes and not site.idle:
-            return f"{_word(site)} · idle {size(site.idle_bytes)} of {size(site.bytes)}"
+    if site.verdict != "mixed" and (site.idle or not site.idle_bytes):
         blocks = f" in {counted(site.blocks, 'block')}" if site.blocks > 1 else ""
         return f"{_word(site)} · {size(site.bytes)}{blocks}"
-    # The name must not claim the cold bytes of other callers.
-    deciders = [chain[-1] for chain in _chains(site.callers) if chain[-1].verdict == "cold"]
-    label = f"mixed · cold {size(site.cold_bytes)}"
+    word, amount = _underused(site)
+    label = f"{_word(site)} · {word} {size(amount)}"
+    # The name must not claim the bytes of other callers.
+    deciders = [chain[-1] for chain in _chains(site.callers) if _word(chain[-1]) == word]
     if not deciders:
         return f"{label} of {size(site.bytes)}"
     name = max(deciders, key=lambda caller: caller.bytes).name
     named = sum(caller.bytes for caller in deciders if caller.name == name)
-    others = "" if named == site.cold_bytes else " and others"
+    others = "" if named == amount else " and others"
     return f"{label} via {printable(_short_name(name))}{others}"
 
 
+def _underused(part: HeapSite | Caller) -> tuple[str, int]:
+    """Its cold bytes, or else its idle ones."""
+    return ("cold", part.cold_bytes) if part.cold_bytes else ("idle", part.idle_bytes or 0)
+
+
+def _is_divided(part: HeapSite | Caller) -> bool:
+    """Whether only some of it is cold or idle."""
+    return part.verdict == "mixed" or 0 < _underused(part)[1] < part.bytes
+
+
+def _averages_explain(site: HeapSite, thresholds: Thresholds) -> bool:
+    """The verdict is of each context. The site's average over them may point another way."""
+    if site.lifetime is None or site.density is None or _is_divided(site):
+        return False
+    if site.density < thresholds.cold_density and site.lifetime >= thresholds.cold_lifetime:
+        return site.verdict == "cold"
+    return site.verdict == ("hot" if site.density > thresholds.hot_density else "notcold")
+
+
 def _reasons(site: HeapSite, thresholds: Thresholds, most_callers: int) -> Iterator[Row]:
-    cold_lifetime, cold_density = thresholds.cold_lifetime, thresholds.cold_density
+    explain = _averages_explain(site, thresholds)
     if site.lifetime is not None:
-        limit = f"cold from {_figure(cold_lifetime)} s"
-        yield (f"Average lifetime: {_seconds(site.lifetime)} ({limit})",)
-    if site.density is not None:
-        limits = f"cold under {_figure(cold_density)}, hot over {_figure(thresholds.hot_density)}"
+        limit = f" (cold from {_figure(thresholds.cold_lifetime)} s)" if explain else ""
+        yield (f"Average lifetime: {_seconds(site.lifetime)}{limit}",)
+    if explain and site.idle:  # A rate per second would look busy in a short run.
+        yield ("Accesses: fewer than one for each byte, in all of that time",)
+    elif explain and site.density is not None:
+        cold, hot = _figure(thresholds.cold_density), _figure(thresholds.hot_density)
+        limits = f"cold under {cold}, hot over {hot}"
         yield (f"Access density: {_figure(site.density)} per byte per second ({limits})",)
     if site.histogram:
         yield _histogram_row(site.histogram)
         if max(site.histogram) >= _FULL_BUCKET:
             yield (f"Accesses may be too low: a block's bucket stops at {_FULL_BUCKET}",)
     yield from _idle_note([site], thresholds)
-    if site.verdict == "mixed":
+    if _is_divided(site):
         yield from _caller_rows(site, most_callers)
     elif site.callers:
         others = len(site.callers) - 1 + (site.more_callers or 0)
@@ -110,9 +137,10 @@ def _reasons(site: HeapSite, thresholds: Thresholds, most_callers: int) -> Itera
         yield "Called from ", *_links(site.callers[:1]), *filter(None, [rest])
 
 
-def _in_brief(site: HeapSite) -> str:
+def _in_brief(site: HeapSite, thresholds: Thresholds) -> str:
     lifetime = None if site.lifetime is None else f"lives {_seconds(site.lifetime)}"
-    density = None if site.density is None else f"{_figure(site.density)} accesses/byte/s"
+    explain = _averages_explain(site, thresholds) and not site.idle
+    density = f"{_figure(site.density or 0)} accesses/byte/s" if explain else None
     return dotted((size(site.bytes), lifetime, density))
 
 
@@ -137,10 +165,13 @@ def _idle_note(sites: Sequence[HeapSite], thresholds: Thresholds) -> Iterator[Ro
     else:
         return
     yield (
-        f"{subject} and barely touched, but the compiler would not call it cold: the run was "
-        f"shorter than the {_figure(thresholds.cold_lifetime)} s that a cold block must live. "
+        f"{subject} and barely touched, but the compiler would not call it cold. That takes "
+        f"{_figure(thresholds.cold_lifetime)} s of life, with under "
+        f"{_figure(thresholds.cold_density)} accesses per byte per second. "
         "To judge a short run, lower ",
         Name("cold-lifetime"),
+        " and raise ",
+        Name("cold-density"),
     )
 
 
@@ -154,12 +185,18 @@ def _histogram_row(buckets: Sequence[int]) -> Row:
 
 def _caller_rows(site: HeapSite, most: int) -> Iterator[Row]:
     chains = list(_chains(site.callers))
-    if all(chain[-1].verdict == "mixed" for chain in chains) and not site.more_callers:
-        cold = f"{size(site.cold_bytes)} of it is cold"
-        yield (f"{cold}, but no caller in the workspace tells those blocks apart",)
+    if all(_is_divided(chain[-1]) for chain in chains) and not site.more_callers:
+        word, amount = _underused(site)
+        yield (
+            f"{size(amount)} of it is {word}, "
+            "but no caller in the workspace tells those blocks apart",
+        )
         return
-    cold_chains = sorted((c for c in chains if c[-1].cold_bytes), key=lambda c: -c[-1].cold_bytes)
-    warm_chains = sorted((c for c in chains if not c[-1].cold_bytes), key=lambda c: -c[-1].bytes)
+    chains.sort(
+        key=lambda chain: (-chain[-1].cold_bytes, -(chain[-1].idle_bytes or 0), -chain[-1].bytes)
+    )
+    cold_chains = [chain for chain in chains if _underused(chain[-1])[1]]
+    warm_chains = [chain for chain in chains if not _underused(chain[-1])[1]]
     shown = cold_chains[: max(most // 2, most - len(warm_chains))]
     shown += islice(warm_chains, most - len(shown))
     for chain in shown:
@@ -171,7 +208,7 @@ def _caller_rows(site: HeapSite, most: int) -> Iterator[Row]:
 def _chains(callers: Sequence[Caller]) -> Iterator[tuple[Caller, ...]]:
     """Each way out from a site, up to the caller that decides."""
     for caller in callers:
-        if caller.callers:
+        if caller.callers and _is_divided(caller):
             yield from ((caller, *outer) for outer in _chains(caller.callers))
         else:
             yield (caller,)

@@ -17,8 +17,9 @@ def heat_levels(report: FileReport) -> dict[int, int]:
 
     Samples measure time, so they decide wherever the file has any.
     """
-    figure = _samples if any(map(_samples, report.lines)) else count_of
-    scale = math.log(max(2, max(map(figure, report.lines), default=0)))
+    measured = report.lines + report.edited
+    figure = _samples if any(map(_samples, measured)) else count_of
+    scale = math.log(max(2, max(map(figure, measured), default=0)))
     levels = {}
     for line in report.lines:
         if value := figure(line):

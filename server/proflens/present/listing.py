@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from profcore.report.model import FileReport, LineReport
 from profcore.wire.text import split_lines
@@ -18,7 +18,10 @@ _TAB_WIDTH = 4
 _INLINED = "+"
 
 
-def listing(report: FileReport, text: str, terminal: Terminal, *, hovers: bool) -> Iterator[str]:
+def listing(
+    report: FileReport, text: str, terminal: Terminal, *, hovers: bool, only: Set[int] | None = None
+) -> Iterator[str]:
+    """The whole file, or `only` these lines."""
     paint = terminal.paint
     source = split_lines(text.removesuffix("\n").removesuffix("\r")) if text else []
     lines = {line.line: line for line in report.lines}
@@ -37,7 +40,13 @@ def listing(report: FileReport, text: str, terminal: Terminal, *, hovers: bool) 
         if any(MATCHED_MARK in figure for figure in figures.values()):
             legend += f"   ({MATCHED_MARK} matched from an older profile)"
         yield paint(f"{' ' * digits}{figures[0]}{legend}".rstrip(), "faint")
-    for number, raw in enumerate(source, 1):
+    shown = [n for n in range(1, len(source) + 1) if only is None or n in only]
+    if only is not None and not shown:
+        yield paint("No line is of that sort.", "faint")
+    for number, previous in zip(shown, [0, *shown], strict=False):
+        if previous and number > previous + 1:
+            yield paint(f"{'⋮':>{digits}}", "faint")
+        raw = source[number - 1]
         code = printable(raw.replace("\f", "").expandtabs(_TAB_WIDTH).rstrip())
         aside = margin + " " * (len(code) - len(code.lstrip()))
         if titles := lenses.get(number):

@@ -39,7 +39,7 @@ def dotted(parts: Iterable[str | None]) -> str:
 
 def explained(problem: Problem) -> str:
     """The cause, then the remedy on a line of its own."""
-    return "\n".join(map(printable, filter(None, (problem.message, problem.remedy))))
+    return "\n".join(map(printable, filter(None, (problem.message, *problem.remedy.split("\n")))))
 
 
 def relative(path: Path, roots: Sequence[Path]) -> str:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 from profcore.report.model import Caller, FunctionReport, FunctionSamples, HeapSite, LineReport
 from profcore.wire.text import split_lines
-from profcore.workspace.overview import Entry, Top
+from profcore.workspace.overview import Branch, Entry, IndirectCall, Loop, Top
 from proflens.present import perf
-from proflens.present.candidates import loop_head
-from proflens.present.names import brief
+from proflens.present.lists import TOPICS
+from proflens.present.names import brief, told_apart
 from proflens.present.numbers import counted, percent, short, size
 from proflens.present.plain import printable
 from proflens.present.samples import mark
@@ -22,7 +24,7 @@ _VERDICTS = {"notcold": "not cold"}
 
 @dataclass(frozen=True)
 class Rank:
-    """A place and its figures. Each of one list has as many figures, some perhaps empty."""
+    """A place and its figures, of which some may be empty. The first is what ranks it."""
 
     label: str
     figures: tuple[str, ...]
@@ -33,34 +35,68 @@ class Rank:
 
 
 def ranks(
-    top: Top,
-    loops: Iterable[Entry[LineReport]],
-    texts: Mapping[Path, str],
-    calls: Iterable[Entry[LineReport]] = (),
+    top: Top, texts: Mapping[Path, str], names: Iterable[str] = TOPICS
 ) -> dict[str, list[Rank]]:
-    """By the name of each view."""
-    sources = {path: split_lines(text) for path, text in texts.items()}
+    """The rows of these lists."""
+    source_of = cache(lambda path: split_lines(texts[path]))
 
-    def of_loop(entry: Entry[LineReport]) -> Rank:
-        return of_line(entry, loop_head(sources[entry.path], entry.line))
+    def lines(
+        entries: Iterable[Entry[Any]], figures: Callable[[Any], tuple[str, ...]]
+    ) -> list[Rank]:
+        return [
+            Rank(text_at(entry), figures(entry.item), entry.path, entry.line) for entry in entries
+        ]
 
-    def of_line(entry: Entry[LineReport], first: int | None = None) -> Rank:
-        text = " ".join(sources[entry.path][(first or entry.line) - 1 : entry.line])
-        label = printable(" ".join(text.split())) or f"line {entry.line}"
-        return Rank(label, _line_figures(entry.item), entry.path, entry.line)
+    def text_at(entry: Entry[Any]) -> str:
+        text = "".join(source_of(entry.path)[entry.line - 1 : entry.line])
+        return printable(" ".join(text.split())) or f"line {entry.line}"
 
-    def of_call(entry: Entry[LineReport]) -> Rank:
-        assert entry.item.samples
-        return replace(of_line(entry), figures=(perf.inline_label(entry.item.samples),))
+    def indirect_call(entry: Entry[IndirectCall]) -> Rank:
+        label = printable(brief(entry.item.name)) if entry.item.name else text_at(entry)
+        return Rank(label, _call_figures(entry.item), entry.path, entry.line)
 
-    return {
-        "hotFunctions": list(map(_of_function, top.functions)),
-        "hotLines": list(map(of_line, top.lines)),
-        "hotCalls": list(map(of_call, calls)),
-        "hotLoops": list(map(of_loop, loops)),
-        "coldAllocations": list(map(_of_site, top.allocations)),
-        "hotUntested": list(map(of_line, top.untested)),
+    makers: dict[str, Callable[[], list[Rank]]] = {
+        "hotFunctions": partial(_functions, top.functions, _function_figures),
+        "totalFunctions": partial(_functions, top.functions_by_total, _total_figures),
+        "hotLines": partial(lines, top.lines, _line_figures),
+        "hotCalls": partial(lines, top.calls, lambda line: (perf.inline_label(line.samples),)),
+        "hotLoops": partial(lines, top.loops, _loop_figures),
+        "hotBranches": partial(lines, top.branches, _branch_figures),
+        "indirectCalls": lambda: list(map(indirect_call, top.indirect_calls)),
+        "coldAllocations": partial(_sites, top.allocations, None),
+        "mostBytes": partial(_sites, top.allocations_by_bytes, "bytes"),
+        "mostBlocks": partial(_sites, top.allocations_by_blocks, "blocks"),
+        "shortLived": partial(_sites, top.short_lived, "short-lived"),
+        "untouched": partial(_sites, top.untouched, "untouched"),
+        "hotUntested": partial(lines, top.untested, _line_figures),
     }
+    return {name: makers[name]() for name in names}
+
+
+def _loop_figures(loop: Loop) -> tuple[str, ...]:
+    samples, counts = loop.whole.samples, loop.whole.counts
+    roughly = "~" if samples and samples.samples_approximate else ""
+    return (
+        roughly + perf.share_of_event(samples) if samples else "",
+        f"{_short(loop.body_count, 'line')} run" if loop.body_count else "",
+        f"up to {short(counts.count)}×" if counts and counts.count else "",
+    )
+
+
+def _branch_figures(branch: Branch) -> tuple[str, ...]:
+    total, side = branch.true + branch.false, "true" if branch.true >= branch.false else "false"
+    which = f"condition {branch.condition}" if branch.condition else ""
+    return f"{percent(max(branch.true, branch.false) / total)} {side}", f"{short(total)}×", which
+
+
+def _call_figures(call: IndirectCall) -> tuple[str, ...]:
+    names = told_apart([target.name for target in call.targets])
+    at_most, at_least = ("≤", "≥") if call.targets_partial else ("", "")
+    return (
+        f"{at_most}{percent(call.targets[0].count / call.calls)} to {printable(names[0])}",
+        at_least + _short(call.calls, "sample" if call.sampled else "call"),
+        counted(len(call.targets), "target"),
+    )
 
 
 def _line_figures(line: LineReport) -> tuple[str, ...]:
@@ -74,16 +110,31 @@ def _line_figures(line: LineReport) -> tuple[str, ...]:
     return sampled, "" if count is None else f"{short(count)}×"
 
 
-def _of_function(entry: Entry[FunctionReport]) -> Rank:
-    samples, counts = entry.item.samples, entry.item.counts
+def _functions(
+    entries: Iterable[Entry[FunctionReport]], figures: Callable[[FunctionReport], tuple[str, ...]]
+) -> list[Rank]:
+    return _labelled([_named(e.item.name, figures(e.item), e.path, e.line, ()) for e in entries])
+
+
+def _total_figures(function: FunctionReport) -> tuple[str, ...]:
+    samples = function.samples or FunctionSamples()
+    if samples.sample_event:
+        total = perf.costs(samples)[0]
+        callees = "callees" if samples.total_samples else "inlined"
+        return f"{total.percent} with {callees}", f"{percent(samples.own_share or 0)} own"
+    own = "" if samples.own_share is None else f"{percent(samples.own_share)} own"
+    return f"{percent(samples.sample_share or 0)} with inlined", own
+
+
+def _function_figures(function: FunctionReport) -> tuple[str, ...]:
+    samples, counts = function.samples, function.counts
     busier = counts and counts.max_count and counts.max_count > (counts.calls or 0)
     at_least = "≥" if counts and counts.at_least else ""
-    figures = (
+    return (
         *_shares(samples),
         at_least + _short(counts.calls, "call") if counts and counts.calls is not None else "",
         f"up to {short(counts.max_count)}×" if counts and counts.max_count and busier else "",
     )
-    return _named(entry.item.name, figures, entry.path, entry.line, ())
 
 
 def _shares(samples: FunctionSamples | None) -> tuple[str, str, str]:
@@ -98,15 +149,31 @@ def _shares(samples: FunctionSamples | None) -> tuple[str, str, str]:
     return f"{matched}{own} of samples", "" if own == inclusive else f"{inclusive} with inlined", ""
 
 
-def _of_site(entry: Entry[HeapSite]) -> Rank:
-    site = entry.item
-    return _named(site.function, _amounts(site), entry.path, entry.line, _of_callers(site))
+def _sites(entries: Iterable[Entry[HeapSite]], leading: str | None) -> list[Rank]:
+    """With no `leading` figure, cold or idle bytes lead, and the sites name their callers."""
+    rows = []
+    for entry in entries:
+        site = entry.item
+        short_lived, untouched = site.short_lived_blocks, site.untouched_bytes
+        at_least = "≥" if untouched != site.bytes else ""
+        figures = {
+            "bytes": size(site.bytes) if leading else _amounts(site)[0],
+            "blocks": _short(site.blocks, "block"),
+            "short-lived": f"{short(short_lived)} short-lived" if short_lived else "",
+            "untouched": f"{at_least}{size(untouched)} untouched" if untouched else "",
+        }
+        first = figures.pop(leading or "bytes")
+        callers = () if leading else _of_callers(site)
+        rows.append(
+            _named(site.function, (first, *figures.values()), entry.path, entry.line, callers)
+        )
+    return _labelled(rows)
 
 
 def _of_callers(part: HeapSite | Caller) -> tuple[Rank, ...]:
     """Straight to the calls that decide a verdict, which a library buries under its own frames."""
     callers = _joined(_deciders(part.callers))
-    found = tuple(map(_of_caller, callers))
+    found = tuple(_labelled(list(map(_of_caller, callers))))
     rest = part.bytes - sum(caller.bytes for caller in callers)
     others = Rank("by other ways", (size(rest), ""), None, None)
     return (*found, others) if found and rest > 0 else found
@@ -166,6 +233,11 @@ def _named(
     callers: tuple[Rank, ...],
 ) -> Rank:
     return Rank(printable(brief(name)), figures, path, line, callers, printable(name))
+
+
+def _labelled(rows: Sequence[Rank]) -> list[Rank]:
+    labels = told_apart([row.name or row.label for row in rows])
+    return [replace(row, label=label) for row, label in zip(rows, labels, strict=True)]
 
 
 def _short(count: int, noun: str) -> str:

@@ -7,11 +7,13 @@ from collections.abc import Iterator, Sequence
 from profcore.report.model import FunctionReport, LineReport, LineSamples, SampleCopy, Target
 from profcore.wire.cutoffs import Heat
 from proflens.present import perf
+from proflens.present.counts import HEAT_WORDS
 from proflens.present.names import brief
 from proflens.present.numbers import counted, percent, short
 from proflens.present.words import MATCHED, MATCHED_MARK, Name, Row, Span, Strong
 
 _SHOWN = 3  # Of targets, of copies and of each copy's callers.
+_LEAST_HOT_SHARE = 0.001
 _UNSAMPLED = {
     "never-sampled": ("never sampled", "it was in the profiled binary, and no sample fell in it"),
     "new": ("new since the profile", "it was not in the profiled binary"),
@@ -63,7 +65,7 @@ def lens_parts(function: FunctionReport) -> list[str]:
         return perf.lens_parts(found)
     if found.unsampled:
         return [_UNSAMPLED[found.unsampled][0]]
-    parts: list[str] = [found.sample_heat] if found.sample_heat in ("hot", "cold") else []
+    parts = _heat_words(found.sample_heat, found.sample_share)
     if found.sample_share is not None:
         parts.append(f"{percent(found.sample_share)} of samples")
     elif found.samples is not None:
@@ -95,9 +97,15 @@ def _figure(samples: int, where: str, share: float | None, heat: Heat | None = N
     notes = [where]
     if share is not None and samples:
         notes.append(f"{percent(share)} of all")
-    if heat in ("hot", "cold"):
-        notes.append(heat)
+    notes += _heat_words(heat, share)
     return Strong(counted(samples, "sample")), " · ".join(notes)
+
+
+def _heat_words(heat: Heat | None, share: float | None) -> list[str]:
+    """In a flat profile LLVM calls nearly everything hot, also what has next to no share."""
+    if heat == "hot" and share is not None and share < _LEAST_HOT_SHARE:
+        return []
+    return [HEAT_WORDS[heat]] if heat in HEAT_WORDS else []
 
 
 def _targets(targets: Sequence[Target]) -> Iterator[Span]:

@@ -1,50 +1,57 @@
-"""The few lines and functions of a whole program that can get into a list of the hottest."""
+"""The few items of a whole program's counts that can get into a list of the hottest."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from profcore.report.columns import Column, FileCounts
+from profcore.report.columns import ABSENT, Column, FileCounts
 from profcore.report.model import FileReport, FunctionReport, LineCounts, LineReport
-from profcore.wire.arrays import distinct
+from profcore.source.names import is_closure
+from profcore.source.syntax import Source
+from profcore.workspace.overview import Candidates
 from proflens.present import candidates
 from proflens.present.heat import count_of
 
-_GROWTH = 4  # How many times more lines are looked at, each time that too few of them qualify.
+_GROWTH = 4  # How many times more rows are looked at, each time that too few of them qualify.
+_LARGEST = 2**62
 
-SourceOf = Callable[[Path], Sequence[str]]
-_Pick = Callable[[FileCounts, Column, Sequence[str]], FileReport]
-
-
-class Shortlist(NamedTuple):
-    """By file. Lines have only their counts."""
-
-    functions: dict[Path, tuple[FunctionReport, ...]]
-    statements: dict[Path, list[LineReport]]
-    loops: dict[Path, list[LineReport]]
+SourceOf = Callable[[Path], Source]
+_Weighed = tuple[int, int, Any]  # An item's weight, its line, and the item.
+# Each list has a column of bounds, and makes items from some rows. None outweighs its row's bound.
+_Bounds = Callable[[FileCounts], Column]
+_Items = Callable[[FileCounts, Column, Source], Iterator[_Weighed]]
 
 
-def shortlist(files: Sequence[FileCounts], limit: int, source_of: SourceOf) -> Shortlist:
-    """It holds the `limit` hottest of each sort. Only the files that they may be in are read."""
+def shortlist(
+    files: Sequence[FileCounts], limit: int, source_of: SourceOf
+) -> dict[Path, Candidates]:
+    """It holds the `limit` hottest of each list. Only the files that they may be in are read."""
     files = [counts for counts in files if counts.exact]
-    lines = (_hottest(files, limit, source_of, pick) for pick in (_statements, _loops))
-    return Shortlist(_functions(files, limit), *lines)
+    found: dict[Path, dict[str, Any]] = defaultdict(dict)
+    for path, functions in _functions(files, limit):
+        found[path]["functions"] = [(function.line, function) for function in functions]
+    for name, (bounds, items) in _LISTS.items():
+        for path, hottest in _hottest(files, limit, source_of, bounds, items).items():
+            found[path][name] = hottest
+    return dict(found)
 
 
-def _functions(files: Sequence[FileCounts], limit: int) -> dict[Path, tuple[FunctionReport, ...]]:
+def _functions(
+    files: Sequence[FileCounts], limit: int
+) -> Iterator[tuple[Path, tuple[FunctionReport, ...]]]:
     weights = [np.maximum(counts.calls, counts.max_counts) for counts in files]
     least = _nth_largest(weights, limit)
-    found, ties = {}, limit  # Ties go to the first.
+    ties = limit  # Ties go to the first.
     for counts, weight in zip(files, weights, strict=True):
         tied = np.flatnonzero(weight == least)[:ties]
         ties -= len(tied)
         if len(rows := np.concatenate((np.flatnonzero(weight > least), tied))):
-            found[counts.path] = counts.function_reports(rows)
-    return found
+            yield counts.path, counts.function_reports(rows)
 
 
 def _nth_largest(columns: Sequence[Column], n: int) -> int:
@@ -56,26 +63,27 @@ def _nth_largest(columns: Sequence[Column], n: int) -> int:
 
 
 def _hottest(
-    files: Sequence[FileCounts], limit: int, source_of: SourceOf, pick: _Pick
-) -> dict[Path, list[LineReport]]:
-    """Lower a threshold until `pick` keeps enough of the lines that reach it."""
-    for least in _thresholds(files, limit):
-        found: dict[Path, list[LineReport]] = {}
+    files: Sequence[FileCounts], limit: int, source_of: SourceOf, bounds: _Bounds, items: _Items
+) -> dict[Path, list[tuple[int, Any]]]:
+    """Lower a threshold until enough items reach it."""
+    columns = list(map(bounds, files))
+    for least in _thresholds(columns, limit):
+        found: dict[Path, list[tuple[int, Any]]] = {}
         above = 0
-        for counts in files:
+        for counts, column in zip(files, columns, strict=True):
             # Ties go to the first file, so once there are enough, later files must do better.
             bar = least + (above >= limit)
-            if len(rows := np.flatnonzero(counts.counts >= bar)):
-                picked = pick(counts, rows, source_of(counts.path)).lines
-                found[counts.path] = [line for line in picked if count_of(line) >= bar]
+            if len(rows := np.flatnonzero(column >= bar)):
+                made = items(counts, rows, source_of(counts.path))
+                found[counts.path] = [(line, item) for weight, line, item in made if weight >= bar]
                 above += len(found[counts.path])
         if above >= limit:
             break
     return found
 
 
-def _thresholds(files: Sequence[FileCounts], limit: int) -> Iterator[int]:
-    columns, wanted, last = [counts.counts for counts in files], limit, 0
+def _thresholds(columns: Sequence[Column], limit: int) -> Iterator[int]:
+    wanted, last = limit, 0
     limit = sum(map(len, columns)) + 1
     while last != 1:
         wanted = min(wanted * _GROWTH, limit)
@@ -83,24 +91,53 @@ def _thresholds(files: Sequence[FileCounts], limit: int) -> Iterator[int]:
             yield (last := least)
 
 
-def _statements(counts: FileCounts, rows: Column, source: Sequence[str]) -> FileReport:
+def _statements(counts: FileCounts, rows: Column, source: Source) -> Iterator[_Weighed]:
     owners = counts.function_lines.searchsorted(counts.lines[rows], "right") - 1
     starts = counts.function_lines[owners[owners >= 0]].tolist()
     functions = tuple(FunctionReport("", line) for line in set(starts))
-    return candidates.statements(
-        FileReport(counts.path, None, _lines(counts, rows), functions), source
-    )
+    report = FileReport(counts.path, None, _lines(counts, rows), functions)
+    return ((count_of(line), n, line) for n, line in candidates.statements(report, source))
 
 
-def _loops(counts: FileCounts, rows: Column, source: Sequence[str]) -> FileReport:
-    """A loop may be listed by its first statement, so a line brings those back to a loop's head."""
-    lines = counts.lines[rows].tolist()
-    heads = ((candidates.loop_head(source, line), line) for line in lines)
-    wanted = {number for head, line in heads if head for number in range(head, line + 1)}
-    rows = distinct(counts.lines.searchsorted(sorted(wanted)))
-    return candidates.loops(FileReport(counts.path, None, _lines(counts, rows)), source)
+def _function_starts(counts: FileCounts) -> Column:
+    """The row of `lines` at which each function starts, so that no loop spans two of them."""
+    lines = counts.function_lines
+    if "operator()" in (names := "".join(counts.names)) or "{closure" in names:
+        lines = lines[[not is_closure(name) for name in counts.names]]
+    starts = np.append(0, counts.lines.searchsorted(lines))
+    return starts[np.append(starts[1:], len(counts.lines)) > starts]
+
+
+def _function_sums(counts: FileCounts) -> Column:
+    sums = np.add.reduceat(counts.counts.astype(float), _function_starts(counts))
+    bounds: Column = np.minimum(np.ceil(sums * (1 + 1e-12)), _LARGEST).astype(np.int64)
+    return bounds
+
+
+def _loops(counts: FileCounts, functions: Column, source: Source) -> Iterator[_Weighed]:
+    starts = np.append(_function_starts(counts), len(counts.lines))
+    rows = np.concatenate([np.arange(*starts[at : at + 2]) for at in functions])
+    report = FileReport(counts.path, None, _lines(counts, rows))
+    return ((loop.body_count or 0, n, loop) for n, loop in candidates.loops(report, source))
+
+
+def _evaluations(counts: FileCounts) -> Column:
+    true, false = np.minimum((counts.true, counts.false), _LARGEST // 2)
+    return np.where((true == ABSENT) | (false == ABSENT), 0, true + false)
+
+
+def _branches(counts: FileCounts, rows: Column, source: Source) -> Iterator[_Weighed]:
+    report = counts.only(counts.condition_lines[rows], rows[:0]).report()
+    return ((each.true + each.false, n, each) for n, each in candidates.branches(report, source))
 
 
 def _lines(counts: FileCounts, rows: Column) -> tuple[LineReport, ...]:
     numbers = map(LineCounts, counts.counts[rows].tolist())
     return tuple(map(LineReport, counts.lines[rows].tolist(), numbers))
+
+
+_LISTS: dict[str, tuple[_Bounds, _Items]] = {
+    "lines": (lambda counts: counts.counts, _statements),
+    "loops": (_function_sums, _loops),
+    "branches": (_evaluations, _branches),
+}

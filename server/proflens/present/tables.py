@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 
 from profcore.workspace.status import Status
 from proflens.present.kinds import KIND_WORDS
+from proflens.present.lists import TOPICS
 from proflens.present.names import clipped
 from proflens.present.plain import printable
 from proflens.present.ranks import Rank
@@ -19,19 +21,10 @@ from proflens.present.sets import (
     staleness_text,
 )
 from proflens.present.terminal import Cell, Terminal
-from proflens.present.trees import finding
 
-_TITLES = {
-    "hotFunctions": ("Hottest functions", "hot"),
-    "hotLines": ("Hottest lines", "hot"),
-    "hotCalls": ("Costliest calls", "hot"),
-    "hotLoops": ("Hottest loops", "hot"),
-    "coldAllocations": ("Largest cold allocations", "cold"),
-    "hotUntested": ("Hot in the samples, but never ran under instrumentation", "warning"),
-}
 _BUILD_ID_DIGITS = 12
-_CALLER_LEVELS = 3
-_CALLERS_PER_LEVEL = 3
+_CALLERS_PER_SITE = 2
+_STYLES = {"coldAllocations": "cold", "hotUntested": "warning"}
 
 
 def status_tables(status: Status, terminal: Terminal) -> Iterator[str]:
@@ -85,23 +78,39 @@ def status_tables(status: Status, terminal: Terminal) -> Iterator[str]:
 
 
 def top_tables(
-    ranks: Mapping[str, Sequence[Rank]], status: Status, terminal: Terminal
+    ranks: Mapping[str, Sequence[Rank]], notes: Mapping[str, str | None], terminal: Terminal
 ) -> Iterator[str]:
-    for view, (title, style) in _TITLES.items():
-        rows = [row for rank in ranks[view] for row in _rows(rank, style, terminal, depth=0)]
-        figures = len(ranks[view][0].figures) if rows else 0
-        if not rows and (message := finding(view, status)):
-            rows = [[(line, "faint")] for line in message.splitlines()]
-        yield from terminal.section(title, list(terminal.table(rows, right=figures)))
+    """A site's row has all its figures, so a list of sites that are all above is not printed."""
+    printed: set[tuple[object, ...]] = set()
+    for name, found in ranks.items():
+        topic, remarks = TOPICS[name], (notes[name] or "").splitlines()
+        if topic.icon == "allocation" and found:
+            sites = {(rank.path, rank.line, rank.name) for rank in found}
+            if sites <= printed:
+                remarks.append(f"Listed above. First is {found[0].label}: {found[0].figures[0]}.")
+                found = ()
+            printed |= sites
+        width = len(found[0].figures) if found else 0
+        style = _STYLES.get(name, "hot")
+        rows = [row for rank in found for row in _rows(rank, width, style, terminal)]
+        lines = [*terminal.table(rows, right=width)]
+        lines += (f"  {terminal.paint(remark, 'faint')}" for remark in remarks)
+        yield from terminal.section(topic.title, lines)
 
 
-def _rows(rank: Rank, style: str, terminal: Terminal, depth: int) -> Iterator[list[Cell]]:
-    place = terminal.place(rank.path, rank.line) if rank.path else ""
-    branch = f"{'  ' * (depth - 1)}└ " if depth else ""
-    yield [
-        *((figure, "faint" if depth else style) for figure in rank.figures),
-        (place, "place"),
-        (branch + clipped(rank.label), "faint" if depth else ""),
-    ]
-    for caller in rank.callers[:_CALLERS_PER_LEVEL] if depth < _CALLER_LEVELS else ():
-        yield from _rows(caller, style, terminal, depth + 1)
+def _rows(site: Rank, width: int, style: str, terminal: Terminal) -> Iterator[list[Cell]]:
+    for rank, depth in ((site, 0), *islice(_callers(site, 1), _CALLERS_PER_SITE)):
+        figures = (*rank.figures, *[""] * (width - len(rank.figures)))
+        branch = f"{'  ' * (depth - 1)}└ " if depth else ""
+        yield [
+            *((figure, "faint" if depth else style) for figure in figures),
+            (terminal.place(rank.path, rank.line) if rank.path else "", "place"),
+            (branch + (rank.label if rank.name else clipped(rank.label)), "faint" if depth else ""),
+        ]
+
+
+def _callers(rank: Rank, depth: int) -> Iterator[tuple[Rank, int]]:
+    """Its callers. An only caller is followed by its own."""
+    yield from ((caller, depth) for caller in rank.callers)
+    if len(rank.callers) == 1:
+        yield from _callers(rank.callers[0], depth + 1)

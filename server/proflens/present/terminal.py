@@ -59,7 +59,8 @@ class Terminal:
         place = f"{self.place(problem.path, problem.line)}: " if problem.path else ""
         code = self.paint(f"[{problem.code}]", "faint")
         yield f"  {self.paint(place, 'warning')}{printable(problem.message)} {code}"
-        yield f"    {self.paint(printable(problem.remedy), 'faint')}"
+        for step in problem.remedy.split("\n"):
+            yield f"    {self.paint(printable(step), 'faint')}"
 
     def problems(self, problems: Sequence[Problem]) -> Iterator[str]:
         return self.section("Problems", [line for p in problems for line in self.problem(p)])

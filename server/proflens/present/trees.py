@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from profcore.problems import Problem
-from profcore.workspace.codes import BUILD_FLAGS
 from profcore.workspace.status import ProfileStatus, SetStatus, Status
-from proflens.present.heap import LARGE_BLOCK_NOTE
+from proflens.present.lists import TOPICS
 from proflens.present.names import brief, clipped
 from proflens.present.numbers import percent
 from proflens.present.plain import dotted, explained, printable, relative
@@ -21,39 +21,6 @@ Mover = Callable[[Path, int], int | None]
 
 _MOST_ROWS = 200
 _LONGEST_TOOLTIP = 500
-_COUNTS, _, _HEAP, _SAMPLES, _TIME = (flags for _, flags in BUILD_FLAGS)
-_HOW_TO_COUNT = f"Build with {_COUNTS}, and run the program."
-_HOW_TO_TIME = f"Build with {_TIME}, and run perf record -g on the program."
-
-ICONS = {
-    "hotFunctions": "function",
-    "hotLines": "line",
-    "hotCalls": "line",
-    "hotLoops": "loop",
-    "coldAllocations": "allocation",
-    "hotUntested": "line",
-}
-WHEN_EMPTY = {
-    "profiles": f"No profiles yet. {_HOW_TO_COUNT} For time, run perf record -g on it.",
-    "hotFunctions": f"No counts or samples yet. {_HOW_TO_COUNT}",
-    "hotLines": f"No counts or samples yet. {_HOW_TO_COUNT}",
-    "hotCalls": f"No call has samples yet. {_HOW_TO_TIME}",
-    "hotLoops": f"No loop has counts or samples yet. {_HOW_TO_COUNT}",
-    "coldAllocations": f"No cold allocations. To find some, build with {_HEAP}, and run it.",
-    "hotUntested": (
-        "No line is hot in the samples and never ran under instrumentation. This needs both: "
-        f"counts from tests built with {_COUNTS}, and samples of a build with {_SAMPLES}."
-    ),
-}
-# Where these kinds are active, an empty list is a finding and needs no build flags.
-_FINDINGS = {
-    "coldAllocations": (
-        {"heap"},
-        "Nothing in the heap profile is cold. A cold block lives long and is barely touched: "
-        f"to judge a short run, lower cold-lifetime and raise cold-density.\n{LARGE_BLOCK_NOTE}",
-    ),
-    "hotUntested": ({"instr", "sample"}, "No line that is hot in the samples has a count of 0."),
-}
 
 
 @dataclass(frozen=True)
@@ -72,31 +39,27 @@ class TreeRow:
     expanded: bool | None = None
 
 
-def finding(view: str, status: Status) -> str | None:
-    """What it means that `view` is empty, unless that is for want of a profile."""
-    kinds, message = _FINDINGS.get(view, (set(), None))
-    return message if kinds <= {each.kind for each in status.sets if each.active} else None
-
-
-def when_empty(view: str, status: Status) -> str:
-    return finding(view, status) or WHEN_EMPTY[view]
+Listed = tuple[list[TreeRow], str | None]  # A list's rows, and its note.
 
 
 def rank_rows(
-    ranks: Sequence[Rank], icon: str, roots: Sequence[Path], move: Mover
+    ranks: Sequence[Rank], icon: str, roots: Sequence[Path], move: Mover, are_callers: bool = False
 ) -> Iterator[TreeRow]:
     """An edited line loses its row. An edited caller only loses its jump."""
+    files = _file_names({rank.path for rank in ranks if rank.path})
+    homes = Counter(label for label, _ in {(rank.label, rank.path) for rank in ranks if rank.name})
     for rank in ranks:
         line = move(rank.path, rank.line) if rank.path and rank.line else None
-        if line is None and icon != "caller":
+        if line is None and not are_callers:
             continue
         path = rank.path if line else None
         first, *others = [figure for figure in rank.figures if figure] or [""]
         place = printable(f"{relative(path, roots)}:{line}") if path else None
         yield TreeRow(
-            rank.label,
+            # A narrow view cuts off the description, which alone would tell two `main`s apart.
+            f"{rank.label} in {files[path]}" if path and homes[rank.label] > 1 else rank.label,
             icon,
-            dotted((*others, printable(f"{path.name}:{line}") if path else None)),
+            dotted((*others, f"{files[path]}:{line}" if path else None)),
             "\n".join(
                 filter(
                     None,
@@ -109,9 +72,32 @@ def rank_rows(
             ),
             path,
             line,
-            tuple(rank_rows(rank.callers, "caller", roots, move)),
-            first.removesuffix(" of samples").removesuffix(" with callees"),
+            tuple(rank_rows(rank.callers, "caller", roots, move, are_callers=True)),
+            first.removesuffix(" of samples")
+            .removesuffix(" with callees")
+            .removesuffix(" with inlined"),
         )
+
+
+def group_rows(found: Mapping[str, Listed]) -> Listed:
+    """Several lists in one view, each under a row with its title."""
+    if not any(rows for rows, _ in found.values()):
+        return [], "\n".join(dict.fromkeys(note for _, note in found.values() if note))
+    groups = [
+        TreeRow(TOPICS[name].title, "list", note, note, children=tuple(rows), expanded=not number)
+        for number, (name, (rows, note)) in enumerate(found.items())
+    ]
+    return groups, None
+
+
+def _file_names(paths: Collection[Path]) -> dict[Path, str]:
+    """Each with as many of its folders as tell it from the others."""
+    endings = Counter(path.parts[n:] for path in paths for n in range(len(path.parts)))
+    names = {}
+    for path in paths:
+        own = (path.parts[n:] for n in reversed(range(len(path.parts))))
+        names[path] = printable(str(Path(*next(parts for parts in own if endings[parts] == 1))))
+    return names
 
 
 def status_rows(status: Status, roots: Sequence[Path]) -> list[TreeRow]:

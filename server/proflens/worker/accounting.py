@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Sequence
 
 from profcore.errors import ProfileError
 from profcore.processes import Child, Parent
@@ -12,7 +13,7 @@ from proflens.worker.listening import listen
 from proflens.worker.messages import Setup
 
 
-async def status_with_accounts(setup: Setup) -> Status | ProfileError:
+async def status_with_accounts(setup: Setup, kinds: Sequence[str] | None) -> Status | ProfileError:
     outcome: asyncio.Future[Status | ProfileError] = asyncio.get_running_loop().create_future()
 
     def receive(message: Status | ProfileError) -> None:
@@ -21,7 +22,7 @@ async def status_with_accounts(setup: Setup) -> Status | ProfileError:
 
     child = Child(__name__)
     try:
-        child.send(setup)
+        child.send((setup, kinds))
         listen(
             child, receive, lambda code: receive(WorkerStopped(f"it stopped with status {code}"))
         )
@@ -32,11 +33,11 @@ async def status_with_accounts(setup: Setup) -> Status | ProfileError:
 
 def main() -> None:
     parent = Parent.on_standard_streams()
-    setup: Setup = parent.receive()
+    setup, kinds = parent.receive()
     try:
         workspace = Workspace(setup.roots, setup.overrides)
         workspace.choose(setup.chosen)
         workspace.refresh()
-        parent.send(workspace.snapshot.status_with_accounts())
+        parent.send(workspace.snapshot.status_with_accounts(kinds))
     except Exception as error:  # No traceback reaches the user.
         parent.send(as_profile_error(error))

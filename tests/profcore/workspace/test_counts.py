@@ -9,11 +9,12 @@ import pytest
 from profcore import Workspace
 from profcore.place.counts import catalog, index
 from profcore.report.columns import FileCounts
+from profcore.source.syntax import Source
 from profcore.wire.steps import finish
-from profcore.wire.text import read_source, split_lines
+from profcore.wire.text import read_source
 from profcore.workspace.overview import Overview
-from proflens.jobs import rank
 from proflens.present import candidates
+from proflens.ranking import rank
 from tests.support.counting import build_and_run, merged
 from tests.support.tools import proflens
 from tests.support.workspaces import PROGRAM, compile_c, loop, write
@@ -152,14 +153,15 @@ def test_indexing_gives_way_and_one_file_does_not_need_it(root):
 @pytest.mark.parametrize("limit", [1, 3, 10, 100])
 def test_the_shortlist_ranks_as_whole_reports_do(root, limit):
     snapshot = Workspace([root]).snapshot
-    overview, loops = Overview(limit), Overview(limit)
+    overview = Overview(limit)
     for path in snapshot.files():
-        report, source = snapshot.report(path), split_lines(read_source(path))
-        overview.add(candidates.statements(report, source))
-        loops.add(candidates.loops(report, source))
-    ranking = finish(rank(snapshot, limit, detailed=True))
-    assert (ranking.top, ranking.loops) == (overview.result(), loops.result().lines)
-    assert ranking.loops
+        overview.add(
+            path, candidates.of_report(snapshot.report(path), Source(path, read_source(path)))
+        )
+    top = finish(rank(snapshot, limit, detailed=True)).top
+    assert top == overview.result()
+    assert top.loops
+    assert top.branches
 
 
 def test_a_pgo_build_is_no_problem_until_line_counts_are_asked_for(tmp_path):

@@ -151,11 +151,11 @@ def edit_at_random(rng, rows):
         case "delete":
             del rows[at : at + rng.randint(1, 6)]
         case "change":
-            rows[at] = (rows[at][0] + fresh, None)
+            rows[at] = (fresh + rows[at][0], None)
         case "duplicate":  # Nothing says which twin is the original, so either may be.
             rows[at:at] = rows[at : at + rng.randint(1, 5)]
         case "join":
-            rows[at : at + 2] = [(fresh.join(text for text, _ in rows[at : at + 2]) + ";", None)]
+            rows[at : at + 2] = [(fresh + fresh.join(text for text, _ in rows[at : at + 2]), None)]
 
 
 def test_no_number_sits_on_a_line_that_it_was_not_measured_on(counts_workspace):

@@ -102,7 +102,7 @@ def test_the_sets_that_status_lists_can_be_chosen(call, counts_workspace, tmp_pa
 def test_several_roots_are_one_workspace(call, counts_workspace, heap_workspace):
     roots = ("--root", counts_workspace, "--root", heap_workspace)
     top = json.loads(call("top", "--json", "-n", "3", *roots))
-    assert [line["count"] for line in top["lines"]] == [1030, 1010, 1001]
+    assert [line["count"] for line in top["lines"]] == [1030, 1001, 1000]  # No `#define`.
     assert [site["coldBytes"] for site in top["allocations"]] == [131072, 65537, 65536]
     assert top["allocations"][0]["line"] == line_of(heap_workspace / "heap.cpp", "*p = new char")
     assert f"{heap_workspace.name}/heap.cpp:" in call("top", *roots)
@@ -110,7 +110,10 @@ def test_several_roots_are_one_workspace(call, counts_workspace, heap_workspace)
 
 def test_top_has_a_list_for_each_kind(call):
     sections = call("top", "--root", EXAMPLE).split("\n\n")
-    functions, lines, loops, allocations, untested = sections
+    titles = "Hottest functions", "Hottest lines", "Hottest loops", "Largest cold", "Hot in the"
+    functions, lines, loops, allocations, untested = (
+        next(section for section in sections if section.startswith(title)) for title in titles
+    )
     assert "probe < 16" in loops.split("\n")[1]
     assert re.search(r"% of samples .* src/search.cpp:\d+ +fuzzy", functions)
     assert re.search(r"48% of samples +71% with inlined .* search\n.*fuzzy", functions)
@@ -119,10 +122,12 @@ def test_top_has_a_list_for_each_kind(call):
     assert " 0× " in untested
 
 
+def test_what_is_no_longer_cold_is_still_idle(call):
+    assert "8 MiB idle" in call("top", "--root", EXAMPLE, "--cold-density=0")
+
+
 def test_top_says_when_nothing_is_cold(call):
-    assert "Nothing in the heap profile is cold" in call(
-        "top", "--root", EXAMPLE, "--cold-density=0"
-    )
+    assert "Nothing in the heap profile is cold" in call("top", "--root", EXAMPLE, "--exclude=src")
 
 
 def test_the_manuals_commands_run(call, tmp_path, monkeypatch):

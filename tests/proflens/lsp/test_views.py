@@ -45,7 +45,7 @@ async def test_views_rank_the_program_and_follow_unsaved_edits(example):
         assert mixed["children"][0]["label"] == "load_synonyms()"
 
         edited = text.split("\n")
-        edited[hot[0]["line"] - 1] += " // Looked at."
+        edited[hot[0]["line"] - 1] += " step();"
         editor.edit(source, "\n".join(["", *edited]))
         after = [row for row in await editor.rows("hotLines") if row["path"] == str(source)]
         assert [row["line"] for row in after] == [row["line"] + 1 for row in hot[1:]]

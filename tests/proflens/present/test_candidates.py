@@ -1,8 +1,9 @@
 import pytest
 
 import profcore
-from proflens.jobs import finish, rank
+from profcore.wire.steps import finish
 from proflens.present.ranks import ranks
+from proflens.ranking import rank
 from tests.support.builds import COVERAGE, run_counted
 from tests.support.tools import run
 
@@ -43,7 +44,7 @@ def lists(tmp_path_factory):
     run("clang++-22", *COVERAGE, "a.cpp", "-oa", cwd=root)
     run_counted(root / "a", root / "a.profraw")
     ranking = finish(rank(profcore.Workspace([root]).snapshot, 3))
-    found = ranks(ranking.top, ranking.loops, ranking.texts)
+    found = ranks(ranking.top, ranking.texts)
     return {view: [(row.label, row.figures[-1]) for row in rows] for view, rows in found.items()}
 
 
@@ -51,9 +52,9 @@ def test_a_block_has_one_row_and_braces_have_none(lists):
     assert lists["hotLines"] == [("sink = 1;", "500×"), ("sink = 3;", "500×"), ("step();", "500×")]
 
 
-def test_loops_rank_by_their_turns(lists):
+def test_loops_rank_by_their_whole_bodies(lists):
     assert lists["hotLoops"] == [
-        ("} while (++n < 500);", "500×"),
-        ("for (int item : items) { sink = item;", "70×"),
-        ("for (int i = 0; i < 9; ++i)", "10×"),
+        ("do {", "up to 500×"),
+        ("for (int item : items)", "up to 70×"),
+        ("for (int i = 0; i < 9; ++i)", "up to 10×"),
     ]

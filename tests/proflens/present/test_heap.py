@@ -72,7 +72,8 @@ def test_many_callers_keep_the_hover_short_and_claim_no_more_than_theirs():
     rows = text(line_rows(report))
     assert rows[0] == f"Allocated {37 * MIB:,} bytes in 2 blocks: mixed"
     assert rows[-2:] == ["not cold 1 MiB via g (pool.cpp:50:3)", "and 15 MiB by other ways"]
-    assert len(rows) == 8
+    assert len(rows) == 7
+    assert not any("density" in row for row in rows)  # An average would contradict one part.
 
 
 def test_a_cold_site_names_its_largest_caller():
@@ -107,8 +108,8 @@ def test_idle_explains_itself_and_names_the_setting():
     (hint,) = hints(report)
     assert (hint.label, hint.tone) == ("idle · 64 KiB", "idle")
     for rows in (hint.rows, line_rows(report)):
-        assert "shorter than the 200 s" in plain(rows[-1])
-        assert plain(rows[-1]).endswith("cold-lifetime")
+        assert "takes 200 s of life" in plain(rows[-1])
+        assert plain(rows[-1]).endswith("lower cold-lifetime and raise cold-density")
 
 
 def test_a_site_that_is_partly_idle_says_how_much():

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from profcore.report.model import FileReport, FunctionReport, LineReport, LineSamples, SampledCall
+from profcore.source.syntax import Source
 from proflens.present import candidates, perf
 from proflens.present.heat import heat_levels
 from proflens.present.markdown import markdown
@@ -53,7 +54,10 @@ def test_a_loop_has_the_samples_of_its_body():
     report = FileReport(Path("a.c"), lines=tuple(line(n, 1, 10 * n, 500) for n in (4, 6, 7, 8)))
 
     def loops(report):
-        found = candidates.loops(report, source).lines
+        found = [
+            loop.whole
+            for _, loop in candidates.loops(report, Source(report.path, "\n".join(source)))
+        ]
         return [
             (each.line, each.samples.samples, each.samples.samples_approximate) for each in found
         ]

@@ -11,7 +11,7 @@ from profcore.report.model import (
     LineSamples,
 )
 from profcore.workspace.overview import Entry, Top
-from proflens.present.names import brief
+from proflens.present.names import brief, told_apart
 from proflens.present.ranks import ranks
 
 FILE = Path("/ws/a.cpp")
@@ -36,7 +36,7 @@ def test_a_figure_that_is_not_exact_says_so():
     function = FunctionReport("f", 1, counts=FunctionCounts(calls=5, at_least=True))
     line = LineReport(1, samples=LineSamples(samples=9, samples_approximate=True))
     top = Top((Entry(FILE, 1, function),), (Entry(FILE, 1, line),), (), ())
-    found = ranks(top, (), {FILE: "f();"})
+    found = ranks(top, {FILE: "f();"})
     assert "≥5 calls" in found["hotFunctions"][0].figures
     assert "~9 samples" in found["hotLines"][0].figures
 
@@ -51,8 +51,8 @@ def test_an_allocation_opens_into_the_calls_that_decide_it_each_once():
 
     callers = (through("parse_key"), through("parse_value"))
     site = HeapSite(1, "allocates", "create", "mixed", 7, 850, 200, callers=callers)
-    (row,) = ranks(Top((), (), (Entry(FILE, 5, site),), ()), (), {})["coldAllocations"]
-    assert row.figures == ("200 B cold of 850 B", "7 blocks")
+    (row,) = ranks(Top((), (), (Entry(FILE, 5, site),), ()), {})["coldAllocations"]
+    assert row.figures == ("200 B cold of 850 B", "7 blocks", "", "")
     assert [(caller.label, caller.line, *caller.figures) for caller in row.callers] == [
         ("load", 20, "200 B cold", "2 blocks"),
         ("serve", 30, "600 B not cold", "4 blocks"),
@@ -67,6 +67,15 @@ def test_after_a_short_run_idle_bytes_stand_in_for_cold_ones():
     )
     callers = (Caller("parse", FILE, 10, "notcold", 3, 400, callers=outer, idle_bytes=100),)
     site = HeapSite(1, "allocates", "create", "notcold", 3, 400, 0, idle_bytes=100, callers=callers)
-    (row,) = ranks(Top((), (), (Entry(FILE, 5, site),), ()), (), {})["coldAllocations"]
+    (row,) = ranks(Top((), (), (Entry(FILE, 5, site),), ()), {})["coldAllocations"]
     amounts = [rank.figures[0] for rank in (row, *row.callers)]
     assert amounts == ["100 B idle of 400 B", "100 B idle", "300 B not cold"]
+
+
+def test_instances_of_a_template_differ_visibly():
+    names = [f"void ns::parse<{LONG}, {last}>(int)" for last in ("int", "double")]
+    assert told_apart([*names, "f()"]) == [
+        "ns::parse […int>(int)]",
+        "ns::parse […double>(int)]",
+        "f()",
+    ]

@@ -9,7 +9,7 @@ import { showSummary } from '../summary';
 import { messageOf } from '../text';
 import { compareWithBaseline, saveBaseline } from './baseline';
 import { mergeAllRuns, mergeProfiles } from './merge';
-import { chooseEvent, chooseProfiles, copyBuildFlags, exportProfile, goTo, rescan, useSet } from './profiles';
+import { chooseEvent, chooseProfiles, copyBuildFlags, exportProfile, goTo, rescan } from './profiles';
 
 export function registerCommands(server: Server, flame: FlameView): Disposable {
   const handlers: Record<string, (...parameters: never[]) => unknown> = {
@@ -33,7 +33,7 @@ export function registerCommands(server: Server, flame: FlameView): Disposable {
     rescan: () => rescan(server),
     restartServer: () => server.restart(),
     showLog: () => server.log.show(),
-    useSet: (row: Row) => useSet(server, row),
+    useSet: ({ setId }: Row) => setId && server.execute('showSet', { id: setId }),
     reveal: (place: Place) => reveal(place),
   };
   const registered = Object.entries(handlers).map(([name, handler]) =>

@@ -12,8 +12,14 @@ type Format = MergePlan['formats'][number];
 
 /** `selected` comes from the Explorer's menu. */
 export async function mergeProfiles(server: Server, selected?: Uri[]): Promise<void> {
-  const paths = selected?.map((uri) => uri.fsPath) ?? (await askInputs(await server.request('mergePlan', {})));
-  const { formats } = await server.request('mergePlan', { inputs: paths });
+  let paths = selected?.map((uri) => uri.fsPath) ?? (await askInputs(await server.request('mergePlan', {})));
+  let plan = await server.request('mergePlan', { inputs: paths });
+  if (plan.kinds) {
+    const { choice } = await answered(window.showQuickPick(plan.kinds.map(itemOf), { title: TITLE, placeHolder: plan.message }));
+    paths = choice.inputs;
+    plan = await server.request('mergePlan', { inputs: paths });
+  }
+  const { formats } = plan;
   if (formats.length === 0) {
     notify('warning', 'There are no profiles to merge there.');
     return;
@@ -24,23 +30,23 @@ export async function mergeProfiles(server: Server, selected?: Uri[]): Promise<v
 }
 
 export async function mergeAllRuns(server: Server): Promise<void> {
-  const { allRuns, output } = await server.request('mergePlan', {});
+  const { allRuns, output, leftOut } = await server.request('mergePlan', {});
   if (allRuns.length === 0 || !output) {
-    notify('info', 'There are no raw runs of the current build to merge.', 'Copy Build Flags');
+    notify('info', `There are no raw runs of the current build to merge. ${leftOut ?? ''}`, 'Copy Build Flags');
     return;
   }
-  await merge(server, { inputs: allRuns.map((path) => ({ path, weight: 1 })), output: await confirmOutput(output) });
+  await merge(server, { inputs: allRuns.map((path) => ({ path, weight: 1 })), output: await confirmOutput(output) }, leftOut);
 }
 
-async function merge(server: Server, job: Merge): Promise<void> {
+async function merge(server: Server, job: Merge, leftOut?: string): Promise<void> {
   const { message, problems = [] } = await withProgress(`Merging into ${shortPath(job.output)}`, (token, onProgress) =>
     server.execute('merge', job, token, onProgress),
   );
   for (const problem of problems) {
     server.log.warn([problem.path, problem.message, problem.remedy].filter(Boolean).join(' · '));
   }
-  if (problems.length > 0) {
-    notify('warning', message, 'Show Log');
+  if (problems.length > 0 || leftOut) {
+    notify('warning', [message, leftOut].filter(Boolean).join(' '), 'Show Log');
   } else {
     notify('info', message);
   }

@@ -1,7 +1,7 @@
 // The commands that are one question and one request.
 import { env, ProgressLocation, ThemeIcon, window } from 'vscode';
 import { notify } from '../notify';
-import type { Destination, Row } from '../protocol';
+import type { Destination } from '../protocol';
 import { inDocument, type Server } from '../server/server';
 import { isSource, reveal } from '../sources';
 import { answered, askOutput, itemOf, withProgress } from './ask';
@@ -14,13 +14,18 @@ export async function chooseProfiles(server: Server): Promise<void> {
     notify('info', NO_PROFILES, 'Copy Build Flags');
     return;
   }
+  const automatic = { label: 'Choose automatically', description: 'in place of the ticks above', choice: undefined };
   const picked = await answered(
-    window.showQuickPick(
-      sets.map((set) => ({ ...itemOf(set), picked: set.active })),
-      { title: 'Choose Profiles', placeHolder: 'Tick the sets to show, or none to choose automatically', canPickMany: true },
-    ),
+    window.showQuickPick([...sets.map((set) => ({ ...itemOf(set), picked: set.active })), automatic], {
+      title: 'Choose Profiles',
+      placeHolder: 'Tick the sets to show',
+      canPickMany: true,
+    }),
   );
-  await server.execute('chooseSets', picked.length > 0 ? { ids: picked.map(({ choice }) => choice.id) } : {});
+  const ticked = picked.flatMap(({ choice }) => choice ?? []);
+  const hidden = sets.filter(({ kind }) => !ticked.some((set) => set.kind === kind)).map(({ noneOfKind }) => noneOfKind);
+  const ids = [...new Set([...ticked.map(({ id }) => id), ...hidden])];
+  await server.execute('chooseSets', picked.includes(automatic) ? {} : { ids });
 }
 
 export async function chooseEvent(server: Server): Promise<void> {
@@ -34,14 +39,6 @@ export async function chooseEvent(server: Server): Promise<void> {
   await server.execute('chooseEvent', { name: choice.name });
 }
 
-/** Show this set in place of the others of its kind. */
-export async function useSet(server: Server, { setId }: Row): Promise<void> {
-  const { sets } = await server.request('choices', {});
-  const kind = sets.find(({ id }) => id === setId)?.kind;
-  const ids = sets.filter((set) => set.id === setId || (set.active && set.kind !== kind)).map(({ id }) => id);
-  await server.execute('chooseSets', { ids });
-}
-
 export async function exportProfile(server: Server): Promise<void> {
   const { exports } = await server.request('choices', {});
   if (exports.length === 0) {
@@ -49,7 +46,7 @@ export async function exportProfile(server: Server): Promise<void> {
     return;
   }
   const { choice } = await answered(window.showQuickPick(exports.map(itemOf), { title: 'Export', placeHolder: 'What to write' }));
-  const job = { format: choice.format, kind: choice.kind, output: await askOutput('Export', choice.fileName) };
+  const job = { format: choice.format, kind: choice.kind, output: await askOutput('Export', choice.output) };
   const { message } = await withProgress('Exporting', (token, onProgress) => server.execute('export', job, token, onProgress));
   notify('info', message);
 }

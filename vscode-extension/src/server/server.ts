@@ -165,6 +165,12 @@ export class Server {
     client.onNotification('proflens/didChangeStatus', (status: Status) => {
       void commands.executeCommand('setContext', 'proflens.hasProfiles', Boolean(status.profiles?.length));
       void commands.executeCommand('setContext', 'proflens.hasEvents', Boolean(status.profiles?.some(({ events }) => events)));
+      if (status.state === 'ready') {
+        const kinds = status.sets?.filter(({ active }) => active).map(({ kind }) => kind) ?? [];
+        for (const kind of ['instr', 'heap', 'sample']) {
+          void commands.executeCommand('setContext', `proflens.shows.${kind}`, kinds.includes(kind));
+        }
+      }
       this.changed.fire();
     });
     client.onNotification(ShowMessageNotification.type, ({ type, message }) => {

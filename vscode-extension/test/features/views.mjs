@@ -43,6 +43,21 @@ export function views(session) {
     await jumps(await session.window.view('Hot Loops'), 'probe < 16', 'search.cpp', 36);
   });
 
+  it('says on top of a list what it shows, and what is withheld', async () => {
+    await session.window.pane('Hot Loops').getByText(/samples: profiled\/production\.afdo.*\d+% withheld/).waitFor();
+  });
+
+  it('lists branches, indirect calls and allocations', async () => {
+    const { window } = session;
+    const branches = await window.view('Branches and Indirect Calls');
+    await jumps(branches, '96% false', 'table.h', 26);
+    await window.expand(branches, 'Hottest indirect calls');
+    await jumps(branches, '75% to fuzzy', 'search.cpp', 39);
+    const allocations = await window.view('Allocations');
+    await window.expand(allocations, 'never touched');
+    await jumps(allocations, /^8 MiB untouched · build/, 'search.cpp', 13);
+  });
+
   it('opens Cold Allocations into callers', async () => {
     const { window } = session;
     const pane = await window.view('Cold Allocations');

@@ -1,5 +1,6 @@
 import gc
 import weakref
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -74,7 +75,11 @@ def test_every_expectation_holds_from_llvms_files(tmp_path, heap_workspace, form
     source = heap_workspace / "heap.cpp"
     placer = placer_for(heap_workspace, path, binary)
     assert figures(heap_lines(placer, source)) == expected_figures(source)
-    assert heap_lines(placer, source) == heap_lines(placer_for(heap_workspace, raw, binary), source)
+    # llvm-profdata keeps no access counts, so what is untouched is unknown.
+    assert heap_lines(placer, source) == {
+        line: replace(heap, sites=tuple(replace(s, untouched_bytes=None) for s in heap.sites))
+        for line, heap in heap_lines(placer_for(heap_workspace, raw, binary), source).items()
+    }
     assert not [*placer.problems(), *place(placer, source).problems]
 
 
