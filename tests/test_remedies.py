@@ -18,6 +18,7 @@ from tests.support.workspaces import problem, status, write
 
 SOURCES = [*REPOSITORY.glob("profcore/**/*.py"), *REPOSITORY.glob("server/**/*.py")]
 MANIFEST = json.loads((REPOSITORY / "vscode-extension/package.json").read_text())["contributes"]
+SETTING = r"`([a-z-]+)`(?= setting| to keep)|(?:[Ss]et|Correct) `([a-z-]+)`"
 OTHER_TOOLS = {"--call-graph", "--buildid-mmap", "--icf", "--target"}  # Of perf, lld and rustc.
 
 
@@ -48,7 +49,7 @@ def flags_of(command):
 
 
 def test_a_setting_exists_in_the_file_the_editor_and_the_terminal():
-    named = {name for text, _ in REMEDIES for name in re.findall(r"`([a-z]+(?:-[a-z]+)*)`", text)}
+    named = {"".join(found) for text, _ in REMEDIES for found in re.findall(SETTING, text)}
     in_editor = {key for part in MANIFEST["configuration"] for key in part["properties"]}
     assert named >= {"binaries", "exclude"}
     for name in named:

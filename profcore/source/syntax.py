@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -52,13 +53,21 @@ class Source:
 
     def __init__(self, path: Path, text: str) -> None:
         self.text = text
+        self._path = path
         self._is_rust = path.suffix == ".rs"
 
     @cached_property
     def code(self) -> str:
         """The text without comments, literals and preprocessor lines."""
-        text = _COMMENT_OR_LITERAL.sub(_blank, "\n".join(split_lines(self.text)))
+        text = _COMMENT_OR_LITERAL.sub(_blank, "\n".join(self._raw_lines))
         return _DIRECTIVE.sub(_blank, text)
+
+    def only(self, spans: Iterable[Span]) -> Source:
+        """With every other line blank, which is quicker to search."""
+        kept = [""] * len(self._raw_lines)
+        for first, last in spans:
+            kept[first - 1 : last] = self._raw_lines[first - 1 : last]
+        return Source(self._path, "\n".join(kept))
 
     def code_of(self, line: int) -> str:
         return "".join(self._lines[line - 1 : line])
@@ -93,6 +102,10 @@ class Source:
                 line, counted = line + code.count("\n", counted, keyword.start()), keyword.start()
                 loops.setdefault(line, Span(line, line + code.count("\n", counted, end)))
         return list(loops.values())
+
+    @cached_property
+    def _raw_lines(self) -> list[str]:
+        return split_lines(self.text)
 
     @cached_property
     def _lines(self) -> list[str]:

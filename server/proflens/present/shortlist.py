@@ -12,7 +12,7 @@ import numpy as np
 from profcore.report.columns import ABSENT, Column, FileCounts
 from profcore.report.model import FileReport, FunctionReport, LineCounts, LineReport
 from profcore.source.names import is_closure
-from profcore.source.syntax import Source
+from profcore.source.syntax import Source, Span
 from profcore.workspace.overview import Candidates
 from proflens.present import candidates
 from proflens.present.heat import count_of
@@ -118,6 +118,8 @@ def _loops(counts: FileCounts, functions: Column, source: Source) -> Iterator[_W
     starts = np.append(_function_starts(counts), len(counts.lines))
     rows = np.concatenate([np.arange(*starts[at : at + 2]) for at in functions])
     report = FileReport(counts.path, None, _lines(counts, rows))
+    firsts = np.append(counts.lines, _LARGEST)[starts].tolist()
+    source = source.only(Span(firsts[at], firsts[at + 1] - 1) for at in functions)
     return ((loop.body_count or 0, n, loop) for n, loop in candidates.loops(report, source))
 
 
