@@ -231,7 +231,8 @@ def _own_code() -> str:
     def states(folder: str) -> Iterator[tuple[str, int, int]]:
         for entry in os.scandir(folder):
             if entry.name.endswith(".py"):
-                yield entry.path, entry.stat().st_size, entry.stat().st_ctime_ns
+                status = entry.stat()  # On Windows, ctime is the time of creation.
+                yield entry.path, status.st_size, max(status.st_ctime_ns, status.st_mtime_ns)
             elif entry.is_dir() and entry.name != "__pycache__":
                 yield from states(entry.path)
 

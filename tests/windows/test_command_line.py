@@ -11,7 +11,7 @@ from profcore.wire.atomic import write_atomically
 from profcore.workspace import Snapshot
 from tests.support.builds import expectations, run_counted
 from tests.support.merging import call, counts_in
-from tests.support.tools import proflens
+from tests.support.tools import REPOSITORY, proflens
 from tests.support.worker_jobs import sums_with_numpy
 
 GROW = "?grow@Pool@@QEAAXH@Z"
@@ -61,6 +61,25 @@ def test_top_and_export(project):
     assert {f"SF:{project / 'src/app.cpp'}", "DA:5,100"} <= {
         *Path("out.info").read_text("utf-8").splitlines()
     }
+
+
+def test_coverage(project):
+    files = json.loads(call("coverage", "--json").stdout)["files"]
+    assert {each["path"]: each["uncovered"] for each in files}[str(project / "src/app.cpp")] == [
+        [9, 11]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("example", "figures"),
+    [("search", ["131k calls", "8 MiB cold", "26k samples"]), ("blur", ["99% with callees"])],
+)
+def test_profiles_from_linux(tmp_path, example, figures):
+    shutil.copytree(
+        REPOSITORY / "examples" / example, tmp_path / example, copy_function=shutil.copy
+    )
+    listing = call("top", "--root", tmp_path / example).stdout
+    assert [figure for figure in figures if figure not in listing] == []
 
 
 def test_save_and_diff(project):
