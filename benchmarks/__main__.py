@@ -7,7 +7,7 @@ import compileall
 import tempfile
 from pathlib import Path
 
-from benchmarks import comparing, counts, editor, recordings, terminal
+from benchmarks import comparing, counts, coverage, editor, recordings, terminal
 from benchmarks.measure import Cost, Row
 from benchmarks.workload import Workload
 
@@ -25,6 +25,7 @@ JOBS = {
         counts.hot_lines,
         counts.many_programs,
         comparing.save_and_diff,
+        coverage.coverage,
         terminal.merge_heap,
         terminal.merge_samples,
         editor.busy_hover,

@@ -11,6 +11,7 @@ import pytest
 
 from profcore.workspace.codes import BUILD_FLAGS
 from profcore.workspace.settings import KEYS
+from tests.support.git import commit, git
 from tests.support.release import problem_codes
 from tests.support.samples import profile_of
 from tests.support.tools import REPOSITORY, execute, need
@@ -99,3 +100,47 @@ def test_the_ways_to_make_a_profile(tmp_path, recipe, result):
     output += execute(["sh", "-ec", command], project, {"PATH": path}).stdout
     assert re.search(figure, output), output
     assert "Problems" not in output
+
+
+CI_RECIPES = re.findall(r"```sh\n(.*?)```", (DOCS / "coverage.md").read_text("utf-8"), re.S)
+CMAKE_PROJECT = {
+    "CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(app CXX)\nenable_testing()\n"
+    "add_library(lib src/lib.cpp)\nforeach(name up down)\n"
+    "add_executable(${name} tests/${name}.cpp)\ntarget_link_libraries(${name} lib)\n"
+    "add_test(NAME ${name} COMMAND ${name})\nendforeach()\n",
+    "src/lib.cpp": "int sign(int x) {\n  if (x < 0)\n    return -1;\n  if (x == 0)\n    return 0;\n"
+    "  return 1;\n}\n",
+    "tests/up.cpp": "int sign(int);\nint main() { return sign(5) != 1; }\n",
+    "tests/down.cpp": "int sign(int);\nint main() { return sign(-5) != -1; }\n",
+}
+CARGO_PROJECT = {
+    "Cargo.toml": PROJECT["Cargo.toml"],
+    "src/lib.rs": "pub fn sign(x: i32) -> i32 {\n    if x < 0 {\n        return -1;\n    }\n"
+    "    if x == 0 {\n        return 0;\n    }\n    1\n}\n",
+    "tests/both.rs": "#[test]\nfn both() {\n    assert_eq!(app::sign(5), -app::sign(-5));\n}\n",
+}
+
+
+@pytest.mark.parametrize("tool", ["cmake", "cargo"])
+def test_the_recipe_for_ci(tmp_path, tool):
+    """One line of the library never runs, and the branch changes only lines that do."""
+    project, files = tmp_path / "project", CMAKE_PROJECT if tool == "cmake" else CARGO_PROJECT
+    for name, text in files.items():
+        write(project / name, text)
+    commit(project)
+    git(project, "update-ref", "refs/remotes/origin/main", "HEAD")
+    (library,) = project.glob("src/lib.*")
+    write(library, library.read_text().replace("x < 0", "x <= -1"))
+    commit(project)
+
+    need(tool)
+    (tmp_path / "clang++").symlink_to(need("clang++-22"))
+    path = os.pathsep.join([str(tmp_path), str(Path(sys.executable).parent), os.environ["PATH"]])
+    whole, for_cargo = CI_RECIPES
+    recipe = whole if tool == "cmake" else for_cargo + whole[whole.index("proflens") :]
+    output = execute(["sh", "-ec", recipe], project, {"PATH": path}).stdout
+    totals = re.findall(r"^ +\S+% +(\S+) .*total$", output, re.MULTILINE)
+    assert totals == ["6/7" if tool == "cmake" else "8/9", "1/1"], output
+    assert "Problems" not in output
+    assert f'filename="src/{library.name}"' in (project / "coverage.xml").read_text()
+    assert (project / "report.html").exists()

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Set
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from profcore.report.columns import ABSENT, CodeLines, Column, FileCounts
 from profcore.report.coverage import FileCoverage, Tallies, Tally
+from profcore.report.serialize import to_json
 
 NO_PLACE = 0  # The line of withheld code in a file that was edited or lost.
 
@@ -43,15 +45,16 @@ class CoveredFile:
         unknown = np.setdiff1d(np.array(list(lines), np.int64), self.counts.lines)
         return replace(self, withheld=self.withheld._replace(lines=unknown))
 
-    def branches_by_line(self) -> dict[int, Tally]:
+    def branches_by_line(self) -> tuple[Column, Column, Column]:
+        """Each line that has branches, how many of them were taken, and how many it has."""
         counts = self.counts
         sides = np.stack((counts.true, counts.false))
         lines, rows = np.unique(counts.condition_lines, return_inverse=True)
         covered, total = (
-            np.bincount(rows, each.sum(axis=0)).astype(np.int64).tolist()
+            np.bincount(rows, each.sum(axis=0)).astype(np.int64)
             for each in (sides > 0, sides != ABSENT)
         )
-        return dict(zip(lines.tolist(), map(Tally, covered, total), strict=True))
+        return lines, covered, total
 
     def summary(self) -> FileCoverage:
         counts, mcdc = self.counts, self.mcdc
@@ -62,6 +65,21 @@ class CoveredFile:
             None if mcdc is None else Tally(sum(covered for _, covered in mcdc), len(mcdc)),
         )
         return FileCoverage(counts.path, tallies, self._uncovered())
+
+    def to_json(self) -> dict[str, Any]:
+        """Each line and function that has a count."""
+        report, lines = replace(self.counts, exact=True).report(), []
+        for line in report.lines:
+            assert line.counts
+            sides = [side for each in line.counts.conditions for side in (each.true, each.false)]
+            branches = [side for side in sides if side is not None]
+            lines.append({"line": line.line, "count": line.counts.count, "branches": branches})
+        functions = [
+            {"name": to_json(f.name), "line": f.line, "calls": f.counts.calls}
+            for f in report.functions
+            if f.counts and f.counts.calls is not None
+        ]
+        return {"lines": lines, "functions": functions}
 
     def _uncovered(self) -> tuple[tuple[int, int], ...]:
         """A withheld line ends a range, since it may have run."""

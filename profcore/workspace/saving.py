@@ -69,7 +69,7 @@ def saving(snapshot: Snapshot, output: Path, details: bool = False, cores: int =
 
 def pack(side: SnapshotSide, details: bool, cores: int) -> Job[Packed]:
     """The bytes of a saved file."""
-    counts = {} if details or _is_small(side.paths) else (yield from side.brief_counts())
+    counts = {} if details or is_small(side.paths) else (yield from side.brief_counts())
     files = yield from _pack_files(side, counts, cores)
     summary, totals = replace(side.summary, brief=bool(counts) or None), Totals()
     stacks: dict[KindName, bytes] = {}
@@ -95,7 +95,8 @@ def shards_of(files: Sequence[Item], cores: int) -> list[Sequence[Item]]:
     return shards_for_forks(files, min(cores, len(files) // _FILES_PER_PROCESS))
 
 
-def _is_small(paths: Iterable[Path]) -> bool:
+def is_small(paths: Iterable[Path]) -> bool:
+    """Whether whole reports of all these files are worth the wait."""
     size = 0
     for path in paths:
         with suppress(OSError):  # Its report will say so.

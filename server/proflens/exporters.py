@@ -6,7 +6,6 @@ Each imports its own modules, since most of those load numpy.
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
@@ -72,10 +71,18 @@ def _write_cobertura(snapshot: Snapshot, _: Options) -> Job[Export]:
     if not (covered := (yield from covered_files(snapshot))):
         return Export(b"")
     document = bytearray()
-    for part in cobertura(covered, _base_folder(snapshot), int(time.time())):
+    newest_ns = max((each.file.mtime_ns for each in snapshot.inputs.found), default=0)
+    for part in cobertura(covered, _base_folder(snapshot), newest_ns // 10**9):
         document += part.encode()
         yield
     return Export(document, covered.summary.problems)
+
+
+def _write_html(snapshot: Snapshot, options: Options) -> Job[Export]:
+    from proflens.html.report import html_report
+
+    page, problems = yield from html_report(snapshot, options.cores)
+    return Export(page.encode("utf-8", "backslashreplace"), problems)
 
 
 def _write_folded(snapshot: Snapshot, options: Options) -> Job[Export]:
@@ -91,11 +98,13 @@ def _base_folder(snapshot: Snapshot) -> Path:
     return Path(os.path.commonpath(snapshot.inputs.tree.roots))
 
 
+_HTML = "one HTML file with the sources, to share"
 _LCOV = "lcov, for genhtml and coverage services"
 _COBERTURA = "Cobertura XML, for CI services"
 _FOLDED = "folded stacks, for flame graph tools"
 # Where a format has several rows and the user names no kind, the first with any output is used.
 EXPORTERS = (
+    Exporter("html", None, "Report", _HTML, "report.html", _write_html),
     Exporter("lcov", "instr", "Line counts", _LCOV, "coverage.info", _write_lcov),
     Exporter("cobertura", "instr", "Line counts", _COBERTURA, "coverage.xml", _write_cobertura),
     Exporter("folded", "sample", "Samples", _FOLDED, "samples.folded", _write_folded),
@@ -114,7 +123,8 @@ def offers(kinds: Collection[KindName]) -> list[dict[str, str]]:
     """The exports that the editor offers while these kinds are active."""
     keys = ("format", "kind", "label", "description", "fileName")
     rows = (row for row in EXPORTERS if row.kind in kinds or (kinds and not row.kind))
-    return [{key: value for key, value in zip(keys, row, strict=False) if value} for row in rows]
+    pairs = (zip(keys, row[:5], strict=True) for row in rows)
+    return [{key: value for key, value in each if value} for each in pairs]
 
 
 def export(snapshot: Snapshot, format: str, options: Options) -> Job[Export]:
@@ -125,7 +135,7 @@ def export(snapshot: Snapshot, format: str, options: Options) -> Job[Export]:
             return Export(written.data, (*dict.fromkeys(written.problems),))
         own = (problem for problem in written.problems if problem not in snapshot.status.problems)
         remedy = next((problem.remedy for problem in own), remedy)
-    wanted = " or ".join(row.label.lower() for row in rows)
+    wanted = " or ".join(row.label.lower() if row.kind else "figures on any source" for row in rows)
     has_heap = any(each.active and each.kind == "heap" for each in snapshot.status.sets)
     remedy = LARGE_BLOCK_NOTE if has_heap and any(row.kind == "heap" for row in rows) else remedy
     raise NothingToExport(f"the active profiles have no {wanted}", remedy=remedy)

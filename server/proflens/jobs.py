@@ -15,6 +15,7 @@ from profcore.kinds.formats import KindName, identify
 from profcore.merging.inputs import WeightedInput, files_of
 from profcore.place.base import Stack, StackFrame
 from profcore.problems import Problem
+from profcore.report.coverage import Coverage
 from profcore.report.model import FileReport
 from profcore.wire.files import InputFile
 from profcore.wire.steps import Job as Job
@@ -77,3 +78,20 @@ def _add_all(stacks: Iterable[Stack], total: Flame | Folded) -> Job[None]:
         total.add(stack)
         if number % _STACKS_PER_STEP == 0:
             yield
+
+
+def coverage(snapshot: Snapshot) -> Job[Coverage | None]:
+    from profcore.workspace.covering import covered_files  # It imports numpy.
+
+    covered = yield from covered_files(snapshot)
+    return covered.summary if covered else None
+
+
+def file_coverage(snapshot: Snapshot, path: Path) -> Job[dict[str, Any]]:
+    """The lines and functions behind one file of `coverage`."""
+    from profcore.workspace.covering import covered_files
+
+    covered = yield from covered_files(snapshot, [path])
+    return (
+        covered.files[0].to_json() if covered and covered.files else {"lines": [], "functions": []}
+    )

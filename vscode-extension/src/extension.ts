@@ -1,6 +1,7 @@
 // The server computes and words everything. This extension starts it, draws, and asks.
 import { type ExtensionContext, window, workspace } from 'vscode';
 import { registerCommands } from './commands';
+import { CoverageView } from './coverage';
 import { showDecorations } from './decorations';
 import { FlameView } from './flame/view';
 import { Server } from './server/server';
@@ -18,10 +19,12 @@ export function activate(context: ExtensionContext): void {
   const log = window.createOutputChannel('Proflens', { log: true });
   const server = (running = new Server(context, log));
   const flame = new FlameView(server, context.extensionUri);
+  const coverage = new CoverageView(server);
   context.subscriptions.push(
     log,
     flame,
-    registerCommands(server, flame),
+    coverage,
+    registerCommands(server, flame, coverage),
     showDecorations(server),
     showViews(server),
     showStatusBar(server),

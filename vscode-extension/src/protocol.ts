@@ -86,7 +86,17 @@ export interface Merge {
   format?: string;
 }
 
-export type Destination = 'hottestLine' | 'nextHotLine' | 'nextColdAllocation';
+export type Destination = 'hottestLine' | 'nextHotLine' | 'nextColdAllocation' | 'nextUncoveredLine';
+
+export interface Tally {
+  covered: number;
+  total: number;
+}
+
+export interface FileCoverage {
+  lines: { line: number; count: number; branches: number[] }[];
+  functions: { name: string; line: number; calls: number }[];
+}
 
 interface InDocument {
   textDocument: { uri: string };
@@ -99,6 +109,8 @@ export interface Requests {
   view: [{ view: string }, { rows: Row[]; heading?: string; message?: string }];
   locate: [{ what: Destination; line?: number } & Partial<InDocument>, Place | { message: string }];
   flameGraph: [{ kind?: string }, FlameGraph];
+  coverage: [object, { files: { path: string; lines: Tally; branches: Tally; functions: Tally }[]; message?: string }];
+  fileCoverage: [{ path: string }, FileCoverage];
   summary: [object, { markdown: string }];
   choices: [object, Choices];
   mergePlan: [{ inputs?: string[] }, MergePlan];

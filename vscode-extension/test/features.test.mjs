@@ -3,6 +3,7 @@ import path from 'node:path';
 import { after, afterEach, before, describe } from 'node:test';
 import { createVSIX } from '@vscode/vsce';
 import { code } from './features/code.mjs';
+import { coverage } from './features/coverage.mjs';
 import { flame } from './features/flame.mjs';
 import { merging } from './features/merging.mjs';
 import { names } from './features/names.mjs';
@@ -32,7 +33,7 @@ describe('the extension', () => {
   });
   after(() => editor.stop());
 
-  for (const feature of [code, views, flame, working, palette, merging, names, recording, tuning]) {
+  for (const feature of [code, views, flame, coverage, working, palette, merging, names, recording, tuning]) {
     describe(feature.name, () => feature(session));
   }
 });

@@ -51,7 +51,7 @@ describe('setting up', () => {
     const wheels = fs.readdirSync(path.join(installed, 'wheels')).map((name) => name.split('-').slice(0, 2).join(' '));
     assert.match(read('LICENSE.txt'), /Apache License/);
     assert.ok(wheels.includes(`proflens ${version}`));
-    for (const name of ['d3-flame-graph', 'vscode-languageclient', ...wheels.filter((wheel) => !wheel.startsWith('proflens '))]) {
+    for (const name of ['vscode-languageclient', ...wheels.filter((wheel) => !wheel.startsWith('proflens '))]) {
       assert.match(read('ThirdPartyNotices.txt'), new RegExp(`^===== ${name.replaceAll('_', '[-_]')} `, 'im'));
     }
     const settings = contributes.configuration.flatMap(({ properties }) => Object.values(properties));

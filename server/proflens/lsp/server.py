@@ -13,7 +13,7 @@ from typing import Any, cast
 from lsprotocol import types as lsp
 
 from profcore.version import __version__
-from proflens.lsp import baselines, commands, features, lifecycle, views
+from proflens.lsp import baselines, commands, coverage, features, lifecycle, views
 from proflens.lsp.rpc import Connection, LifeCycle, OneLineLog, guarded, plain_converter
 from proflens.lsp.session import Session
 from proflens.lsp.startup import Startup
@@ -41,6 +41,8 @@ REQUESTS: dict[str, Callable[[Session, Any], Awaitable[object]]] = {
     "proflens/view": views.view,
     "proflens/locate": views.locate,
     "proflens/flameGraph": views.flame_graph,
+    "proflens/coverage": coverage.coverage,
+    "proflens/fileCoverage": coverage.file_coverage,
     "proflens/summary": views.summary,
     "proflens/choices": views.choices,
     "proflens/mergePlan": views.merge_plan,

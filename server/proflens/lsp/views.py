@@ -15,6 +15,7 @@ from profcore.wire.text import read_source
 from profcore.workspace import Snapshot, Status, comparing
 from profcore.workspace.recipes import first_steps
 from proflens import exporters, jobs
+from proflens.lsp import coverage
 from proflens.lsp.rpc import Json, document_uri, one_of, optional, strings
 from proflens.lsp.session import Session
 from proflens.present import choices as offers
@@ -27,6 +28,7 @@ from proflens.present.plain import printable
 from proflens.present.ranks import ranks
 from proflens.ranking import Ranking, rank
 
+_DESTINATIONS = "hottestLine", "nextHotLine", "nextColdAllocation", "nextUncoveredLine"
 _ROWS_PER_VIEW = 100
 _ACCOUNT_SECONDS = 5  # The longest that the summary page waits for the sets' accounts.
 _HEADING_SECONDS = 1  # And a view, which is drawn again when they come.
@@ -107,7 +109,9 @@ def _mover(texts: Mapping[Path, str], buffers: Mapping[Path, str]) -> trees.Move
 
 
 async def locate(session: Session, params: object) -> Json:
-    what = one_of(params, "what", ("hottestLine", "nextHotLine", "nextColdAllocation"))
+    what = one_of(params, "what", _DESTINATIONS)
+    if what == "nextUncoveredLine":
+        return await coverage.next_uncovered_line(session, params)
     document = optional(params, "textDocument", dict)
     if document and what != "hottestLine":
         _, report = await session.report(document_uri(params))

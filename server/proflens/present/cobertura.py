@@ -68,7 +68,8 @@ def _lines(file: CoveredFile) -> Iterator[str]:
     """A withheld line has no hits. Left out, it would raise the rate that a reader works out."""
     hits = {line: 0 for line in file.withheld.lines.tolist() if line != NO_PLACE}
     hits.update(zip(file.counts.lines.tolist(), file.counts.counts.tolist(), strict=True))
-    branches = file.branches_by_line()
+    lines, taken, total = (column.tolist() for column in file.branches_by_line())
+    branches = dict(zip(lines, map(Tally, taken, total), strict=True))
     for line in sorted(hits):
         start = f'<line number="{line}" hits="{hits[line]}"'
         if sides := branches.get(line):

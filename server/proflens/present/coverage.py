@@ -7,10 +7,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
 
+from profcore.place.counts.codes import NO_LINE_COUNTS
+from profcore.problems import listed
 from profcore.report.coverage import Coverage, FileCoverage, FolderCoverage, Tallies, Tally
+from profcore.workspace.codes import NEVER_RAN
 from proflens.present.numbers import counted
+from proflens.present.plain import printable, relative
 from proflens.present.terminal import Cell, Terminal
 
+NO_COVERAGE = f"No code is built for coverage. {NO_LINE_COUNTS.remedy}"
 _MOST_PROBLEMS = 10
 _UNKNOWN = [("?", "faint"), ("", "")]
 
@@ -49,6 +54,14 @@ def withheld_note(lines: Tally) -> str:
     if not lines.withheld:
         return ""
     return f"Counts are withheld for {counted(lines.withheld, 'line')}, taken here as not covered."
+
+
+def caveats(coverage: Coverage, roots: Sequence[Path]) -> str:
+    """In brief, why code may be uncovered though no test missed it."""
+    idle = [p.path for p in coverage.problems if p.code == NEVER_RAN.name and p.path]
+    names = printable(listed([relative(path, roots) for path in idle]))
+    never_ran = f"Not covered, for lack of runs: {names}." if idle else ""
+    return f"{withheld_note(coverage.total.lines)} {never_ran}".strip()
 
 
 def gate_message(lines: Tally, percent: Fraction) -> str:
@@ -91,8 +104,8 @@ def tree_order(coverage: Coverage) -> Sequence[FileCoverage | FolderCoverage]:
     """The files, each folder before its own. One with a single entry would only repeat it."""
     entries: list[FileCoverage | FolderCoverage] = [*coverage.folders, *coverage.files]
     sizes: Counter[Path] = Counter(entry.path.parent for entry in entries)
-    listed = (entry for entry in entries if sizes[entry.path] != 1)
-    return sorted(listed, key=lambda entry: entry.path)
+    telling = (entry for entry in entries if sizes[entry.path] != 1)
+    return sorted(telling, key=lambda entry: entry.path)
 
 
 def _uncovered(files: Iterable[FileCoverage], terminal: Terminal) -> Iterator[str]:

@@ -19,16 +19,22 @@ def heat_levels(report: FileReport) -> dict[int, int]:
     """
     measured = report.lines + report.edited
     figure = _samples if any(map(_samples, measured)) else count_of
-    scale = math.log(max(2, max(map(figure, measured), default=0)))
+    largest = max(map(figure, measured), default=0)
     levels = {}
     for line in report.lines:
         if value := figure(line):
-            levels[line.line] = 1 + math.floor((HOTTEST - 1) * (math.log(value) / scale) + 0.5)
+            levels[line.line] = heat_level(value, largest)
         elif line.counts and (line.counts.count or line.counts.ran):
             levels[line.line] = 1
         elif line.counts and (line.counts.count == 0 or line.counts.ran is False):
             levels[line.line] = NEVER_RAN
     return levels
+
+
+def heat_level(value: int, largest: int) -> int:
+    if not value:
+        return NEVER_RAN
+    return 1 + math.floor((HOTTEST - 1) * (math.log(value) / math.log(max(2, largest))) + 0.5)
 
 
 def allocates_cold(line: LineReport) -> bool:

@@ -1,4 +1,5 @@
 import { CancellationError, commands, Disposable, Uri } from 'vscode';
+import type { CoverageView } from '../coverage';
 import type { FlameView } from '../flame/view';
 import { notify } from '../notify';
 import type { Place, Row } from '../protocol';
@@ -11,7 +12,7 @@ import { compareWithBaseline, saveBaseline } from './baseline';
 import { mergeAllRuns, mergeProfiles } from './merge';
 import { chooseEvent, chooseProfiles, copyBuildFlags, exportProfile, goTo, rescan } from './profiles';
 
-export function registerCommands(server: Server, flame: FlameView): Disposable {
+export function registerCommands(server: Server, flame: FlameView, coverage: CoverageView): Disposable {
   const handlers: Record<string, (...parameters: never[]) => unknown> = {
     // The Explorer passes the clicked file and the selection. A view's button passes its focused row.
     mergeProfiles: (clicked?: unknown, selected?: Uri[]) =>
@@ -27,6 +28,8 @@ export function registerCommands(server: Server, flame: FlameView): Disposable {
     goToHottestLine: () => goTo(server, 'hottestLine'),
     nextHotLine: () => goTo(server, 'nextHotLine'),
     nextColdAllocation: () => goTo(server, 'nextColdAllocation'),
+    nextUncoveredLine: () => goTo(server, 'nextUncoveredLine'),
+    showTestCoverage: () => coverage.show(),
     toggleAnnotations,
     export: () => exportProfile(server),
     copyBuildFlags: () => copyBuildFlags(server),

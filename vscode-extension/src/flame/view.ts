@@ -90,8 +90,8 @@ function page(webview: Webview, assets: Uri): string {
     <input id="search" type="search" placeholder="Search functions" aria-label="Search functions">
     <button id="reset" disabled>Reset zoom</button>
     <span id="matches" role="status"></span>
-    <span id="legend" hidden><i class="cold"></i>cold <i class="mixed"></i>mixed <i class="warm"></i>not cold</span>
-    <span id="changes" hidden><i class="gain"></i>less <i class="same"></i>the same, or noise <i class="loss"></i>more</span>
+    <span id="legend" hidden><i class="swatch cold"></i>cold <i class="swatch mixed"></i>mixed <i class="swatch warm"></i>not cold</span>
+    <span id="changes" hidden><i class="swatch gain"></i>less <i class="swatch same"></i>the same, or noise <i class="swatch loss"></i>more</span>
   </header>
   <main><p id="message">Reading profiles…</p><div id="graph"></div></main>
   <footer id="details"></footer>

@@ -47,7 +47,7 @@ export function names(session) {
   it('in the flame graph', async () => {
     await session.window.run('Proflens: Show Flame Graph');
     const page = await session.window.webview('#graph g.frame');
-    await eventually(async () => assertHolds((await page.locator('.d3-flame-graph-label').allTextContents()).join('\n'), NAMES));
+    await eventually(async () => assertHolds((await page.locator('#graph text').allTextContents()).join('\n'), NAMES));
     assert.equal(await page.locator('a, img').count(), 0);
   });
 }

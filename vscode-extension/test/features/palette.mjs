@@ -44,7 +44,7 @@ export function palette(session) {
   it('Export', async () => {
     const { window, inside } = session;
     await window.run('Proflens: Export');
-    await window.choice('Line counts').click();
+    await window.choice('lcov').click();
     await window.answer('The file to write', 'lines.info');
     await window.notification('Wrote lines.info');
     assert.match(fs.readFileSync(inside('lines.info'), 'utf8'), /^DA:37,2096000$/m);

@@ -53,6 +53,10 @@ export function need(program) {
   return which(program) ?? assert.fail(`${program} is not installed`);
 }
 
+export function launchChromium() {
+  return chromium.launch({ executablePath: need(process.env.CHROMIUM ?? 'chromium'), args: CHROMIUM_FLAGS });
+}
+
 export class Editor {
   folder = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'proflens-editor-')));
   storage = path.join(this.folder, 'data/User/globalStorage/proflens.proflens');
@@ -71,8 +75,7 @@ export class Editor {
   /** With `trust`, VS Code asks whether each folder is trusted. `extensions` are more .vsix files. */
   async start({ env = {}, trust = false, extensions = [], viewport = { width: 1400, height: 900 } }) {
     this.configure({});
-    const executablePath = need(process.env.CHROMIUM ?? 'chromium');
-    this.#browser = await chromium.launch({ executablePath, args: CHROMIUM_FLAGS });
+    this.#browser = await launchChromium();
     this.#context = await this.#browser.newContext({ viewport, permissions: ['clipboard-read', 'clipboard-write'] });
     this.#context.setDefaultTimeout(PATIENCE_MS);
     this.#address = await this.#serve(env, trust, [VSIX, ...extensions]);
