@@ -100,8 +100,8 @@ class Comparison:
     def __init__(self, before: SavedFile, after: SavedFile, shares: bool) -> None:
         self._before, self._after = before, after
         self._rules = Rules(before.summary, after.summary, (before.totals, after.totals), shares)
-        before.verify()
-        after.verify()
+        before.load_all()
+        after.load_all()
 
     def pairs(self) -> list[FilePair]:
         before, after = self._before, self._after

@@ -112,11 +112,11 @@ class SavedFile:
     def __init__(self, path: Path, roots: Roots, data: bytes | None = None) -> None:
         """`data` stands in for the file's contents."""
         self.path, self._roots = path, roots
-        stream: Any = _Stream(InputFile.at(path)) if data is None else io.BytesIO(data)
+        self._stream: Any = _Stream(InputFile.at(path)) if data is None else io.BytesIO(data)
         with self._reading():
-            starts_as_zip = stream.read(2) == b"PK"
+            starts_as_zip = self._stream.read(2) == b"PK"
             try:
-                self._archive = ZipFile(stream)
+                self._archive = ZipFile(self._stream)
             except BadZipFile:
                 if starts_as_zip:
                     raise TruncatedFile("it is cut short, or its end is damaged") from None
@@ -168,10 +168,12 @@ class SavedFile:
         """Which of its `missing` files is now `path`."""
         return earlier_path(path, text, missing, self._code_lines)
 
-    def verify(self) -> None:
-        """Check every member against its checksum, without unpacking any."""
+    def load_all(self) -> None:
+        """Read the whole file at once, and check every member's checksum. None is unpacked."""
         members = [_member(part, n) for n in self.paths.values() for part in ("figures", "details")]
         with self._reading():
+            self._stream.seek(0)
+            self._archive = ZipFile(io.BytesIO(self._stream.read()))
             for name in members + [_member("stacks", kind) for kind in self._stack_kinds]:
                 self._read(name)
 
