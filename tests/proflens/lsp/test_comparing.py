@@ -47,7 +47,7 @@ async def test_any_editor_saves_compares_and_stops(tmp_path):
         lines = await drawn(editor, source)
         assert (lines[3], lines[10]) == (("▼ 1,000× → 1×", "gain"), ("1,000×", None))
 
-        editor.edit(source, "\n" + FAST.replace("each =", "each  ="))
+        editor.edit(source, "\n" + FAST.replace("= cost(7)", "= cost(8)"))
         assert set(await editor.hints(source)) == {3, 4}
         groups = {row["label"]: row.get("children") for row in await editor.rows("changes")}
         gain = groups["Gains"][0]
