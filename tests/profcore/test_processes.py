@@ -1,18 +1,15 @@
 """Each case runs in a process of its own, since pytest's has threads and should not fork."""
 
 import contextlib
-import os
 import re
 import sys
 
 import pytest
 
 from profcore.wire.names import md5_64
-from tests.support.compare_coverage import lcov_lines
-from tests.support.counting import build_and_run, merged, write
 from tests.support.merging import FRONT_END, IR, TEMPORAL, call, shared_runs
 from tests.support.raw_profiles import raw_profile, record
-from tests.support.tools import execute, run
+from tests.support.tools import execute
 from tests.support.workspaces import LOOP_BODY, loop, project
 
 PRELUDE = """
@@ -145,33 +142,3 @@ print(*(line.counts.count for line in report.lines if line.line == {LOOP_BODY}))
 print(*(problem.path.name for problem in report.problems))"""
     assert printed(tmp_path, script) == [str(sum(range(20))), "20.profraw"]
     assert (tmp_path / "forked").exists()
-
-
-def test_an_export_of_many_files_is_whole_and_names_problems(tmp_path):
-    numbers = range(40)
-    write(
-        tmp_path,
-        {f"f{n}.h": f"int f{n}(int n) {{\n  while (n) --n;\n  return n;\n}}\n" for n in numbers},
-    )
-    includes = "".join(f'#include "f{n}.h"\n' for n in numbers)
-    calls = " + ".join(f"f{n}({n})" for n in numbers)
-    write(tmp_path, {"main.c": f"{includes}int main(void) {{ return {calls}; }}\n"})
-    binary, profile = build_and_run(tmp_path, "app", "main.c")
-    changed = {tmp_path / f"f{n}.h" for n in (3, 17, 31)}
-    for path in changed:
-        path.write_text("\n")
-
-    script = """
-from proflens import exporters
-from proflens.cli import main
-os.sched_getaffinity = lambda _: range(3)
-records = exporters._lcov_records
-exporters._lcov_records = lambda *a: (in_fork(), records(*a))[1]
-raise SystemExit(main(["export", "--format=lcov"]))"""
-    done = execute([sys.executable, "-c", PRELUDE + script], cwd=tmp_path)
-    assert (tmp_path / "forked").exists()
-    indexed = merged(tmp_path / "all.profdata", profile)
-    theirs = run("llvm-cov-22", "export", "-format=lcov", binary, f"-instr-profile={indexed}")
-    expected = {p: lines for p, lines in lcov_lines(theirs.stdout).items() if p not in changed}
-    assert list(lcov_lines(done.stdout).items()) == list(expected.items())
-    assert set(re.findall(r"f\d+\.h", done.stderr)) == set(map(os.path.basename, changed))

@@ -38,8 +38,11 @@ def counts(most):
 
 
 @st.composite
-def count_records(draw, most=2**64 - 3, bitmaps=True, vtables=True):
-    """One record for each name and hash. Values are in a file's order: by falling count."""
+def count_records(draw, most=2**64 - 4, bitmaps=True, vtables=True):
+    """One record for each name and hash. Values are in a file's order: by falling count.
+
+    One more than `most` is the ceiling, which is reported as an overflow.
+    """
     keys = draw(st.lists(st.tuples(names, st.sampled_from((1, 2**59))), min_size=1, unique=True))
 
     def sites(values):

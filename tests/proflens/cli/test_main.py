@@ -117,7 +117,8 @@ def test_a_merge_imports_only_what_its_inputs_need(tmp_path, tmp_path_factory):
     assert not modules & {"profcore.heap.raw", "profcore.sample.formats", "profcore.binary.dwarf"}
 
     (tmp_path / "a.afdo").write_text("main:5:1\n 1: 5\n")
-    assert "numpy" not in imported_by("merge", tmp_path / "a.afdo", "-o", tmp_path / "out")
+    as_text = imported_by("merge", "--text", tmp_path / "a.afdo", "-o", tmp_path / "out")
+    assert "numpy" not in as_text
 
 
 @pytest.mark.parametrize("command", ["status", "annotate src/search.cpp"])

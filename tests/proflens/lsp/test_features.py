@@ -33,7 +33,7 @@ async def test_every_count_is_in_the_hover_anywhere_on_its_line(counts_workspace
 
         printed = proflens("annotate", source, "--json", cwd=counts_workspace).stdout
         assert await editor.request("proflens/report", document(source)) == json.loads(printed)
-        printed = proflens("status", "--json", cwd=counts_workspace).stdout
+        printed = proflens("status", "--json", "--no-account", cwd=counts_workspace).stdout
         assert await editor.ready() == json.loads(printed)
         states = [status["state"] for status in editor.heard["proflens/didChangeStatus"]]
         assert (states[0], states[-1]) == ("loading", "ready")
