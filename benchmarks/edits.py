@@ -68,6 +68,6 @@ def edit_at(lines: list[Line], statement: Line, pick: random.Random) -> None:
 
 
 def rename(lines: Iterable[Line], name: str) -> None:
-    word = re.compile(rf"\b{name}\b(?![.\w]*[>\"])")
+    word = re.compile(rf"(?<![.>])\b{name}\b")  # Not a member of that name.
     for line in lines:
         line.text = word.sub(f"{name}_renamed", line.text)

@@ -109,6 +109,10 @@ class Functions:
             copies.append(Copy([*self._own_code(offset, callees)], calls))
         return copies
 
+    def lines_of_copies(self, declaration: Declaration) -> list[set[int]]:
+        copies = self._copies.get(declaration[:4], ())
+        return [{line for _, line, _, _ in self._rows(copy) if line} for copy in copies]
+
     def _own_code(self, offset: int, callees: list[Entry]) -> Iterator[tuple[int, int]]:
         holes = [span for callee in callees for span in self.unit.ranges(callee)]
         return without(self.unit.ranges(self.unit.entry(offset)), holes)

@@ -128,6 +128,11 @@ class Dwarf:
         with functions.unit.sections.decoding:
             return functions.copies_of(declaration)
 
+    def lines_of_copies(self, unit: Unit, declaration: Declaration) -> list[set[int]]:
+        functions = self._functions_of(unit)
+        with functions.unit.sections.decoding:
+            return functions.lines_of_copies(declaration)
+
     def line_at(self, address: int) -> int:
         """That of the innermost frame, or 0."""
         unit = self._units_by_address.get(address)

@@ -13,7 +13,12 @@ from profcore.place.base import NO_LINE, SOURCE_CHANGED, SOURCE_NOT_FOUND, Accou
 from profcore.place.samples import codes
 from profcore.place.samples.file import FileSamples
 from profcore.place.samples.functions import Definition, FunctionIndex, SourceFunction, key_of
-from profcore.place.samples.lines import LineMap, edit_since_profile, map_lines
+from profcore.place.samples.lines import (
+    LineMap,
+    edit_since_profile,
+    map_lines,
+    share_between_instantiations,
+)
 from profcore.place.samples.outlines import is_below_declaration
 from profcore.place.samples.records import InstancesByDefinition, instances_in, own_samples
 from profcore.sample.model import COPIED_TO_BASE, MAX_COUNT, offset_of
@@ -105,17 +110,15 @@ def _by_position(
     index: FunctionIndex, by_definition: InstancesByDefinition, source_of: SourceOf
 ) -> Iterator[tuple[Path | None, _Samples]]:
     """Samples with the file that would show them. Those without a line go by their function's."""
+    line_maps = _line_maps(index, by_definition, source_of)
     for definition, instances in by_definition.items():
         by_offset: Counter[int] = Counter()
         for instance in instances:
             for location, count in instance.record.lines.items():
                 if 0 < count < MAX_COUNT:
                     by_offset[offset_of(location)] += count
-        line_map, function = LineMap(), definition.source_function
-        with index.reading(definition.subprograms[0].binary):
-            if by_offset:
-                edit = _edit_of(index, definition, source_of)
-                line_map = map_lines(index, definition, instances, edit)
+        function = definition.source_function
+        line_map = line_maps[function].get(definition, LineMap())
         for offset, amount in by_offset.items():
             path, line = definition.path, None
             if positions := line_map.positions.get(offset):
@@ -123,6 +126,20 @@ def _by_position(
             is_lost = is_below_declaration(offset) and line_map.new_offset(offset) is None
             name = definition.display_name
             yield path, _Samples(index, function, line, amount, name, line_map.is_matched, is_lost)
+
+
+def _line_maps(
+    index: FunctionIndex, by_definition: InstancesByDefinition, source_of: SourceOf
+) -> dict[SourceFunction, dict[Definition, LineMap]]:
+    line_maps: dict[SourceFunction, dict[Definition, LineMap]] = {}
+    for definition, instances in by_definition.items():
+        instantiations = line_maps.setdefault(definition.source_function, {})
+        with index.reading(definition.subprograms[0].binary):
+            edit = _edit_of(index, definition, source_of)
+            instantiations[definition] = map_lines(index, definition, instances, edit)
+    for instantiations in line_maps.values():
+        share_between_instantiations(index, instantiations.values())
+    return line_maps
 
 
 def _edit_of(index: FunctionIndex, definition: Definition, source_of: SourceOf) -> FileEdit | None:

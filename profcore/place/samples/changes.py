@@ -22,7 +22,7 @@ _MIN_LINES_OF_SHAPE, _MIN_SHARE_OF_SHAPE = 8, 0.8
 class Match(NamedTuple):
     """Where the offsets of a changed function went. Those that it leaves out are lost."""
 
-    offsets: Mapping[int, int]
+    offsets: dict[int, int]
 
 
 class Mismatch(NamedTuple):

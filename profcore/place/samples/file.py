@@ -9,7 +9,12 @@ from profcore.errors import errors_as_problems
 from profcore.place.base import SOURCE_CHANGED, Placement, SourceText
 from profcore.place.samples import codes
 from profcore.place.samples.functions import Definition, FunctionIndex, SourceFunction
-from profcore.place.samples.lines import LineMap, edit_since_profile, map_lines
+from profcore.place.samples.lines import (
+    LineMap,
+    edit_since_profile,
+    map_lines,
+    share_between_instantiations,
+)
 from profcore.place.samples.records import (
     InlineInstance,
     InstancesByDefinition,
@@ -112,6 +117,7 @@ class FileSamples:
             if any(MAX_COUNT in each.record.lines.values() for each in group):
                 message = f"has counts of 2^64-1 in {name}, which are left out"
                 self._add_problem(codes.COUNT_UNKNOWN, index, definition, message)
+        share_between_instantiations(index, maps.values())
         return maps
 
     def _matches_source(self, definition: Definition, line_map: LineMap) -> bool:

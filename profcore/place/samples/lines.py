@@ -7,7 +7,7 @@ Both ways check that the records were made from the code that the binary has. If
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +25,7 @@ from profcore.place.samples.functions import (
 from profcore.place.samples.outlines import (
     Outline,
     add_calls_by_line,
+    has_copies_with,
     probe_outline,
     profiled_outline,
     units_of,
@@ -56,7 +57,7 @@ class LineMap:
     ambiguous: set[int] = field(default_factory=set)
     mismatch: str | None = None  # Why the records do not fit the binary, if they do not.
     # Only for a function that has changed: where the offsets went, other than those that are lost.
-    new_offsets: Mapping[int, int] | None = None
+    new_offsets: dict[int, int] | None = None
     new_checksum: int | None = None
     is_renamed: bool = False
 
@@ -90,6 +91,25 @@ def map_lines(
         line_map = _map_offsets(index, definition, instances, edit)
     line_map.is_renamed = key_of(instances[0].name) in index.renamed
     return line_map
+
+
+def share_between_instantiations(index: FunctionIndex, line_maps: Collection[LineMap]) -> None:
+    """Give a template's changed instantiations the lines that its others have found.
+
+    They have one text, and a line's sum over only some of them would be too low.
+    """
+    if index.profile.traits.probe_based or not any(each.new_offsets for each in line_maps):
+        return
+    found = {
+        offset: (each.new_offset(offset), positions)
+        for each in line_maps
+        for offset, positions in each.positions.items()
+    }
+    for line_map in line_maps:
+        for offset, (new_offset, positions) in found.items():
+            if line_map.new_offsets is not None and new_offset is not None:
+                line_map.new_offsets.setdefault(offset, new_offset)
+                line_map.positions.setdefault(offset, positions)
 
 
 def edit_since_profile(
@@ -129,6 +149,10 @@ def _map_offsets(
             add_calls_by_line(new, index, subprogram, unit)
         if old.offsets <= new.offsets and not misplaced_calls(old, new):
             break  # Spare the decoding of other units.
+
+    has_more_code = index.pairing.predates_build and old.offsets < new.offsets
+    if has_more_code and has_copies_with(definition, old.offsets):
+        new.offsets = set(old.offsets)  # The rest is in copies that the profile does not list.
 
     function_edit = None
     # An offset names no file, so a diff is no help to a function with lines from several.

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from profcore.binary.dwarf.units import Unit
 from profcore.binary.probes import BLOCK
-from profcore.place.samples.functions import FunctionIndex, Subprogram, key_of, keys_of
+from profcore.place.samples.functions import Definition, FunctionIndex, Subprogram, key_of, keys_of
 from profcore.place.samples.records import InlineInstance, inclusive_samples
 from profcore.sample.model import MAX_OFFSET, offset_of
 
@@ -94,6 +94,18 @@ def add_calls_by_line(
             if line:
                 offset = (line - declaration.decl_line) & MAX_OFFSET
                 outline.calls[offset].update(_keys(index, symbols))
+
+
+def has_copies_with(definition: Definition, offsets: set[int]) -> bool:
+    """Whether some of a function's copies together have code at just these offsets."""
+    missing = set(offsets)
+    for (_, dwarf, declaration), unit in units_of(definition.subprograms):
+        for lines in dwarf.lines_of_copies(unit, declaration):
+            if (own := {(line - declaration.decl_line) & MAX_OFFSET for line in lines}) <= offsets:
+                missing -= own
+        if not any(map(is_below_declaration, missing)):
+            return True
+    return False
 
 
 def probe_outline(index: FunctionIndex, subprogram: Subprogram, guid: int) -> Outline:
