@@ -15,8 +15,7 @@ from profcore.source.old_text import FunctionEdit
 
 # The optimiser may leave an unedited line without code. More such lines mean a wrong old text.
 _MAX_SHARE_WITHOUT_CODE = 0.25
-# Without calls, so many lines must be placed, and so large a share of them. Fewer could be chance.
-_MIN_LINES_OF_SHAPE, _MIN_SHARE_OF_SHAPE = 8, 0.8
+_MIN_LINES_WITHOUT_CALLS = 8  # Fewer lines could have the same pattern by chance.
 
 
 class Match(NamedTuple):
@@ -48,7 +47,7 @@ def compare_lines(
     if not misfit and staying == len(sampled):
         return None
     mostly_stays = not misfit and 2 * staying > len(sampled)
-    if mostly_stays or _has_same_calls(old, new, offsets) or _has_same_shape(old, offsets):
+    if mostly_stays or _is_recognised(old, new, offsets):
         return Match(offsets)
     if _only_callees_were_renamed(index, old, new):
         return Match({offset: offset for offset in old.offsets & new.offsets})
@@ -59,7 +58,7 @@ def compare_probes(index: FunctionIndex, old: Outline, new: Outline) -> Match | 
     """For a function whose checksum differs."""
     offsets = _align(index, old, new)
     return (
-        Match(offsets) if _has_same_calls(old, new, offsets) else Mismatch("its checksum differs")
+        Match(offsets) if _is_recognised(old, new, offsets) else Mismatch("its checksum differs")
     )
 
 
@@ -108,17 +107,14 @@ def _align(index: FunctionIndex, old: Outline, new: Outline) -> dict[int, int]:
     return align(old, new, is_complete=index.lists_unsampled_code)
 
 
-def _has_same_shape(old: Outline, offsets: Mapping[int, int]) -> bool:
-    """Whether a function without calls is long, and has nearly the same pattern of lines."""
-    lines = sum(map(is_below_declaration, old.offsets))
-    return not old.calls and len(offsets) >= max(_MIN_LINES_OF_SHAPE, _MIN_SHARE_OF_SHAPE * lines)
-
-
-def _has_same_calls(old: Outline, new: Outline, offsets: Mapping[int, int]) -> bool:
-    """Whether at least half of the profile's direct calls were found."""
+def _is_recognised(old: Outline, new: Outline, offsets: Mapping[int, int]) -> bool:
+    """Whether at least half of its direct calls were found, or without any, most of its lines."""
     found = sum(new.makes_call(offsets.get(at), callees) for at, callees in old.calls.items())
     missed = sum(not new.may_make_call(offsets.get(at), each) for at, each in old.calls.items())
-    return found > 0 and found >= missed
+    if found or missed:
+        return found >= missed
+    lines = sum(map(is_below_declaration, old.offsets))
+    return lines >= _MIN_LINES_WITHOUT_CALLS and 2 * len(offsets) > lines
 
 
 def _only_callees_were_renamed(index: FunctionIndex, old: Outline, new: Outline) -> bool:

@@ -11,7 +11,7 @@ from profcore import Workspace
 from tests.support.builds import HEAP, run_counted, run_heap
 from tests.support.editor import editing
 from tests.support.git import commit, git
-from tests.support.samples import LINES, PROBES
+from tests.support.samples import CONTEXTS, LINES, PROBES, profile_of
 from tests.support.stale import CALLEES, build, by_label, profile_old, version
 from tests.support.tools import proflens, run
 from tests.support.workspaces import COVERAGE, age, codes, problem, write
@@ -237,6 +237,54 @@ def test_probes_are_matched_by_their_calls(tmp_path):
     proflens("merge", "app.afdo", "--match-to=app", "-o", "new.afdo", cwd=tmp_path)
     assert not applied(tmp_path, "app.afdo", PROBES).keys() & calls.keys()
     assert {"parse", "store"} <= applied(tmp_path, "new.afdo", PROBES).keys()
+
+
+COPIES = CALLEES + """\
+template <int N> [[gnu::always_inline]] inline void row(int i) {
++  /* A remark. */
+  load(i); // load
+  parse(i);
+  if (N == 1)
+    legacy(i);
+  other = i; // last
+-  if (N == 2)
+-    audit(i);
+}
+[[gnu::always_inline]] inline void folded(bool is_rare) {
+  other = 1; // folded
+  if (is_rare)
+    sink = 2;
+}
+void never_called() {
+  folded(true);
+}
+int main(int argc, char **) {
+  row<1>(argc);
+  row<2>(argc);
+  folded(false);
+  if (argc > 9)
+    check(argc);
+}
+"""
+
+
+def test_copies_that_differ_are_no_sign_of_change_and_still_add_up(tmp_path):
+    profile_old(tmp_path, COPIES, source="a.cpp")  # It is older than its own binary.
+    assert not known(report_of(tmp_path, "a.cpp"), "samplesMatched")
+    build(tmp_path, version(COPIES, "+"), source="a.cpp")
+    report = report_of(tmp_path, "a.cpp")
+    assert known(report) == {"load": 2, "last": 2, "folded": 1}
+    assert known(report, "samplesMatched").keys() == {"load", "last"}
+
+
+def test_contexts_are_matched_and_rewritten(tmp_path):
+    old = build(tmp_path, version(PROGRAM, "-"), (*LINES, "-fno-optimize-sibling-calls"))
+    age(profile_of(old, tmp_path / "app.afdo", "--format=text", *CONTEXTS, stacks=True), 60)
+    build(tmp_path, version(PROGRAM, "+"), (*LINES, "-fno-optimize-sibling-calls"))
+    assert known(report_of(tmp_path)) == BY_CALLS
+    text = proflens("merge", "--text", "app.afdo", "--match-to=app", cwd=tmp_path).stdout
+    assert "[main:2 @ step:5 @ parse]" in text  # It was step:3.
+    assert "[main:3 @ serve:3 @ check]" in text
 
 
 NAMES = (
