@@ -196,7 +196,8 @@ def _edited(
             if function.name.isidentifier() and "static" in head and pick.random() < RENAMED_SHARE:
                 renamed.append((lines, function.name))
     for lines, statement in chosen:
-        edits.edit_at(lines, statement, pick)
+        if lines is not files.get("main.cpp"):  # A call deleted there takes whole features away.
+            edits.edit_at(lines, statement, pick)
     for lines, name in renamed:
         edits.rename(lines, name)
     return files

@@ -57,9 +57,7 @@ def compare_lines(
 def compare_probes(index: FunctionIndex, old: Outline, new: Outline) -> Match | Mismatch:
     """For a function whose checksum differs."""
     offsets = _align(index, old, new)
-    return (
-        Match(offsets) if _is_recognised(old, new, offsets) else Mismatch("its checksum differs")
-    )
+    return Match(offsets) if _is_recognised(old, new, offsets) else Mismatch("its checksum differs")
 
 
 def misplaced_calls(old: Outline, new: Outline) -> list[int]:

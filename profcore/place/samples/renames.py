@@ -23,8 +23,10 @@ def apply_renames(index: FunctionIndex) -> None:
     """Give the index's profile today's names.
 
     Looking decodes all debug information, so we do it only if a top-level record's name is gone.
+    Calling contexts may all start in `main`, so for them it is enough that the binary is newer.
     """
-    if index.unknown_roots and (renames := _Renames(index).find()):
+    has_old_contexts = index.profile.traits.context_sensitive and index.pairing.predates_build
+    if (index.unknown_roots or has_old_contexts) and (renames := _Renames(index).find()):
         index.rename(renames)
 
 

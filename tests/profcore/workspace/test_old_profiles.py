@@ -239,7 +239,9 @@ def test_probes_are_matched_by_their_calls(tmp_path):
     assert {"parse", "store"} <= applied(tmp_path, "new.afdo", PROBES).keys()
 
 
-COPIES = CALLEES + """\
+COPIES = (
+    CALLEES
+    + """\
 template <int N> [[gnu::always_inline]] inline void row(int i) {
 +  /* A remark. */
   load(i); // load
@@ -266,6 +268,7 @@ int main(int argc, char **) {
     check(argc);
 }
 """
+)
 
 
 def test_copies_that_differ_are_no_sign_of_change_and_still_add_up(tmp_path):
@@ -281,7 +284,9 @@ def test_contexts_are_matched_and_rewritten(tmp_path):
     old = build(tmp_path, version(PROGRAM, "-"), (*LINES, "-fno-optimize-sibling-calls"))
     age(profile_of(old, tmp_path / "app.afdo", "--format=text", *CONTEXTS, stacks=True), 60)
     build(tmp_path, version(PROGRAM, "+"), (*LINES, "-fno-optimize-sibling-calls"))
-    assert known(report_of(tmp_path)) == BY_CALLS
+    report = report_of(tmp_path)
+    assert known(report).items() >= BY_CALLS.items()
+    assert "older-build" in codes(report)  # Contexts list no zeros, so `leaf` seems to fit.
     text = proflens("merge", "--text", "app.afdo", "--match-to=app", cwd=tmp_path).stdout
     assert "[main:2 @ step:5 @ parse]" in text  # It was step:3.
     assert "[main:3 @ serve:3 @ check]" in text
