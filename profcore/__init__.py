@@ -73,9 +73,9 @@ if TYPE_CHECKING:
     from profcore.report.model import FileReport
     from profcore.sample.options import SampleOptions
     from profcore.workspace import Snapshot, Status, Workspace
-    from profcore.workspace.comparing import diff
-    from profcore.workspace.covering import coverage
-    from profcore.workspace.saving import save
+    from profcore.workspace.baselines.comparing import diff
+    from profcore.workspace.baselines.saving import save
+    from profcore.workspace.coverage.covering import coverage
 else:
     _HOMES = {
         "compare.differences": ("Diff",),
@@ -89,9 +89,9 @@ else:
         "report.coverage": ("Coverage",),
         "report.model": ("FileReport",),
         "sample.options": ("SampleOptions",),
-        "workspace.comparing": ("diff",),
-        "workspace.covering": ("coverage",),
-        "workspace.saving": ("save",),
+        "workspace.baselines.comparing": ("diff",),
+        "workspace.coverage.covering": ("coverage",),
+        "workspace.baselines.saving": ("save",),
         "workspace": ("Snapshot", "Status", "Workspace"),
     }
 

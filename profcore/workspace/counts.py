@@ -75,6 +75,12 @@ def counts_of(
             )
 
 
+def files_without_line_counts(active: ActiveProfiles) -> set[Path]:
+    """The files in which these sets have figures that `counts_of` does not give."""
+    placer = active.placer
+    return placer.files_without_lines() if isinstance(placer, CountsPlacer) else placer.files()
+
+
 class _Checker:
     """Finds out which files are as they were compiled, and remembers that beside the index."""
 

@@ -24,8 +24,8 @@ from profcore.wire import globs
 from profcore.wire.files import InputFile
 from profcore.wire.folders import PROFILE_NAME, Tree
 from profcore.wire.pickles import shared_path
+from profcore.workspace.baselines.naming import SAVED_SUFFIX, find_side
 from profcore.workspace.codes import BAD_SETTING
-from profcore.workspace.naming import SAVED_SUFFIX, find_side
 from profcore.workspace.settings import Settings
 
 if TYPE_CHECKING:

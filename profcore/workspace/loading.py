@@ -18,15 +18,15 @@ from profcore.source.paths import PathMapping
 from profcore.store import Store
 from profcore.wire.files import FileState
 from profcore.workspace.active import ActiveProfiles
+from profcore.workspace.baselines.naming import no_set_of
+from profcore.workspace.baselines.saved_sets import SavedSets
 from profcore.workspace.codes import NO_PROFILE, OLDER_BUILD, SET_NOT_USED
+from profcore.workspace.coverage.idle import idle_programs
 from profcore.workspace.discovery import Inputs
-from profcore.workspace.idle import idle_programs
 from profcore.workspace.last_good import LastGood
-from profcore.workspace.naming import no_set_of
 from profcore.workspace.opening import OpenFiles, OpenProfile
 from profcore.workspace.programs import never_ran, outdated_builds
 from profcore.workspace.recipes import OTHER_KINDS, first_steps
-from profcore.workspace.saved_sets import SavedSets
 from profcore.workspace.sets import ProfileSet, activate, are_rivals, sets_of
 from profcore.workspace.status import BinaryStatus, ProfileStatus, SetStatus, Status
 

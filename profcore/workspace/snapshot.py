@@ -120,7 +120,7 @@ class Snapshot:
         """
         from profcore.workspace.counts import counts_of
 
-        active, saved = self._loaded.active.get("instr"), self._loaded.saved.files()
+        active, saved = self.active_counts, self._loaded.saved.files()
         wanted = saved.union(active.placer.files() if active else ())
         wanted.intersection_update(wanted if paths is None else paths)
         files = sorted(filter(self.inputs.tree.includes, wanted))
@@ -128,7 +128,8 @@ class Snapshot:
 
     @property
     def active_counts(self) -> ActiveProfiles | None:
-        return self._loaded.active.get("instr")
+        """The active sets that `counts` reads, which are those that brief reports have."""
+        return next((each for each in self._active if each.kind.in_brief_report), None)
 
     def idle_programs(self) -> Snapshot | None:
         """The instrumented programs that have no runs on show, with the count 0 on every line."""
@@ -140,12 +141,9 @@ class Snapshot:
 
     def files_beyond_line_counts(self) -> set[Path]:
         """Those of `files` with figures that `counts` lacks, such as samples or IR-level counts."""
-        from profcore.place.counts.placer import CountsPlacer
+        from profcore.workspace.counts import files_without_line_counts
 
-        placers = (active.placer for active in self._active)
-        found = (
-            p.files_without_lines() if isinstance(p, CountsPlacer) else p.files() for p in placers
-        )
+        found = map(files_without_line_counts, self._active)
         return set(filter(self.inputs.tree.includes, self._loaded.saved.files().union(*found)))
 
     def stacks(self, kind: KindName) -> Iterator[Stack]:

@@ -56,7 +56,7 @@ class Workspace:
             inputs = self._discover(rescan)
         snapshot_class = Snapshot
         if inputs.settings.baseline:  # Imported only now, to keep other commands' start short.
-            from profcore.workspace.baseline import ComparingSnapshot
+            from profcore.workspace.baselines.snapshot import ComparingSnapshot
 
             snapshot_class = ComparingSnapshot
         self._snapshot = snapshot_class(inputs, self._store, self._last_good)

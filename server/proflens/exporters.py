@@ -15,8 +15,9 @@ from profcore.errors import CannotWrite, ProfileError
 from profcore.kinds.formats import KindName
 from profcore.problems import Code, Problem
 from profcore.wire.atomic import write_atomically
+from profcore.wire.steps import Job
 from profcore.workspace import Snapshot
-from proflens.jobs import Job, add_stacks
+from proflens.jobs import add_stacks
 from proflens.present.heap import LARGE_BLOCK_NOTE
 from proflens.present.stacks import Folded
 
@@ -48,7 +49,7 @@ class Exporter(NamedTuple):
 
 
 def _write_lcov(snapshot: Snapshot, options: Options) -> Job[Export]:
-    from profcore.workspace.covering import without_marked
+    from profcore.workspace.coverage.covering import without_marked
     from proflens.present.lcov import consistent, lcov
 
     base = _base_folder(snapshot) if options.relative else None
@@ -65,7 +66,7 @@ def _write_lcov(snapshot: Snapshot, options: Options) -> Job[Export]:
 
 
 def _write_cobertura(snapshot: Snapshot, _: Options) -> Job[Export]:
-    from profcore.workspace.covering import covered_files
+    from profcore.workspace.coverage.covering import covered_files
     from proflens.present.cobertura import cobertura
 
     if not (covered := (yield from covered_files(snapshot))):

@@ -18,8 +18,7 @@ from profcore.problems import Problem
 from profcore.report.coverage import Coverage
 from profcore.report.model import FileReport
 from profcore.wire.files import InputFile
-from profcore.wire.steps import Job as Job
-from profcore.wire.steps import finish as finish
+from profcore.wire.steps import Job
 from profcore.wire.text import read_source
 from profcore.workspace import Snapshot
 from proflens.present.stacks import Flame, Folded
@@ -81,7 +80,7 @@ def _add_all(stacks: Iterable[Stack], total: Flame | Folded) -> Job[None]:
 
 
 def coverage(snapshot: Snapshot) -> Job[Coverage | None]:
-    from profcore.workspace.covering import covered_files  # It imports numpy.
+    from profcore.workspace.coverage.covering import covered_files  # It imports numpy.
 
     covered = yield from covered_files(snapshot)
     return covered.summary if covered else None
@@ -89,7 +88,7 @@ def coverage(snapshot: Snapshot) -> Job[Coverage | None]:
 
 def file_coverage(snapshot: Snapshot, path: Path) -> Job[dict[str, Any]]:
     """The lines and functions behind one file of `coverage`."""
-    from profcore.workspace.covering import covered_files
+    from profcore.workspace.coverage.covering import covered_files
 
     covered = yield from covered_files(snapshot, [path])
     return (

@@ -11,7 +11,7 @@ from profcore.compare.codes import NothingMeasured
 from profcore.report.coverage import Coverage
 from profcore.wire.steps import finish
 from profcore.workspace import Snapshot
-from profcore.workspace.covering import covering
+from profcore.workspace.coverage.covering import covering
 from proflens.cli import FAILURE
 from proflens.cli.messages import tell
 from proflens.cli.workspace_flags import WorkspaceParser, print_json, print_lines, terminal_for

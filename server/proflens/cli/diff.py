@@ -10,7 +10,7 @@ from fractions import Fraction
 from profcore.compare.figures import TOTAL_FIGURES
 from profcore.processes import usable_cores
 from profcore.wire.steps import finish
-from profcore.workspace.comparing import diffing
+from profcore.workspace.baselines.comparing import diffing
 from proflens.cli import FAILURE
 from proflens.cli.workspace_flags import WorkspaceParser, print_json, print_lines, terminal_for
 from proflens.present.diffs import diff_markdown, diff_tables, gate_message

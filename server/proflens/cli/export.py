@@ -6,11 +6,11 @@ import sys
 from pathlib import Path
 
 from profcore.processes import usable_cores
+from profcore.wire.steps import finish
 from profcore.workspace import Snapshot
 from proflens.cli.messages import tell
 from proflens.cli.workspace_flags import WorkspaceParser
 from proflens.exporters import FORMATS, NothingToExport, Options, export, kind_choices, write_export
-from proflens.jobs import finish
 
 
 def run(argv: list[str]) -> int:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from profcore.processes import usable_cores
 from profcore.wire.steps import finish
-from profcore.workspace.naming import saved_path
-from profcore.workspace.saving import saving
+from profcore.workspace.baselines.naming import saved_path
+from profcore.workspace.baselines.saving import saving
 from proflens.cli.messages import tell
 from proflens.cli.workspace_flags import WorkspaceParser
 from proflens.present.diffs import saved_message

@@ -14,7 +14,7 @@ from typing import TypeVar
 
 from profcore.errors import FileChanged
 from profcore.workspace import Snapshot, Workspace
-from profcore.workspace.naming import no_set_of, saved_path
+from profcore.workspace.baselines.naming import no_set_of, saved_path
 from profcore.workspace.settings import KEYS
 from proflens.cli.project_root import default_workspace
 from proflens.present.kinds import KIND_WORDS

@@ -23,10 +23,11 @@ from profcore.version import __version__
 from profcore.wire.bulk import collector_paused
 from profcore.wire.steps import Job
 from profcore.wire.text import read_source
-from profcore.workspace import Snapshot, comparing
+from profcore.workspace import Snapshot
+from profcore.workspace.baselines import comparing
+from profcore.workspace.baselines.saving import is_small, shards_of
 from profcore.workspace.codes import NEVER_RAN
-from profcore.workspace.covering import covered_files
-from profcore.workspace.saving import is_small, shards_of
+from profcore.workspace.coverage.covering import covered_files
 from proflens import jobs
 from proflens.html.sources import link_to, source_page
 from proflens.present import coverage, diffs, lists, numbers, sets

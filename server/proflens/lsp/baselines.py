@@ -5,9 +5,9 @@ from __future__ import annotations
 from lsprotocol import types as lsp
 
 from profcore.report.serialize import to_json
-from profcore.workspace import comparing
-from profcore.workspace.naming import saved_path
-from profcore.workspace.saving import saving
+from profcore.workspace.baselines import comparing
+from profcore.workspace.baselines.naming import saved_path
+from profcore.workspace.baselines.saving import saving
 from proflens.lsp.rpc import Json, optional, required
 from proflens.lsp.session import Session
 from proflens.present.choices import baselines

@@ -12,8 +12,8 @@ from profcore.errors import ProfileError
 from profcore.merging.inputs import WeightedInput
 from profcore.report.serialize import to_json
 from profcore.workspace import Snapshot
+from profcore.workspace.baselines.naming import no_set_of
 from profcore.workspace.codes import NO_PROFILE
-from profcore.workspace.naming import no_set_of
 from proflens import exporters
 from proflens.lsp import baselines, chosen
 from proflens.lsp.progress import progress_bar

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 
 from profcore.processes import Child
-from profcore.workspace import previous
+from profcore.workspace.baselines import previous
 from proflens.worker import WORKER_MODULE
 from proflens.worker.handle import Worker
 

@@ -12,7 +12,8 @@ from profcore.report.model import FileReport
 from profcore.report.serialize import to_json
 from profcore.source.edits import follow
 from profcore.wire.text import read_source
-from profcore.workspace import Snapshot, Status, comparing
+from profcore.workspace import Snapshot, Status
+from profcore.workspace.baselines import comparing
 from profcore.workspace.recipes import first_steps
 from proflens import exporters, jobs
 from proflens.lsp import coverage

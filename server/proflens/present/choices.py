@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from profcore.workspace.baselines.naming import PREVIOUS, no_set_of, previous_build
 from profcore.workspace.codes import BUILD_FLAGS
-from profcore.workspace.naming import PREVIOUS, no_set_of, previous_build
 from profcore.workspace.status import SetStatus, Status
 from proflens.present.kinds import KIND_WORDS, MIXED_MERGE
 from proflens.present.numbers import counted

@@ -15,7 +15,7 @@ from profcore.report.columns import ABSENT
 from profcore.report.coverage import Tallies, Tally
 from profcore.report.covered import NO_PLACE, CoveredFile
 from profcore.version import __version__
-from profcore.workspace.covering import Covered
+from profcore.workspace.coverage.covering import Covered
 from proflens.present.plain import printable
 
 _RATE_STEPS = 10_000

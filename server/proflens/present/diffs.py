@@ -11,7 +11,7 @@ from typing import Any
 from profcore.compare.changes import Row
 from profcore.compare.differences import LISTS, Diff, repeats_its_block
 from profcore.report.model import Change
-from profcore.workspace.saving import Saved
+from profcore.workspace.baselines.saving import Saved
 from proflens.present import changes
 from proflens.present.kinds import KIND_WORDS
 from proflens.present.markdown import inline

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from profcore.workspace.naming import PREVIOUS, SAVED_SUFFIX
+from profcore.workspace.baselines.naming import PREVIOUS, SAVED_SUFFIX
 from profcore.workspace.status import (
     ProfileStatus,
     SetAccount,

@@ -9,7 +9,7 @@ import pytest
 
 from profcore import Workspace
 from profcore.wire.steps import finish
-from profcore.workspace import saving
+from profcore.workspace.baselines import saving
 from proflens.html.report import html_report
 from tests.support.tools import REPOSITORY, proflens
 from tests.support.workspaces import LOOP_BODY, PROGRAM, project, write

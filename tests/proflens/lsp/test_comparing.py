@@ -5,7 +5,7 @@ from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
 from profcore.workspace import Workspace
-from profcore.workspace.previous import note_rebuild
+from profcore.workspace.baselines.previous import note_rebuild
 from tests.support.comparing import FAST, SLOW, allocate, build_sampled, count, sample, save
 from tests.support.editor import document, editing, until
 from tests.support.workspaces import write

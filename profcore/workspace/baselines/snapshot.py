@@ -16,8 +16,8 @@ from profcore.kinds.formats import KindName
 from profcore.place.base import Stack
 from profcore.problems import Problem
 from profcore.workspace.annotations import FileAnnotations
-from profcore.workspace.naming import find_side
-from profcore.workspace.sides import SnapshotSide, open_side
+from profcore.workspace.baselines.naming import find_side
+from profcore.workspace.baselines.sides import SnapshotSide, open_side
 from profcore.workspace.snapshot import Snapshot
 from profcore.workspace.status import Status
 

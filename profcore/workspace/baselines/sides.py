@@ -22,10 +22,10 @@ from profcore.wire.files import InputFile
 from profcore.wire.steps import Job
 from profcore.wire.text import read_source
 from profcore.workspace.annotations import FileAnnotations, KindAnnotations
+from profcore.workspace.baselines.naming import SAVED_SUFFIX
 from profcore.workspace.codes import NO_PROFILE
 from profcore.workspace.discovery import Discovery
 from profcore.workspace.last_good import LastGood
-from profcore.workspace.naming import SAVED_SUFFIX
 from profcore.workspace.snapshot import Snapshot
 
 if TYPE_CHECKING:

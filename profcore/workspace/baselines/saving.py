@@ -18,8 +18,8 @@ from profcore.processes import map_reduce, shards_for_forks, usable_cores
 from profcore.wire.atomic import write_atomically
 from profcore.wire.bulk import collector_paused
 from profcore.wire.steps import Job, finish
-from profcore.workspace.naming import saved_path
-from profcore.workspace.sides import SnapshotSide
+from profcore.workspace.baselines.naming import saved_path
+from profcore.workspace.baselines.sides import SnapshotSide
 from profcore.workspace.snapshot import Snapshot
 from profcore.workspace.workspace import Workspace
 

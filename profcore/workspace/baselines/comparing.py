@@ -17,9 +17,9 @@ from profcore.processes import map_reduce, usable_cores
 from profcore.wire.bulk import collector_paused
 from profcore.wire.steps import Job, finish
 from profcore.wire.text import read_source
-from profcore.workspace.naming import find_side
-from profcore.workspace.saving import pack, shards_of
-from profcore.workspace.sides import SnapshotSide, open_side
+from profcore.workspace.baselines.naming import find_side
+from profcore.workspace.baselines.saving import pack, shards_of
+from profcore.workspace.baselines.sides import SnapshotSide, open_side
 from profcore.workspace.snapshot import Snapshot
 from profcore.workspace.workspace import Workspace
 

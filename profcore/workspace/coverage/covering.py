@@ -17,7 +17,7 @@ from profcore.report.covered import CoveredFile
 from profcore.source.markers import excluded_by_markers
 from profcore.wire.steps import Job, finish
 from profcore.wire.text import read_source, split_lines
-from profcore.workspace.all_code import all_code
+from profcore.workspace.coverage.all_code import all_code
 from profcore.workspace.snapshot import Snapshot
 from profcore.workspace.workspace import Workspace
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from profcore.store import Disk, digest
 from profcore.wire.steps import Job
-from profcore.workspace.naming import previous_build
-from profcore.workspace.saving import saving
+from profcore.workspace.baselines.naming import previous_build
+from profcore.workspace.baselines.saving import saving
 from profcore.workspace.snapshot import Snapshot
 
 Build = tuple[str, str]  # A binary's path, and what tells its builds apart.

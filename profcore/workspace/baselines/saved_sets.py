@@ -18,8 +18,8 @@ from profcore.report.model import Condition, FunctionReport, LineReport
 from profcore.report.serialize import to_json
 from profcore.wire.text import read_source
 from profcore.workspace.annotations import KindAnnotations
+from profcore.workspace.baselines.naming import no_set_of
 from profcore.workspace.discovery import Inputs
-from profcore.workspace.naming import no_set_of
 from profcore.workspace.status import ProfileStatus, SetStatus, SetSummary
 
 if TYPE_CHECKING:

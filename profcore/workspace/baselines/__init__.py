@@ -1,0 +1,1 @@
+"""Saving a workspace's figures, showing saved ones, and comparing with them."""
