@@ -21,13 +21,13 @@ from profcore.wire.files import InputFile
 from profcore.wire.steps import Job
 from profcore.wire.text import read_source
 from profcore.workspace import Snapshot
-from proflens.present.stacks import Flame, Folded
+from proflens.present.stacks import Flame, Folded, Search
 
 _STACKS_PER_STEP = 2000
 
 
 def flame(
-    snapshot: Snapshot, kind: KindName, buffers: Mapping[Path, str]
+    snapshot: Snapshot, kind: KindName, buffers: Mapping[Path, str], zoom: Sequence[str] = ()
 ) -> Job[dict[str, Any] | None]:
     """Its lines follow the edits of the files that are open."""
     root = Flame(StackFrame("all"))
@@ -37,8 +37,13 @@ def flame(
         before = Flame(root.frame)
         yield from _add_all(stacks, before)
         root.compare_with(before)
-    root.keep_widest()
-    return root.to_json(kind, root.value, moves) if root.value else None
+    partial = {"partial": True} if root.keep_widest(zoom) else {}
+    return root.to_json(kind, root.value, moves) | partial if root.value else None
+
+
+def search_stacks(snapshot: Snapshot, kind: KindName, text: str) -> Job[str]:
+    yield from add_stacks(snapshot, kind, search := Search(text))
+    return search.message(kind)
 
 
 def kinds_in(snapshot: Snapshot, inputs: Sequence[Path]) -> dict[Path, Sequence[str]]:
@@ -68,11 +73,11 @@ def reports(
             yield report, text
 
 
-def add_stacks(snapshot: Snapshot, kind: KindName, total: Flame | Folded) -> Job[None]:
+def add_stacks(snapshot: Snapshot, kind: KindName, total: Flame | Search | Folded) -> Job[None]:
     return _add_all(snapshot.stacks(kind), total)
 
 
-def _add_all(stacks: Iterable[Stack], total: Flame | Folded) -> Job[None]:
+def _add_all(stacks: Iterable[Stack], total: Flame | Search | Folded) -> Job[None]:
     for number, stack in enumerate(stacks, 1):
         total.add(stack)
         if number % _STACKS_PER_STEP == 0:

@@ -46,6 +46,7 @@ export interface Frame extends Partial<Place> {
   detail: string;
   cold?: number;
   change?: number;
+  partial?: boolean;
   children?: Frame[];
 }
 
@@ -108,7 +109,8 @@ export interface Requests {
   decorations: [InDocument, { version?: number; lines: Decoration[]; comparing?: boolean }];
   view: [{ view: string }, { rows: Row[]; heading?: string; message?: string }];
   locate: [{ what: Destination; line?: number } & Partial<InDocument>, Place | { message: string }];
-  flameGraph: [{ kind?: string }, FlameGraph];
+  flameGraph: [{ kind?: string; zoom?: string[] }, FlameGraph];
+  flameSearch: [{ kind: string; text: string }, { message: string }];
   coverage: [object, { files: { path: string; lines: Tally; branches: Tally; functions: Tally }[]; message?: string }];
   fileCoverage: [{ path: string }, FileCoverage];
   summary: [object, { markdown: string }];

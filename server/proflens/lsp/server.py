@@ -43,6 +43,7 @@ REQUESTS: dict[str, Callable[[Session, Any], Awaitable[object]]] = {
     "proflens/flameGraph": views.flame_graph,
     "proflens/coverage": coverage.coverage,
     "proflens/fileCoverage": coverage.file_coverage,
+    "proflens/flameSearch": views.flame_search,
     "proflens/summary": views.summary,
     "proflens/choices": views.choices,
     "proflens/mergePlan": views.merge_plan,

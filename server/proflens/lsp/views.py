@@ -17,7 +17,7 @@ from profcore.workspace.baselines import comparing
 from profcore.workspace.recipes import first_steps
 from proflens import exporters, jobs
 from proflens.lsp import coverage
-from proflens.lsp.rpc import Json, document_uri, one_of, optional, strings
+from proflens.lsp.rpc import Json, document_uri, one_of, optional, required, strings
 from proflens.lsp.session import Session
 from proflens.present import choices as offers
 from proflens.present import diffs, lists, sets, trees
@@ -135,14 +135,21 @@ def _cold_lines(report: FileReport) -> Iterable[int]:
 
 async def flame_graph(session: Session, params: object) -> Json:
     wanted = optional(params, "kind", str) and one_of(params, "kind", STACK_KINDS)
+    zoom = strings(params, "zoom") or ()
     active = {each.kind: each.event for each in (await session.ready()).sets if each.active}
     kinds = [kind for kind in STACK_KINDS if kind in active]
     for kind in sorted(kinds, key=lambda kind: kind != wanted):
-        if root := await session.worker.call(jobs.flame, kind, session.buffers()):
+        if root := await session.worker.call(jobs.flame, kind, session.buffers(), zoom):
             title, event = STACK_KINDS[kind].title, active[kind]
             title += f" of {printable(event.name)}" if event else ""
             return {"kind": kind, "kinds": kinds, "title": title, "root": root}
     return {"kinds": [], "message": _NO_ALLOCATIONS if "heap" in active else _NO_STACKS}
+
+
+async def flame_search(session: Session, params: object) -> Json:
+    kind, text = one_of(params, "kind", STACK_KINDS), required(params, "text", str)
+    await session.ready()
+    return {"message": await session.worker.call(jobs.search_stacks, kind, text)}
 
 
 async def summary(session: Session, _: object) -> Json:

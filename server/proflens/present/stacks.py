@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cache
 from heapq import heappop, heappush
 from itertools import count
 from pathlib import Path
@@ -68,21 +70,40 @@ class Flame:
         for index, child in enumerate(new):
             child.compare_with(old[partners[index]] if index in partners else Flame(child.frame))
 
-    def keep_widest(self) -> None:
-        """Drop the frames that there is no room for. Their callers keep their whole widths."""
+    def keep_widest(self, zoom: Sequence[str] = ()) -> bool:
+        """Drop the frames that there is no room for, and say whether there were any.
+
+        Their callers keep their whole widths. The frame that the keys in `zoom` lead to gets as
+        much room again.
+        """
+        kept, node = self._widest(), self
+        for key in zoom:
+            node = next((child for child in node.children.values() if child._key == key), node)
+            kept.add(id(node))
+        return self._keep_only(kept if node is self else kept | node._widest())
+
+    @property
+    def _key(self) -> str:
+        """As html/flame.js names it."""
+        name, path, line = self.frame
+        return f"{printable(name)}\n{path if path and line else ''}"
+
+    def _widest(self) -> set[int]:
         waiting = [(-self.value, 0, self)]
         kept, order = set[int](), count(1)
         while waiting and len(kept) < _MOST_FRAMES:
             *_, node = heappop(waiting)
             kept.add(id(node))
             for child in node.children.values():
-                heappush(waiting, (-child.value, next(order), child))
-        self._keep_only(kept)
+                if child.value > self.value * _THINNEST:
+                    heappush(waiting, (-child.value, next(order), child))
+        return kept
 
-    def _keep_only(self, kept: Set[int]) -> None:
+    def _keep_only(self, kept: Set[int]) -> bool:
+        before = len(self.children)
         self.children = {key: child for key, child in self.children.items() if id(child) in kept}
-        for child in self.children.values():
-            child._keep_only(kept)
+        dropped = [child._keep_only(kept) for child in self.children.values()]
+        return len(dropped) < before or any(dropped)
 
     def to_json(
         self, kind: KindName, total: int, moves: Mapping[Path, Mapping[int, int]]
@@ -91,8 +112,7 @@ class Flame:
         name, path, line = self.frame
         if path and line and path in moves:
             line = moves[path].get(line, line)  # A near miss beats no jump, and is no number.
-        shown = [child for child in self.children.values() if child.value > total * _THINNEST]
-        shown.sort(key=lambda child: (-child.value, child.frame.name))
+        shown = sorted(self.children.values(), key=lambda child: (-child.value, child.frame.name))
         return {
             "name": printable(name),
             "label": printable(brief(name)),
@@ -129,6 +149,26 @@ def _from_own_code(stack: Stack) -> Sequence[StackFrame]:
     if stack.samples is None:
         return stack.frames
     return stack.frames[next((n for n, frame in enumerate(stack.frames) if frame.path), 0) :]
+
+
+class Search:
+    """The stacks that have a frame whose name holds a text, whatever its case."""
+
+    def __init__(self, text: str) -> None:
+        self._matches = cache(lambda name: text.lower() in printable(name).lower())
+        self._total = self._found = self._amount = 0
+
+    def add(self, stack: Stack) -> None:
+        self._total += stack.weight
+        if any(self._matches(frame.name) for frame in stack.frames):
+            self._found += stack.weight
+            self._amount += stack.samples or stack.weight
+
+    def message(self, kind: KindName) -> str:
+        if not self._found:
+            return "No match"
+        share = Decimal(f"{100 * self._found / self._total:.4g}")  # It prints with no exponent.
+        return f"{share:f}% of the total · {STACK_KINDS[kind].amount(self._amount)}"
 
 
 class Folded:

@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 from profcore.place.base import Stack, StackFrame
-from proflens.present.stacks import Flame, Folded
+from proflens.present.stacks import Flame, Folded, Search
 
 FILE = Path("/ws/a.cpp")
 STACKS = [
@@ -31,3 +31,25 @@ def test_a_name_cannot_add_a_frame_or_a_line():
     for stack in STACKS * 2:
         folded.add(stack)
     assert list(folded.lines()) == ["main;a:b\\x0a 6144\n", "main;a:b\\x0a;[cold] 2048\n"]
+
+
+def test_search_and_zoom_reach_frames_that_are_too_thin_to_draw():
+    def stack(weight, *names):
+        return Stack(tuple(map(StackFrame, names)), weight)
+
+    stacks = (
+        stack(10**7 - 1000, "main", "big"),
+        stack(999, "main", "small"),
+        stack(1, "main", "small", "tiny", "tiny"),
+    )
+    search = Search("TINY")
+    for each in stacks:
+        search.add(each)
+    assert search.message("sample") == "0.00001% of the total · 1 sample"
+
+    for zoom, is_drawn in (((), False), (("main\n", "small\n"), True)):
+        root = Flame(StackFrame("all"))
+        for each in stacks:
+            root.add(each)
+        assert root.keep_widest(zoom) != is_drawn
+        assert ("tiny" in str(root.to_json("sample", root.value, {}))) == is_drawn

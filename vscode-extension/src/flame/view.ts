@@ -5,7 +5,7 @@ import { Latest } from '../latest';
 import type { FlameGraph } from '../protocol';
 import type { Server } from '../server/server';
 import { reveal } from '../sources';
-import type { PageMessage } from './messages';
+import type { Answer, PageMessage } from './messages';
 
 const VIEW = 'proflens.flameGraph';
 const UNAVAILABLE: FlameGraph = { kinds: [], message: 'The server has given no flame graph. See Proflens: Show Log.' };
@@ -13,6 +13,8 @@ const UNAVAILABLE: FlameGraph = { kinds: [], message: 'The server has given no f
 export class FlameView implements WebviewViewProvider {
   private readonly subscriptions: Disposable;
   private readonly latest = new Latest();
+  private readonly latestSearch = new Latest();
+  private zoom?: string[];
   private view?: WebviewView;
   private kind?: string;
 
@@ -21,7 +23,8 @@ export class FlameView implements WebviewViewProvider {
     private readonly extension: Uri,
   ) {
     this.subscriptions = Disposable.from(
-      window.registerWebviewViewProvider(VIEW, this),
+      // The page holds the zoom and the search, which must outlast a look at another panel.
+      window.registerWebviewViewProvider(VIEW, this, { webviewOptions: { retainContextWhenHidden: true } }),
       server.onDidChange(() => this.load()),
     );
   }
@@ -35,11 +38,16 @@ export class FlameView implements WebviewViewProvider {
   resolveWebviewView(view: WebviewView): void {
     this.view = view;
     view.onDidDispose(() => (this.view = undefined));
+    view.onDidChangeVisibility(() => this.load());
     view.webview.onDidReceiveMessage(async (message: PageMessage) => {
       if (message.type === 'reveal') {
         await reveal(message.place, true);
+      } else if (message.type === 'search') {
+        const found = await this.server.peek('flameSearch', { kind: message.kind, text: message.text }, this.latestSearch.token());
+        await (found && this.post({ searched: message.text, matches: found.message }));
       } else {
         this.kind = message.kind ?? this.kind;
+        this.zoom = message.zoom;
         await this.load();
       }
     });
@@ -52,13 +60,12 @@ export class FlameView implements WebviewViewProvider {
     this.subscriptions.dispose();
   }
 
-  /** A hidden page is thrown away, and asks for itself when it comes back. */
   private async load(): Promise<void> {
     if (!this.view?.visible || this.server.state === 'starting') {
       return;
     }
     const token = this.latest.token();
-    let graph = await this.server.peek('flameGraph', { kind: this.kind }, token);
+    let graph = await this.server.peek('flameGraph', { kind: this.kind, zoom: this.zoom }, token);
     if (this.kind && graph && !graph.root) {
       graph = await this.server.peek('flameGraph', {}, token);
     }
@@ -67,8 +74,8 @@ export class FlameView implements WebviewViewProvider {
     }
   }
 
-  private async post(graph: FlameGraph): Promise<void> {
-    await this.view?.webview.postMessage(graph);
+  private async post(answer: Answer): Promise<void> {
+    await this.view?.webview.postMessage(answer);
   }
 }
 

@@ -26,6 +26,20 @@ export function flame(session) {
     await page.locator('#search').fill('');
   });
 
+  it('keeps its zoom and its search while another panel is shown', async () => {
+    const { window } = session;
+    await frameOf(page, /^Table::at/).first().click();
+    await page.locator('#search').fill('table::at');
+    await window.run('Problems: Focus on Problems View');
+    await window.page.locator('.markers-panel').waitFor();
+    await window.run('Proflens: Show Flame Graph');
+    page = await window.webview('#graph g.frame');
+    await page.getByText(/^[\d.]+% of the total · [\d,]+ samples/).waitFor();
+    assert.equal(await frameOf(page, /^fuzzy/).count(), 0);
+    await page.getByText('Reset zoom').click();
+    await page.locator('#search').fill('');
+  });
+
   it('colours cold contexts among the allocated bytes', async () => {
     const { window } = session;
     await page.getByRole('button', { name: 'Allocated bytes' }).click();

@@ -2,10 +2,10 @@
 import { FlameChart } from '../../../../server/proflens/html/flame.js';
 import '../../../../server/proflens/html/flame.css';
 import type { FlameGraph, Frame } from '../../protocol';
+import type { Answer } from '../messages';
 import './style.css';
 
 const KINDS: Record<string, string> = { sample: 'Samples', heap: 'Allocated bytes' };
-const SHARE = new Intl.NumberFormat('en', { style: 'percent', maximumSignificantDigits: 3 });
 
 const extension = acquireVsCodeApi();
 const element = (id: string) => document.getElementById(id) as HTMLElement;
@@ -16,6 +16,9 @@ let shown: FlameGraph | undefined;
 
 function onZoom(chain: Frame[]): void {
   reset.disabled = chain.length === 1;
+  if (shown?.root?.partial) {
+    extension.postMessage({ type: 'load', kind: shown.kind, zoom: chart.zoom }); // For its thin frames.
+  }
   const { path, line } = chain.at(-1) ?? {};
   if (path && line) {
     extension.postMessage({ type: 'reveal', place: { path, line } });
@@ -26,9 +29,22 @@ function onPoint(description: string | null): void {
   element('details').textContent = description ?? (shown?.root ? `${shown.title ?? ''} · Click a frame to zoom in and open its source` : '');
 }
 
+/** The server works out the share, since the chart lacks the thinnest frames. */
 function onSearch(): void {
-  const share = chart.search(search.value);
-  element('matches').textContent = !search.value ? '' : share ? `${SHARE.format(share)} of the total` : 'No match';
+  chart.search(search.value);
+  if (search.value && shown?.kind) {
+    extension.postMessage({ type: 'search', kind: shown.kind, text: search.value });
+  } else {
+    element('matches').textContent = '';
+  }
+}
+
+function receive({ data }: MessageEvent<Answer>): void {
+  if (!('searched' in data)) {
+    show(data);
+  } else if (data.searched === search.value) {
+    element('matches').textContent = data.matches;
+  }
 }
 
 function kindButton(kind: string, pressed: boolean): HTMLButtonElement {
@@ -57,5 +73,5 @@ reset.onclick = () => {
   chart.show(shown?.root, []);
   reset.disabled = true;
 };
-window.addEventListener('message', ({ data }: MessageEvent<FlameGraph>) => show(data));
+window.addEventListener('message', receive);
 extension.postMessage({ type: 'load' });
