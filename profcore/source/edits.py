@@ -26,7 +26,7 @@ _UNDECODED = re.compile("[\udc80-\udcff\ufffd]+")
 _FROM_NON_ASCII_TO_END_OF_WORD = re.compile(r"[^\x00-\x7f][^\x00-\x3f]*")
 _BLANKS = str.maketrans("", "", " \t\f\v")
 # Formatters add and drop trailing commas, and the braces around one statement.
-_OPTIONAL = str.maketrans("", "", ",{}")
+_OPTIONAL = str.maketrans("", "", ","), str.maketrans("", "", "{}")
 _LOOP = re.compile(r"(?:for|while)\(")
 _NO_CODE = " "  # Opens the key of a blank line or a comment.
 
@@ -83,7 +83,11 @@ def _follow_lines(old_lines: Sequence[str], new_lines: Sequence[str]) -> list[Pa
     for i, j, olds, news in _between(landmarks, old, new):
         found = (olds != news and _rewrapped(olds, news)) or _with_rewrapped(olds, news)
         pairs += ((i + a, j + b) for a, b in found)
-    return pairs
+    # Beside an edit, only its indentation tells one closing brace from another.
+    paired = {i for i, _ in pairs}
+    return [
+        (i, j) for i, j in pairs if old[i] != "}" or i - 1 in paired or old_lines[i] == new_lines[j]
+    ]
 
 
 def _keys(lines: Sequence[str]) -> list[str]:
@@ -110,10 +114,12 @@ def _with_rewrapped(old: list[str], new: list[str]) -> Iterator[Pair]:
 def _rewrapped(old: list[str], new: list[str]) -> list[Pair]:
     """Pair lines that hold the same code and only break it in other places. Else nothing."""
     old, new = ([key * (key[0] != _NO_CODE) for key in keys] for keys in (old, new))
-    if "".join(old) != "".join(new):
-        old, new = ([key.translate(_OPTIONAL) for key in keys] for keys in (old, new))
-        if "".join(old) != "".join(new):
-            return []
+    for optional in _OPTIONAL:
+        old, new = ([key.translate(optional) for key in keys] for keys in (old, new))
+        if "".join(old) == "".join(new):
+            break
+    else:
+        return []
     ends = list(accumulate(map(len, new)))
     pairs = []
     for i, (key, end) in enumerate(zip(old, accumulate(map(len, old)), strict=True)):

@@ -27,6 +27,7 @@ from profcore.report.model import (
 from profcore.source.codes import LINES_EDITED
 from profcore.source.edits import follow, is_same_text
 from profcore.wire.bulk import collector_paused
+from profcore.wire.text import split_lines
 
 if TYPE_CHECKING:
     from profcore.compare.baseline import BaselineNotes
@@ -83,7 +84,7 @@ class FileAnnotations:
                     placements.append(_moved(each.placement, self.real_path, moves[each.text]))
                 states.add("changed")
                 lost = [line for line in each.placement.lines if line.line not in moves[each.text]]
-                most_lost = max(most_lost, len(lost))
+                most_lost = max(most_lost, _statements_among(lost, each.text))
                 edited += lost
         problems = [problem for placement in placements for problem in placement.problems]
         if most_lost >= _MANY_LINES:
@@ -109,6 +110,12 @@ def _unpickled(pickled: bytes) -> FileAnnotations:
         annotations = FileAnnotations(*pickle.loads(pickled))
     vars(annotations)["_pickled"] = pickled
     return annotations
+
+
+def _statements_among(lines: Sequence[LineReport], text: str) -> int:
+    """A formatter may cost a brace its count, and that needs no note."""
+    rows = split_lines(text) if lines else []
+    return sum(any(map(str.isalnum, "".join(rows[each.line - 1 : each.line]))) for each in lines)
 
 
 def _moved(placement: Placement, path: Path, moves: Mapping[int, int]) -> Placement:

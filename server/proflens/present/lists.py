@@ -79,7 +79,7 @@ TOPICS = {
         "branch",
         ("instr",),
         f"No counts yet. Build with {_COUNTS}, and run the program.",
-        "No branch is counted. rustc counts them only with -Zcoverage-options=branch.",
+        "No branch is counted. Only a nightly rustc counts them, with -Zcoverage-options=branch.",
         "line counts",
     ),
     "indirectCalls": Topic(
@@ -88,7 +88,8 @@ TOPICS = {
         "caller",
         ("instr", "llvm samples"),
         "No call targets yet. Build with -fprofile-generate -g, and run the program.",
-        "No call targets are recorded. For those, build with -fprofile-generate -g.",
+        "No call targets are recorded. For those, build with -g, and with -fprofile-generate "
+        "(clang) or -Cprofile-generate (rustc).",
     ),
     "coldAllocations": _memory(
         "allocations",

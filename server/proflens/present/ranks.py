@@ -76,8 +76,12 @@ def ranks(
 def _loop_figures(loop: Loop) -> tuple[str, ...]:
     samples, counts = loop.whole.samples, loop.whole.counts
     roughly = "~" if samples and samples.samples_approximate else ""
+    total = (
+        samples and (samples.total_share or 0) > (samples.sample_share or 0) and samples.total_share
+    )
     return (
         roughly + perf.share_of_event(samples) if samples else "",
+        f"≥{percent(total)} with callees" if total else "",
         f"{_short(loop.body_count, 'line')} run" if loop.body_count else "",
         f"up to {short(counts.count)}×" if counts and counts.count else "",
     )

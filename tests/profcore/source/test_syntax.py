@@ -46,6 +46,7 @@ def test_a_body_ends_after_its_initializers():
         ),
         ("a();\nm(|x| x + 1);\nb();", "a();\nm(|x| {\n  x + 1\n});\nb();", [1, 2, 5]),
         ("a();\nx = 0; for (;;) y();\nb();", "a();\nx = 0;\nfor (;;) y();\nb();", [1, None, 4]),
+        ("a();\nf(x);\n}\nb();", "a();\nf(\n  x,\n);\n}\nb();", [1, 2, 5, 6]),
         ("a();\nb();\nc();", "a();\n/*\nb();\n*/\nc();", [1, None, 5]),
         ("a();\nb();\nc();", "a();\n#if 0\nb();\n#endif\nc();", [1, None, 5]),
         ('a("/*");\nb();\nc();', 'z();\na("/*");\nb();\nc();', [2, 3, 4]),
