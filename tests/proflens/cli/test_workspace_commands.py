@@ -134,7 +134,7 @@ def test_the_manuals_commands_run(call, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(EXAMPLE, tmp_path / "search"))
     manual = (REPOSITORY / "docs/command-line.md").read_text("utf-8")
     commands = re.findall(r"^proflens (.*)", manual, re.MULTILINE)
-    assert len(commands) == 5
+    assert len(commands) == 6
     for command in commands:
         assert call(*command.split()) or "-o" in command
 

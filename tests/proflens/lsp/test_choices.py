@@ -58,6 +58,24 @@ async def test_a_kind_can_be_hidden_and_a_mixed_folder_offers_each_kind(tmp_path
         assert offers == [("Counts", 2), ("Heap", 1), ("Samples", 1)]
 
 
+async def test_a_search_of_the_flame_graph_agrees_with_the_folded_stacks(tmp_path):
+    root = shutil.copytree(REPOSITORY / "examples/search", tmp_path / "search")
+    stacks = proflens("export", "--format", "folded", "--kind", "sample", cwd=root).stdout
+    found = sum(int(row.split()[-1]) for row in stacks.splitlines() if "Table::at" in row)
+    async with editing(root) as editor:
+        reply = await editor.request(
+            "proflens/flameSearch", {"kind": "sample", "text": "table::AT"}
+        )
+    assert reply["message"].endswith(f"% of the total · {found:,} samples")
+
+
+async def test_with_no_profile_the_view_gives_this_projects_steps(tmp_path):
+    write(tmp_path / "Cargo.toml", "")
+    async with editing(tmp_path) as editor:
+        view = await editor.request("proflens/view", {"view": "profiles"})
+    assert "\n1. Build with counters: RUSTFLAGS=" in view["message"]
+
+
 async def test_an_old_run_stays_with_its_program_and_a_merge_says_it_is_left_out(tmp_path):
     two_programs(tmp_path)
     rebuild(tmp_path, "one")

@@ -75,3 +75,12 @@ def test_a_hover_gives_own_samples_where_they_differ():
 
     assert rows(30)[1] == (Strong("30 samples"), " in its own code · 30% of all")
     assert len(rows(80)) == 1
+
+
+def test_what_has_next_to_no_share_is_not_called_hot_and_nothing_is_called_cold():
+    def lens(heat, share):
+        return samples.lens_parts(FunctionReport("f", 1, samples=FunctionSamples(9, share, heat)))
+
+    assert lens("hot", 0.2) == ["hot", "20% of samples"]
+    assert lens("hot", 0.0002) == ["<0.1% of samples"]
+    assert lens("cold", 0.0002) == ["rarely run", "<0.1% of samples"]
