@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from profcore.errors import CannotWrite, ProfileError
 from profcore.kinds.formats import KindName
+from profcore.place.counts.codes import NO_LINE_COUNTS
 from profcore.problems import Code, Problem
 from profcore.wire.atomic import write_atomically
 from profcore.wire.steps import Job
@@ -70,7 +71,7 @@ def _write_cobertura(snapshot: Snapshot, _: Options) -> Job[Export]:
     from proflens.present.cobertura import cobertura
 
     if not (covered := (yield from covered_files(snapshot))):
-        return Export(b"")
+        return Export(b"", (NO_LINE_COUNTS.problem(None, "no code is built for coverage"),))
     document = bytearray()
     newest_ns = max((each.file.mtime_ns for each in snapshot.inputs.found), default=0)
     for part in cobertura(covered, _base_folder(snapshot), newest_ns // 10**9):

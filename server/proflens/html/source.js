@@ -123,14 +123,14 @@ export class SourceView {
 
   /** The editor's words, or else the bare count. */
   #note(line) {
-    const { notes, exact, heats, which, withheld } = this.#page;
+    const { notes, exact, heatStarts, which, withheld } = this.#page;
     const [label, heat, rows = [], tone = '', hints = []] = notes[line] ?? [];
     const count = this.#count(line);
     if (label || count === undefined) {
       return !label && withheld.has(line) ? { label: 'withheld', tone: 'warning', rows, hints } : { label: label ?? '', heat, tone, rows, hints };
     }
     const bare = exact ? `${BigInt(count).toLocaleString('en')}×` : count === '0' ? 'never ran' : 'ran';
-    return { label: bare, heat: heats[which[line] - 1], tone, rows, hints };
+    return { label: bare, heat: heatStarts.findLastIndex((start) => start < which[line]), tone, rows, hints };
   }
 
   #row(line, code) {

@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 import zlib
 from base64 import b64encode
+from bisect import bisect_left
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -16,7 +18,7 @@ from profcore.report.columns import FileCounts
 from profcore.report.covered import CoveredFile
 from profcore.report.model import FileReport, LineReport
 from proflens.present import changes, compose, heap
-from proflens.present.heat import heat_level, heat_levels
+from proflens.present.heat import HOTTEST, heat_level, heat_levels
 from proflens.present.plain import printable, relative
 from proflens.present.words import Link, Name, Span, Strong
 
@@ -56,12 +58,12 @@ def _columns(covered: CoveredFile) -> dict[str, Any]:
     values, which = np.unique(counts.counts, return_inverse=True)
     by_line = np.zeros(counts.lines.max(initial=0) + 1, np.int64)
     by_line[counts.lines] = which + 1
-    largest = int(values.max(initial=0))
+    ordered, level_of = values.tolist(), partial(heat_level, largest=int(values.max(initial=0)))
     return {
         "exact": counts.exact,
         # The distinct counts, as text because JavaScript's numbers are too short.
-        "counts": [*map(str, values.tolist())],
-        "heats": [heat_level(value, largest) for value in values.tolist()],
+        "counts": [*map(str, ordered)],
+        "heatStarts": [bisect_left(ordered, level, key=level_of) for level in range(HOTTEST + 1)],
         "which": by_line.tolist(),  # For each line its place among those, from 1. 0 for none.
         "withheld": covered.withheld.lines.tolist(),
         "partial": np.stack((lines, taken, sides), axis=1)[taken < sides].tolist(),
