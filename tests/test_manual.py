@@ -5,12 +5,20 @@ import os
 import re
 import shutil
 import sys
+from dataclasses import is_dataclass
 from pathlib import Path
+from typing import get_args, get_origin, get_type_hints
 
 import pytest
 
+from profcore.compare.differences import Diff
+from profcore.report.coverage import Coverage
+from profcore.report.model import FileReport
+from profcore.report.serialize import json_keys
 from profcore.workspace.codes import BUILD_FLAGS
+from profcore.workspace.overview import Top
 from profcore.workspace.settings import KEYS
+from profcore.workspace.status import Status
 from tests.support.git import commit, git
 from tests.support.release import problem_codes
 from tests.support.samples import profile_of
@@ -18,11 +26,17 @@ from tests.support.tools import REPOSITORY, execute, need
 from tests.support.workspaces import write
 
 DOCS = REPOSITORY / "docs"
+README = REPOSITORY / "README.md"
 PAGES = sorted([*REPOSITORY.glob("*.md"), *DOCS.rglob("*.md")])
 
 
 def first_column(page):
     return set(re.findall(r"^\| `([\w-]+)` \|", (DOCS / page).read_text("utf-8"), re.MULTILINE))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
 def test_the_library_examples(tmp_path, monkeypatch):
@@ -38,8 +52,48 @@ def test_every_problem_is_listed():
     assert first_column("problems.md") == problem_codes()
 
 
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"^\|.*?\]\(docs/([\w-]+\.md)\)", README.read_text("utf-8"), re.MULTILINE)
+    assert set(listed) == {page.name for page in DOCS.glob("*.md")}
+
+
 def test_every_setting_is_listed():
     assert first_column("settings.md") == set(KEYS)
+
+
+def json_objects(hint, found):
+    """Add each dataclass that JSON of this type can hold to `found`, with its own keys."""
+    for argument in get_args(hint):
+        json_objects(argument, found)
+    kind = get_origin(hint) or hint
+    if is_dataclass(kind) and kind not in found:
+        fields = [field for field in json_keys(kind) if field[2] != "hidden"]
+        found[kind] = {key for _, key, mode in fields if mode != "flatten"}
+        for name, _, _ in fields:
+            json_objects(get_type_hints(kind)[name], found)
+    return found
+
+
+@pytest.mark.parametrize(
+    ("heading", "kind"),
+    [
+        ("A report", FileReport),
+        ("top", Top),
+        ("status", Status),
+        ("diff", Diff),
+        ("coverage", Coverage),
+    ],
+)
+def test_every_json_key_is_described(heading, kind):
+    """Each is under its own command's heading, or under the report's, which the others quote."""
+    _, *sections = (DOCS / "json.md").read_text("utf-8").split("\n## ")
+    text = {section.split("\n")[0]: section for section in sections}
+    # A change is described once, under `diff`.
+    change = text["diff"].partition("### A change")[2]
+    words = set(re.findall(r"`(\w+)`", text[heading] + text["A report"] + change))
+    missing = {each.__name__: keys - words for each, keys in json_objects(kind, {}).items()}
+    assert missing
+    assert {name: keys for name, keys in missing.items() if keys} == {}
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/making-profiles.md"])
@@ -51,8 +105,10 @@ def test_the_build_flags_are_those_that_the_editor_copies(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / name if name else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
 
 
 APP = """\
