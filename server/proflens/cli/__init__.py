@@ -17,7 +17,7 @@ from typing import NoReturn, TextIO
 
 COMMANDS = {
     "annotate": "print a source file with its counts, samples and allocations",
-    "top": "list the hottest functions, lines and loops, and the largest cold allocations",
+    "top": "list where the time and the memory go",
     "status": "list the profiles and binaries found, and how they were paired",
     "coverage": "say how many lines, branches and functions ran, and gate a build on that",
     "save": "save the figures under a name, to compare with later or to share",

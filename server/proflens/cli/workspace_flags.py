@@ -46,7 +46,7 @@ class WorkspaceParser(argparse.ArgumentParser):
             + "\n".join(f"  proflens {command} {e}".rstrip() for e in examples),
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
-        about = "Each but the numbers may be repeated. Paths start at --root, if it is given."
+        about = "The first six may be repeated. Paths start at --root, if it is given."
         add = self.add_argument_group("workspace, as in proflens.toml", about).add_argument
         text = "(default: the current folder, or the project above it if that shows nothing)"
         add("--root", action="append", type=_folder, metavar="DIR", help=text)
