@@ -33,10 +33,11 @@ class Topic(NamedTuple):
     key: str  # In the JSON of `top`, and for its --list.
     title: str
     icon: str
-    kinds: tuple[str, ...]  # It is made from any of these. "perf" is a recording.
+    kinds: tuple[str, ...]  # What it is made from: kinds, or "perf" and "llvm samples".
     how: str  # What to say without those.
     none: str  # What it means to have those, and no rows.
     gap: Gap | None = None  # With this, it lacks rows.
+    needs_every_kind: bool = False
 
 
 def _memory(key: str, title: str, none: str, gap: Gap | None = None) -> Topic:
@@ -109,11 +110,12 @@ TOPICS = {
         "untested",
         "Hot in the samples, but never ran under instrumentation",
         "line",
-        ("instr and sample",),
+        _ANY,
         "This needs both: "
         f"counts from tests built with {_COUNTS}, and samples of a build with {_SAMPLES}.",
         "No line that is hot in the samples has a count of 0.",
         "line counts",
+        needs_every_kind=True,
     ),
 }
 # The views that hold several lists. Each list is also a view.
@@ -124,11 +126,9 @@ GROUPS = {
 
 
 def _sets_for(topic: Topic, status: Status) -> list[SetStatus]:
-    active = [each for each in status.sets if each.active]
-    if topic.kinds == ("instr and sample",):
-        both = [each for each in active if each.kind in _ANY]
-        return both if {each.kind for each in both} == {*_ANY} else []
-    return [each for each in active if each.kind in topic.kinds or _format(each) in topic.kinds]
+    sets = [s for s in status.sets if s.active and {s.kind, _format(s)} & {*topic.kinds}]
+    is_short = topic.needs_every_kind and len({each.kind for each in sets}) < len(topic.kinds)
+    return [] if is_short else sets
 
 
 def _format(each: SetStatus) -> str | None:
@@ -143,8 +143,8 @@ def note(topic: Topic, status: Status, gaps: Collection[Gap], *, has_rows: bool)
     """Why a list is empty, or may lack rows."""
     if not has_profiles_for(topic, status):
         return topic.how
-    if topic.gap in gaps and not (has_rows and "sample" in topic.kinds):
-        assert topic.gap
+    samples_fill_it = has_rows and "sample" in topic.kinds and not topic.needs_every_kind
+    if topic.gap and topic.gap in gaps and not samples_fill_it:
         return f"This {'is incomplete' if has_rows else 'cannot be worked out'}: {_GAPS[topic.gap]}"
     return None if has_rows else topic.none
 

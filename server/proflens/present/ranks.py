@@ -8,7 +8,14 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from profcore.report.model import Caller, FunctionReport, FunctionSamples, HeapSite, LineReport
+from profcore.report.model import (
+    Caller,
+    FunctionReport,
+    FunctionSamples,
+    HeapSite,
+    LineReport,
+    LineSamples,
+)
 from profcore.wire.text import split_lines
 from profcore.workspace.overview import Branch, Entry, IndirectCall, Loop, Top
 from proflens.present import perf
@@ -74,14 +81,12 @@ def ranks(
 
 
 def _loop_figures(loop: Loop) -> tuple[str, ...]:
-    samples, counts = loop.whole.samples, loop.whole.counts
-    roughly = "~" if samples and samples.samples_approximate else ""
-    total = (
-        samples and (samples.total_share or 0) > (samples.sample_share or 0) and samples.total_share
-    )
+    samples, counts = loop.whole.samples or LineSamples(), loop.whole.counts
+    roughly = "~" if samples.samples_approximate else ""
+    total = samples.total_share or 0
     return (
-        roughly + perf.share_of_event(samples) if samples else "",
-        f"≥{percent(total)} with callees" if total else "",
+        roughly + perf.share_of_event(samples) if samples.samples else "",
+        f"≥{percent(total)} with callees" if total > (samples.sample_share or 0) else "",
         f"{_short(loop.body_count, 'line')} run" if loop.body_count else "",
         f"up to {short(counts.count)}×" if counts and counts.count else "",
     )
