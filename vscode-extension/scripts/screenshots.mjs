@@ -97,12 +97,12 @@ try {
   await take('changes', tuned.page);
 
   const timed = await editor.open(editor.copyExample('blur', 'blur'), 'blur.cpp');
-  await timed.page.setViewportSize({ width: 1280, height: 860 });
+  await timed.page.setViewportSize({ width: 1440, height: 900 });
   await timed.shows(30, 'count', /with callees/);
   await timed.shows(14, 'lens', /of samples/);
   await timed.status.click();
   await timed.row(await timed.view('Costly Calls'), 'scratch + column').click();
-  await timed.hover(30, 8, 'with callees');
+  await timed.hover(23, 8, 'with inlined');
   await take('perf', timed.page);
 } finally {
   await editor.stop();
