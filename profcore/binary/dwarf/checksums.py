@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 
 from profcore.binary.dwarf.lines import SECTION, LineTable
 from profcore.binary.dwarf.sections import Sections
@@ -40,13 +41,17 @@ class Checksums:
     def _decode(self, pattern: re.Pattern[bytes] | None) -> dict[str, set[bytes]]:
         checksums = defaultdict(set)
         with self._sections.decoding, self._sections.held_open():
-            for offset, header in self._headers():
+            for offset, header in self._headers:
                 if pattern is None or pattern.search(header):
                     for path, checksum in LineTable(self._sections, offset, self._code).checksums():
                         checksums[normalized(path)].add(checksum)
         return dict(checksums)
 
-    def _headers(self) -> Iterator[tuple[int, bytes]]:
+    @cached_property
+    def _headers(self) -> list[tuple[int, bytes]]:
+        return list(self._read_headers())
+
+    def _read_headers(self) -> Iterator[tuple[int, bytes]]:
         """Where each table of DWARF 5 is, and its header, which LineTable has yet to check."""
         sections, order = self._sections, self._sections.image.byte_order
         offset, size = 0, sections.size(SECTION)
