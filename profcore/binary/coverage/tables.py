@@ -27,6 +27,12 @@ class Functions(NamedTuple):
     main_body: Array
     has_counters: Array  # Compilers map a function that they did not emit with zeros alone.
 
+    @property
+    def is_emitted(self) -> Array:
+        """A function with no branches can have the hash 0 too, so that alone does not tell."""
+        emitted: Array = self.has_counters | (self.hash != 0)
+        return emitted
+
 
 class Bodies(NamedTuple):
     """Sorted by function."""

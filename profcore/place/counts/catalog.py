@@ -22,6 +22,7 @@ from profcore.errors import with_error_path
 from profcore.place.counts import codes
 from profcore.place.counts.profiles import path_parts
 from profcore.problems import Problem
+from profcore.wire.arrays import group_rows
 from profcore.wire.names import encode_name
 from profcore.wire.steps import Job
 
@@ -56,6 +57,11 @@ class Catalog:
     shape: Array  # A checksum of all its regions' places.
     # Whether its binary has another static function of this name and hash, in a file of this name.
     has_namesake: Array
+    # Each numbers the functions that agree: in the profile's record that they claim; in that and
+    # in where they start; and in their name and file.
+    same_record: Array
+    same_place: Array
+    same_name: Array
 
 
 def read_catalog(
@@ -106,6 +112,8 @@ def read_catalog(
     shapes, has_namesake = np.zeros(len(names), np.uint64), np.zeros(len(names), bool)
     np.add.at(shapes, bodies.function, bodies.shape)
     has_namesake[namesakes] = True
+    home, start = bodies.file[functions.main_body], mappings.regions.start[first_regions]
+    same_record = group_rows(functions.guid, functions.hash, functions.is_emitted)[0]
     catalog = Catalog(
         functions=functions,
         expressions=mappings.expressions,
@@ -115,11 +123,14 @@ def read_catalog(
         overrides=overrides,
         lost=_lost_definitions(chain.from_iterable(overrides), locate),
         names=names,
-        home=bodies.file[functions.main_body],
-        start=mappings.regions.start[first_regions],
+        home=home,
+        start=start,
         entry_slot=mappings.regions.slot[first_regions],
         shape=shapes,
         has_namesake=has_namesake,
+        same_record=same_record,
+        same_place=group_rows(same_record, home, start)[0],
+        same_name=group_rows(functions.guid, home)[0],
     )
     return catalog, mappings
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from profcore.binary.coverage.counters import evaluate
 from profcore.binary.coverage.regions import WRAPPED
-from profcore.binary.coverage.tables import NONE, Array
+from profcore.binary.coverage.tables import NONE, Array, take
 from profcore.errors import with_error_path
 from profcore.place.counts import codes
 from profcore.place.counts.index import Index
@@ -19,7 +19,7 @@ from profcore.problems import Problem
 from profcore.report.columns import ABSENT, FileCounts
 from profcore.source.names import common_name
 from profcore.wire.arrays import Ragged, offsets_of, peak
-from profcore.wire.cutoffs import COLD, HOT, Heat, threshold
+from profcore.wire.cutoffs import COLD, HOT, threshold
 
 # A value from WRAPPED up is no count. Sums and maxima keep the largest such value, so whatever
 # depends on a withheld count is withheld too.
@@ -27,7 +27,7 @@ WITHHELD = np.uint64(2**64 - 1)
 _NEGATIVE = np.uint64(WRAPPED)
 
 # A function's heat is the highest of its sets' verdicts. None says that a set cannot tell.
-_HEATS: tuple[Heat | None, ...] = (None, "cold", "warm", None, "hot")
+_HEATS = np.array((None, "cold", "warm", None, "hot"), object)
 _COLD, _WARM, _UNDECIDED, _HOT = range(1, 5)
 
 
@@ -113,7 +113,8 @@ class Figures:
             return values.view(np.int64) if exact else (values > 0).astype(np.int64)
 
         lines, counts = self.line_counts(file, names.last_line)
-        at, *slots = (column[index.conditions.rows(file)] for column in index.conditions.table)
+        at, true, false = take(index.conditions.table, index.conditions.rows(file))
+        slots = np.array((true, false), np.int64)
         sides = self.values.take(slots)
         negative: list[int] = []
         if max(peak(counts), peak(sides)) >= WRAPPED:
@@ -124,8 +125,8 @@ class Figures:
             has_conditions = np.setdiff1d(lines, at[worst >= _NEGATIVE])
         else:
             has_conditions = lines
-        kept = np.isin(at, has_conditions, kind="table")
-        true, false = np.where(np.equal(slots, NONE), ABSENT, shown(sides))[:, kept]
+        kept = np.append(has_conditions, NONE)[has_conditions.searchsorted(at)] == at
+        true, false = np.where(slots == NONE, ABSENT, shown(sides)).compress(kept, axis=1)
 
         definitions, function_lines = self.shown_definitions(file, names)
         firsts = index.copies[self.copies.offsets[definitions]].tolist()
@@ -146,7 +147,7 @@ class Figures:
             function_lines,
             shown(self.values[index.definitions.table.calls[definitions]]),
             np.where(heats > 0, self._max_counts[definitions].view(np.int64), ABSENT),
-            [_HEATS[heat] for heat in heats.tolist()],
+            _HEATS[heats].tolist(),
             (*self._withheld_problems(path, names), *_negative_problems(path, negative)),
             bool(self.records.has_values[index.users.table.function[index.users.rows(file)]].any()),
         )

@@ -107,8 +107,8 @@ class FileBodies:
 
 def needless_dummies(catalog: Catalog) -> Array:
     """A unit maps a function that it saw and did not emit. A real record replaces that dummy."""
-    groups, members = group_rows(catalog.functions.guid, catalog.home)
-    is_emitted = np.zeros(len(members), bool)
+    groups = catalog.same_name
+    is_emitted = np.zeros(len(groups), bool)
     is_emitted[groups[catalog.functions.has_counters]] = True
     hidden: Array = is_emitted[groups] & ~catalog.functions.has_counters
     return hidden

@@ -16,7 +16,7 @@ from profcore.instr.table import Table
 from profcore.place.counts import profiles
 from profcore.place.counts.catalog import Catalog
 from profcore.place.counts.profiles import CountsProfile, SkipReason
-from profcore.wire.arrays import group_rows, positions_in, spread
+from profcore.wire.arrays import positions_in, spread
 
 if TYPE_CHECKING:
     from profcore.binary import Binary
@@ -81,10 +81,7 @@ class Records:
         self._held = dict(zip(binaries, catalog.held, strict=True))
         self._overrides = dict(zip(binaries, catalog.overrides, strict=True))
         self._misfits = misfits or {}
-        functions, count = catalog.functions, len(catalog.names)
-        self._is_emitted = functions.has_counters | (functions.hash != 0)
-        self._keys = group_rows(functions.guid, functions.hash, self._is_emitted)[0]
-        self._places = group_rows(self._keys, catalog.home, catalog.start)[0]
+        count = len(catalog.names)
         self._rivals: dict[int, SkipReason] = {}
 
         self.values = np.zeros(catalog.slots, np.uint64)  # With only the counters filled in.
@@ -107,7 +104,7 @@ class Records:
         with with_error_path(profile.path):
             table = profile.table_with(guids)
         rows, is_named, has_run = _look_up(table, guids, hashes)
-        is_emitted = self._is_emitted[functions]
+        is_emitted = self._catalog.functions.is_emitted[functions]
         rows[~is_emitted] = NONE
 
         states = np.full(len(functions), State.NEVER_RAN, np.uint8)
@@ -156,8 +153,8 @@ class Records:
 
     def outranked(self) -> Array:
         """The functions that a better copy makes needless, such as one from a newer build."""
-        groups, members = group_rows(self._catalog.functions.guid, self._catalog.home)
-        ranks, best = _RANKS[self.states], np.ones(len(members), np.int64)
+        groups = self._catalog.same_name
+        ranks, best = _RANKS[self.states], np.ones(len(groups), np.int64)
         np.maximum.at(best, groups, ranks)
         # A copy that never ran adds its zeros to those that did.
         is_harmless = _IS_ZERO[self.states] & (best[groups] == _RANKS[State.COUNTED])
@@ -211,19 +208,22 @@ class Records:
         """
         takes_counts: Array = states == State.COUNTED
         claims = np.flatnonzero(states >= State.COUNTED)
-        keys = self._keys[functions[claims]]
+        keys = self._catalog.same_record[functions[claims]]
         if not len(claims := claims[np.bincount(keys)[keys] > 1]):
             return takes_counts
         claimants = functions[claims]
         _, firsts, places = np.unique(
-            self._places[claimants], return_index=True, return_inverse=True
+            self._catalog.same_place[claimants], return_index=True, return_inverse=True
         )
         takes_counts[np.delete(claims, firsts)] = False
         shapes = self._catalog.shape[claimants]
         states[claims[shapes != shapes[firsts][places]]] = State.SUPERSEDED
 
         distinct = claims[firsts]  # Sorted by key, and then by file.
-        keys, homes = self._keys[functions[distinct]], self._catalog.home[functions[distinct]]
+        keys, homes = (
+            self._catalog.same_record[functions[distinct]],
+            self._catalog.home[functions[distinct]],
+        )
         for at in np.flatnonzero(keys[1:] == keys[:-1]).tolist():
             for one, other in (distinct[[at, at + 1]], distinct[[at + 1, at]]):
                 states[one], takes_counts[one] = State.SHARED_RECORD, False
