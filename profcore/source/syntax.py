@@ -18,7 +18,7 @@ _COMMENT_OR_LITERAL = re.compile(
     |"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""",
     re.DOTALL | re.VERBOSE,
 )
-_DIRECTIVE = re.compile(r"^[ \t]*#(?:.*\\\n)*.*", re.MULTILINE)  # Or an attribute, in Rust.
+_DIRECTIVE = re.compile(r"\n[ \t]*#(?:.*\\\n)*.*")  # Or an attribute, in Rust.
 _NO_STATEMENT = re.compile(r"\W*+(else|do|try)?\W*")
 _BRACKET = re.compile(r"[(){}]")
 _BRACKET_OR_SEMICOLON = re.compile(r"[(){};]")
@@ -60,7 +60,8 @@ class Source:
     def code(self) -> str:
         """The text without comments, literals and preprocessor lines."""
         text = _COMMENT_OR_LITERAL.sub(_blank, "\n".join(self._raw_lines))
-        return _DIRECTIVE.sub(_blank, text)
+        # A pattern that opens with a line break is searched far more quickly than one with `^`.
+        return _DIRECTIVE.sub(lambda found: "\n" * found[0].count("\n") + " ", "\n" + text)[1:]
 
     def only(self, spans: Iterable[Span]) -> Source:
         """With every other line blank, which is quicker to search."""

@@ -36,8 +36,13 @@ class Ranking:
         return tuple(sorted(kinds if self.problems else kinds - {"instr"}))
 
 
-def rank(snapshot: Snapshot, limit: int, detailed: bool = False) -> Job[Ranking]:
-    """Unless it is `detailed`, an entry may have only its counts, which is all that a row shows."""
+def rank(
+    snapshot: Snapshot, limit: int, detailed: bool = False, control_flow: bool = True
+) -> Job[Ranking]:
+    """Unless it is `detailed`, an entry may have only its counts, which is all that a row shows.
+
+    Without `control_flow`, the lists of loops and branches are incomplete. They take the longest.
+    """
     problems = dict.fromkeys(snapshot.status.problems)
     source_of = cache(partial(_source_or_nothing, problems))
     files, reported = snapshot.files(), snapshot.files_beyond_line_counts()
@@ -53,7 +58,7 @@ def rank(snapshot: Snapshot, limit: int, detailed: bool = False) -> Job[Ranking]
                 counted.append(counts)
                 problems.update(dict.fromkeys(counts.problems))
             yield
-        listed = shortlist(counted, limit, source_of)
+        listed = shortlist(counted, limit, source_of, control_flow)
 
     overview, texts, gaps = Overview(limit), {}, set[Gap]()
     for path in files:

@@ -53,8 +53,8 @@ async def view(session: Session, params: object) -> Json:
         return await _changes(session)
     if name == "profiles":
         return await _profiles(session)
-    ranking = await session.shared.result(rank, _ROWS_PER_VIEW)
     names = lists.GROUPS.get(name, (name,))
+    ranking = await _ranking(session, names)
     found = {each: _list(session, ranking, each) for each in names}
     rows, note = found[name] if name in found else trees.group_rows(found)
     topics = [lists.TOPICS[each] for each in names]
@@ -67,6 +67,11 @@ async def _profiles(session: Session) -> Json:
     rows = to_json(trees.status_rows(session.status_with_staleness(), session.roots))
     steps = ["No profiles yet. For execution counts:", *first_steps(session.roots), _OTHER_KINDS]
     return {"rows": rows, **({} if current.profiles else {"message": "\n".join(steps)})}
+
+
+async def _ranking(session: Session, names: Iterable[str]) -> Ranking:
+    control_flow = not {"hotLoops", "hotBranches"}.isdisjoint(names)
+    return await session.shared.result(rank, _ROWS_PER_VIEW, False, control_flow)
 
 
 def _list(session: Session, ranking: Ranking, name: str) -> trees.Listed:
@@ -123,7 +128,7 @@ async def locate(session: Session, params: object) -> Json:
                 "line": next((n for n in lines if n > after), lines[0]),
             }
     name = "coldAllocations" if what == "nextColdAllocation" else "hotLines"
-    rows, note = _list(session, await session.shared.result(rank, _ROWS_PER_VIEW), name)
+    rows, note = _list(session, await _ranking(session, [name]), name)
     if rows:
         return {"path": str(rows[0].path), "line": rows[0].line}
     return {"message": note or "Every such line has been edited."}

@@ -28,15 +28,15 @@ _Items = Callable[[FileCounts, Column, Source], Iterator[_Weighed]]
 
 
 def shortlist(
-    files: Sequence[FileCounts], limit: int, source_of: SourceOf
+    files: Sequence[FileCounts], limit: int, source_of: SourceOf, control_flow: bool
 ) -> dict[Path, Candidates]:
     """It holds the `limit` hottest of each list. Only the files that they may be in are read."""
     files = [counts for counts in files if counts.exact]
     found: dict[Path, dict[str, Any]] = defaultdict(dict)
     for path, functions in _functions(files, limit):
         found[path]["functions"] = [(function.line, function) for function in functions]
-    for name, (bounds, items) in _LISTS.items():
-        for path, hottest in _hottest(files, limit, source_of, bounds, items).items():
+    for name in _LISTS if control_flow else ["lines"]:
+        for path, hottest in _hottest(files, limit, source_of, *_LISTS[name]).items():
             found[path][name] = hottest
     return dict(found)
 
@@ -83,12 +83,12 @@ def _hottest(
 
 
 def _thresholds(columns: Sequence[Column], limit: int) -> Iterator[int]:
-    wanted, last = limit, 0
+    wanted, last = 2 * limit, 0
     limit = sum(map(len, columns)) + 1
     while last != 1:
-        wanted = min(wanted * _GROWTH, limit)
-        if (least := _nth_largest(columns, wanted)) != last:
+        if (least := _nth_largest(columns, min(wanted, limit))) != last:
             yield (last := least)
+        wanted *= _GROWTH
 
 
 def _statements(counts: FileCounts, rows: Column, source: Source) -> Iterator[_Weighed]:
