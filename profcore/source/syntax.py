@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -51,8 +50,9 @@ class Span(NamedTuple):
 class Source:
     """One file's text. Lines start at 1."""
 
-    def __init__(self, path: Path, text: str) -> None:
+    def __init__(self, path: Path, text: str, first_line: int = 1) -> None:
         self.text = text
+        self._first_line = first_line
         self._path = path
         self._is_rust = path.suffix == ".rs"
 
@@ -63,15 +63,14 @@ class Source:
         # A pattern that opens with a line break is searched far more quickly than one with `^`.
         return _DIRECTIVE.sub(lambda found: "\n" * found[0].count("\n") + " ", "\n" + text)[1:]
 
-    def only(self, spans: Iterable[Span]) -> Source:
-        """With every other line blank, which is quicker to search."""
-        kept = [""] * len(self._raw_lines)
-        for first, last in spans:
-            kept[first - 1 : last] = self._raw_lines[first - 1 : last]
-        return Source(self._path, "\n".join(kept))
+    def part(self, span: Span) -> Source:
+        """Just these lines, which are quicker to search. They keep their numbers."""
+        text = "\n".join(self._raw_lines[span.first - 1 : span.last])
+        return Source(self._path, text, span.first)
 
     def code_of(self, line: int) -> str:
-        return "".join(self._lines[line - 1 : line])
+        at = line - self._first_line
+        return "".join(self._lines[at : at + 1])
 
     def is_statement(self, line: int) -> bool:
         """Whether it holds more than braces, and is no part of a `#define`."""
@@ -85,7 +84,7 @@ class Source:
     def end_of_body(self, line: int) -> int:
         """The last line of the function whose name is on `line`."""
         code = self.code
-        start = at = sum(len(text) + 1 for text in self._lines[: line - 1])
+        start = at = sum(len(text) + 1 for text in self._lines[: line - self._first_line])
         while (found := _BRACKET_OR_SEMICOLON.search(code, at)) and found[0] != ";":
             at = self._after(found.start())
             if found[0] == "{" and not _MORE_INITIALIZERS.match(code, at):
@@ -96,7 +95,7 @@ class Source:
     def loops(self) -> list[Span]:
         """In line order. Of those that start on one line, only the outermost."""
         code, loops = self.code, dict[int, Span]()
-        line, counted, tails = 1, 0, set[int]()
+        line, counted, tails = self._first_line, 0, set[int]()
         for keyword in (_RUST_LOOP if self._is_rust else _C_LOOP).finditer(code):
             end = self._rust_loop_end(keyword) if self._is_rust else self._loop_end(keyword, tails)
             if end:

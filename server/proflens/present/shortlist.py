@@ -67,18 +67,22 @@ def _hottest(
 ) -> dict[Path, list[tuple[int, Any]]]:
     """Lower a threshold until enough items reach it."""
     columns = list(map(bounds, files))
-    for least in _thresholds(columns, limit):
+    assured = 0  # Enough items are known to weigh this much, so no threshold need be lower.
+    for threshold in _thresholds(columns, limit):
+        least = max(threshold, assured)
         found: dict[Path, list[tuple[int, Any]]] = {}
-        above = 0
+        above, weights = 0, [0] * limit
         for counts, column in zip(files, columns, strict=True):
             # Ties go to the first file, so once there are enough, later files must do better.
             bar = least + (above >= limit)
             if len(rows := np.flatnonzero(column >= bar)):
-                made = items(counts, rows, source_of(counts.path))
+                made = list(items(counts, rows, source_of(counts.path)))
                 found[counts.path] = [(line, item) for weight, line, item in made if weight >= bar]
                 above += len(found[counts.path])
+                weights += (weight for weight, _, _ in made)
         if above >= limit:
             break
+        assured = sorted(weights)[-limit]
     return found
 
 
@@ -116,11 +120,11 @@ def _function_sums(counts: FileCounts) -> Column:
 
 def _loops(counts: FileCounts, functions: Column, source: Source) -> Iterator[_Weighed]:
     starts = np.append(_function_starts(counts), len(counts.lines))
-    rows = np.concatenate([np.arange(*starts[at : at + 2]) for at in functions])
-    report = FileReport(counts.path, None, _lines(counts, rows))
     firsts = np.append(counts.lines, _LARGEST)[starts].tolist()
-    source = source.only(Span(firsts[at], firsts[at + 1] - 1) for at in functions)
-    return ((loop.body_count or 0, n, loop) for n, loop in candidates.loops(report, source))
+    for at in functions.tolist():
+        report = FileReport(counts.path, None, _lines(counts, np.arange(*starts[at : at + 2])))
+        part = source.part(Span(firsts[at], firsts[at + 1] - 1))
+        yield from ((loop.body_count or 0, n, loop) for n, loop in candidates.loops(report, part))
 
 
 def _evaluations(counts: FileCounts) -> Column:
