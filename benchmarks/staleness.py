@@ -78,7 +78,7 @@ def main() -> None:
     parser.add_argument("--lua", type=Path, help="the folder of Lua 5.4's C files")
     parser.add_argument("--json", type=Path, help="such as /usr/include/nlohmann")
     parser.add_argument("--mode", choices=MODES, default="lines")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3, 4])
     parser.add_argument("--builds", type=Path, default=Path("build/staleness"), help="reused")
     options = parser.parse_args()
     print(

@@ -34,13 +34,19 @@ def compare_lines(
     """None if the function's records fit it as they are."""
     misfit = next(_misfits(index, old, new), None)
     is_same = not misfit and not any(map(is_below_declaration, old.offsets ^ new.offsets))
-    if is_same and not index.pairing.predates_build:  # The old text may be out of date itself.
-        return None
+    if is_same and not index.pairing.predates_build:
+        return None  # A fresh profile, even if `profile-revision` is still set from an old one.
     if edit and (misfit or not edit.is_unchanged) and _is_confirmed(index, edit, old, new):
         return Match(edit.offsets)
     if is_same or not (misfit or _may_have_moved(index, old, new)):
         return None
+    return _match_by_calls(index, old, new, misfit)
 
+
+def _match_by_calls(
+    index: FunctionIndex, old: Outline, new: Outline, misfit: str | None
+) -> Match | Mismatch | None:
+    """Without a `misfit`, an edit is only suspected, and the alignment may clear the function."""
     offsets = _align(index, old, new)
     sampled = list(filter(is_below_declaration, old.sampled))
     staying = sum(offsets.get(offset) == offset for offset in sampled)

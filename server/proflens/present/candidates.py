@@ -91,6 +91,7 @@ def _samples_in(report: FileReport, loop: Span) -> LineSamples | None:
         samples,
         sample_share=min(sum(each for each, _ in costs), 1),
         samples_approximate=is_approximate or None,
+        samples_matched=any(each.samples_matched for each in body) or None,
         sample_event=body[0].sample_event,
         # Under recursion several lines have the same samples, so only the largest is certain.
         total_share=max(each.total_share or 0 for each in body) or None,

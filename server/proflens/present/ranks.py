@@ -132,7 +132,8 @@ def _total_figures(function: FunctionReport) -> tuple[str, ...]:
         callees = "callees" if samples.total_samples else "inlined"
         return f"{total.percent} with {callees}", f"{percent(samples.own_share or 0)} own"
     own = "" if samples.own_share is None else f"{percent(samples.own_share)} own"
-    return f"{percent(samples.sample_share or 0)} with inlined", own
+    matched = MATCHED_MARK if samples.samples_matched else ""
+    return f"{matched}{percent(samples.sample_share or 0)} with inlined", own
 
 
 def _function_figures(function: FunctionReport) -> tuple[str, ...]:
@@ -171,7 +172,7 @@ def _sites(entries: Iterable[Entry[HeapSite]], leading: str | None) -> list[Rank
             "short-lived": f"{short(short_lived)} short-lived" if short_lived else "",
             "untouched": f"{at_least}{size(untouched)} untouched" if untouched else "",
         }
-        first = figures.pop(leading or "bytes")
+        first = (MATCHED_MARK if site.matched else "") + figures.pop(leading or "bytes")
         callers = () if leading else _of_callers(site)
         rows.append(
             _named(site.function, (first, *figures.values()), entry.path, entry.line, callers)
@@ -221,8 +222,7 @@ def _of_caller(caller: Caller) -> Rank:
 def _amounts(part: HeapSite | Caller) -> tuple[str, ...]:
     amount, word = _leading_bytes(part)
     whole = f" of {size(part.bytes)}" if amount < part.bytes else ""
-    matched = MATCHED_MARK if isinstance(part, HeapSite) and part.matched else ""
-    return f"{matched}{size(amount)} {word}{whole}", counted(part.blocks, "block")
+    return f"{size(amount)} {word}{whole}", counted(part.blocks, "block")
 
 
 def _leading_bytes(part: HeapSite | Caller) -> tuple[int, str]:

@@ -377,5 +377,7 @@ def test_merged_heap_data_follows_the_old_source(tmp_path):
     assert {label: each["bytes"] for label, each in heap.items()} == {"first": 100, "indented": 400}
     assert all(each["matched"] for each in heap.values())
     snapshot = Workspace([tmp_path], {"profile-revision": "HEAD"}).snapshot
+    top = proflens("top", "--profile-revision=HEAD", cwd=tmp_path).stdout
+    assert "≈400 B" in top
     (lost,) = snapshot.status_with_accounts().sets[0].account.staleness.hottest_lost
     assert (lost.name, lost.amount) == ("main", 200)
