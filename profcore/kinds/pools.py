@@ -26,6 +26,7 @@ from profcore.source.inference import normalized
 from profcore.wire.files import InputFile
 
 _POOL_NAME = re.compile(r"\d{8,20}_\d")
+_BUILD_ID = re.compile(r"[0-9a-f]{16,}")
 _PROCESS_ID = re.compile(r"\d{3}")
 _SIGNED_SECTIONS = ("__llvm_prf_data", "__llvm_prf_cnts", "__llvm_prf_names")
 _AT_FDCWD, _STATX_BTIME, _STATX_SIZE, _BTIME_OFFSET = -100, 0x800, 256, 80
@@ -61,6 +62,28 @@ def shared_pool(file: InputFile, binaries: Sequence[Binary]) -> Problem:
         "its counts are withheld"
     )
     return SHARED_POOL.problem(file.path, message)
+
+
+def written_with(runs: Iterable[InputFile], files: Iterable[InputFile]) -> set[InputFile]:
+    """Those of `files` that may come from the same processes as `runs`.
+
+    Under `%m` a program and each of its libraries write a file. Their names differ only in what
+    `%m` and `%b` stand for.
+    """
+
+    def pattern(file: InputFile) -> tuple[Path, str]:
+        return file.path.parent, _BUILD_ID.sub("%b", _POOL_NAME.sub("%m", file.path.name))
+
+    patterns = {pattern(run) for run in runs if _POOL_NAME.search(run.path.name)}
+    return {file for file in files if patterns and pattern(file) in patterns}
+
+
+def library_pool_with_old_runs(file: InputFile, library: Binary) -> Problem:
+    message = (
+        f"pools the counts of {library.path.name} from every program that loaded it, "
+        "so it may hold the runs of an outdated build too"
+    )
+    return POOL_PREDATES_BUILD.problem(file.path, message)
 
 
 def pools_from_before(binary: Binary, files: Iterable[InputFile]) -> Iterator[Problem]:

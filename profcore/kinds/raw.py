@@ -65,6 +65,8 @@ class Builds:
         # Inputs that discovery does not watch. When one changes, the workspace loads again.
         self.watched: set[FileState] = set()
         self.opened: dict[Path, Binary | None] = {}
+        # The runs of builds that were made from another text than the one on screen.
+        self.outdated_runs: set[InputFile] = set()
 
     def open(self, path: Path) -> Binary | None:
         """The binary at a path that a profile names, which may lie outside the workspace."""

@@ -14,7 +14,7 @@ from profcore.binary.locate import BinaryFinder
 from profcore.errors import ProfileError
 from profcore.instr.profile import InstrProfile
 from profcore.instr.raw.parts import RawPart, find_parts, scan
-from profcore.kinds.pools import others_in_pool, pools_from_before, shared_pool
+from profcore.kinds.pools import library_pool_with_old_runs, others_in_pool, pools_from_before, shared_pool, written_with
 from profcore.kinds.raw import Binaries, Builds, RawFormat, RunGroup
 from profcore.problems import Problem
 from profcore.processes import usable_cores
@@ -56,12 +56,20 @@ class RawCounts(RawFormat[list[RawPart], InstrProfile]):
         # Once a program has been rebuilt and run again, all of its earlier run is out of date,
         # also what it counted in a library that has not changed.
         replaced = {part.file for binaries, parts in older if binaries in current for part in parts}
+        old_runs = builds.outdated_runs.union(
+            part.file
+            for binaries, parts in older
+            if binaries in current and not binaries[0].is_library
+            for part in parts
+        )
+        old_pools = _library_pools_of(old_runs, current, builds) if old_runs else set()
         have_runs = {binary for binaries in current for binary in binaries}
         idle = [binary for binary in instrumented if binary not in have_runs]
         for binaries, parts in older:
             yield _group(parts, binaries, builds, older_build=True)
         for binaries, parts in current.items():
             builds.problems += pools_from_before(binaries[0], (part.file for part in parts))
+            parts = [part for part in parts if part.file not in old_pools]
             fresh = [part for part in parts if part.file not in replaced] or parts
             if len(fresh) < len(parts):
                 outdated = [part for part in parts if part.file in replaced]
@@ -105,6 +113,18 @@ def _sort_by_build(
             )
             older.append((closest, earlier))
     return current, older
+
+
+def _library_pools_of(
+    old_runs: set[InputFile], current: dict[Binaries, list[RawPart]], builds: Builds
+) -> set[InputFile]:
+    """The libraries' `%m` files that only these runs wrote. One with others too gets a problem."""
+    owners = {part.file: binaries[0] for binaries, parts in current.items() for part in parts}
+    of_libraries = {file for file, binary in owners.items() if binary.is_library}
+    old = written_with(old_runs, of_libraries)
+    mixed = written_with(owners.keys() - of_libraries, old)
+    builds.problems += (library_pool_with_old_runs(file, owners[file]) for file in sorted(mixed))
+    return old - mixed
 
 
 def _without_shared_pools(

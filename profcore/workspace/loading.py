@@ -120,6 +120,7 @@ class Loaded:
             # An outdated run may also have counted in libraries, so we group the rest again.
             hidden += to_hide
             without = {file for each in hidden for file in each.files}
+            builds.outdated_runs.update(f for each in to_hide if each.programs for f in each.files)
             sets = sets_of(kind, self._files, inputs.tree.roots, without)
         self._problems += problems
         return sets + hidden

@@ -96,13 +96,16 @@ def _mostly_shared(ours: set[Path], theirs: set[Path]) -> bool:
 def _suspects(
     files: Iterable[InputFile], old: Binary, new: Binary, active: ActiveProfiles
 ) -> list[InputFile]:
-    """Files whose checksums differ, then those without any that were saved since `old`."""
+    """Files whose checksums differ, then those without any that were saved since `old`.
+
+    Copying a build folder resets its times, so under one name every file is a suspect.
+    """
     certain, likely = [], []
     for file in files:
         before, after = active.checksum(file.path, old), active.checksum(file.path, new)
         if before and after:
             certain += [file] * (before != after)
-        elif file.mtime_ns > old.file.mtime_ns:
+        elif file.mtime_ns > old.file.mtime_ns or old.path.name == new.path.name:
             likely.append(file)
     return [*sorted(certain), *sorted(likely, key=lambda file: -file.mtime_ns)]
 

@@ -88,8 +88,10 @@ def _override(
     is_aligned = len(compiled) == coverage.names.chunk_count
     others = [compiled[unit] for unit in units[1:]] if is_aligned else []
     # A C99 inline function has one strong definition too, but all its units share one text.
+    # So the strong definition must be in a unit that does not include the weak one's file.
     sharers = {u.sources[0] for u in coverage.units.values() if weak_file in u.sources}
-    if not sharers.isdisjoint(others) or (not is_aligned and weak_file not in compiled):
+    others = [unit for unit in others if unit not in sharers]
+    if not (others if is_aligned else weak_file in compiled):
         return None
 
     is_certain = True

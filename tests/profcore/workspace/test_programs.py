@@ -84,6 +84,34 @@ def test_an_outdated_run_does_not_count_in_an_unchanged_library(tmp_path, names)
     assert cost_calls(tmp_path)[0] == 10
 
 
+@pytest.mark.parametrize(
+    ("names", "pattern", "calls"),
+    [
+        (("app", "app"), "%p-%m", 10),
+        (("old/app", "new/app"), "%b-%m-%p", 10),
+        (("old/app", "new/app"), "{}/%m", 10),
+        (("old/app", "new/app"), "%m", 1010),
+    ],
+)
+def test_an_outdated_run_in_the_pool_of_a_library(tmp_path, names, pattern, calls):
+    write(tmp_path / "cost.c", COST)
+    library = compile_c(tmp_path, "libcost.so", "cost.c", *LIBRARY)
+    for name, times in zip(names, (1000, 10), strict=True):
+        write(tmp_path / "main.c", CALLS.format(times))
+        profile = {"LLVM_PROFILE_FILE": f"{tmp_path}/{pattern.format(times)}.profraw"}
+        execute([compile_c(tmp_path, name, "main.c", library, "-g")], env=profile)
+    shown, problems = cost_calls(tmp_path)
+    assert (shown, "pool-predates-build" in problems) == (calls, calls == 1010)
+
+
+def test_an_outdated_build_is_known_after_its_times_were_reset(tmp_path):
+    write(tmp_path / "cost.c", COST)
+    build_and_run(tmp_path, "old/app", 1000, "cost.c")
+    build_and_run(tmp_path, "new/app", 10, "cost.c")
+    (tmp_path / "old/app").touch()
+    assert cost_calls(tmp_path) == (10, ["source-changed"])
+
+
 def test_a_merge_of_two_builds_says_so(tmp_path):
     write(tmp_path / "cost.c", COST)
     runs = [build_and_run(tmp_path, f"app{n}", n, "cost.c", "-g") for n in (1000, 10)]
