@@ -50,6 +50,6 @@ async function startIfWanted(server: Server): Promise<void> {
   if (workspace.textDocuments.some(isSource) || (await workspace.findFiles(PROFILES, null, 1)).length > 0) {
     await server.start();
   } else {
-    server.log.info('Waiting for a C, C++ or Rust file to be opened.');
+    server.log.info('Waiting for a C, C++, Objective-C, CUDA or Rust file to be opened.');
   }
 }

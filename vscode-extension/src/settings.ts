@@ -40,6 +40,11 @@ export function serverCommand(): string[] {
   return typeof command === 'string' ? (command ? [command, 'serve'] : []) : command;
 }
 
+/** The editor's own proxy, or else empty. */
+export function httpProxy(): string {
+  return workspace.getConfiguration('http').get('proxy', '');
+}
+
 export function isOn(key: 'annotations' | 'heat-bars' | 'inline-counts'): boolean {
   return section().get(key, true);
 }

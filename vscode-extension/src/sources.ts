@@ -2,7 +2,8 @@
 import { languages, Range, type TextDocument, Uri, window } from 'vscode';
 import type { Place } from './protocol';
 
-export const SOURCES = ['c', 'cpp', 'rust'].map((language) => ({ scheme: 'file', language }));
+const LANGUAGES = ['c', 'cpp', 'cuda-cpp', 'objective-c', 'objective-cpp', 'rust'];
+export const SOURCES = LANGUAGES.map((language) => ({ scheme: 'file', language }));
 
 export function isSource(document: TextDocument): boolean {
   return languages.match(SOURCES, document) > 0;

@@ -5,6 +5,7 @@ import { createVSIX } from '@vscode/vsce';
 import { code } from './features/code.mjs';
 import { coverage } from './features/coverage.mjs';
 import { flame } from './features/flame.mjs';
+import { languages } from './features/languages.mjs';
 import { merging } from './features/merging.mjs';
 import { names } from './features/names.mjs';
 import { palette } from './features/palette.mjs';
@@ -33,7 +34,8 @@ describe('the extension', () => {
   });
   after(() => editor.stop());
 
-  for (const feature of [code, views, flame, coverage, working, palette, merging, names, recording, tuning]) {
+  const features = [code, views, flame, coverage, working, palette, merging, names, recording, tuning, languages];
+  for (const feature of features) {
     describe(feature.name, () => feature(session));
   }
 });

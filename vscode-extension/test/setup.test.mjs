@@ -88,20 +88,31 @@ describe('setting up', () => {
     assert.deepEqual(stored(), []);
   });
 
+  it('says why when a suitable Python fails', async () => {
+    // It stays on PATH, so the next test has to get past it.
+    program('python', 'case "$*" in *"-m venv"*) echo "No venv here." >&2; exit 1;; esac');
+    await window.press('Try Again', await window.notification('needs Python'));
+    await window.notification(/could not set up its server.*No venv here/);
+    assert.deepEqual(stored(), []);
+  });
+
   it('makes one environment for two windows, and runs the server from it', async () => {
     // The first window's install is held up until the second has come to the lock.
     const gate = path.join(editor.folder, 'gate');
     program('python3.12', `case "$*" in *"-m venv"*) until [ -e "${gate}" ]; do sleep 0.2; done;; esac\nexec "${PYTHON}" "$@"`);
-    await window.press('Try Again', await window.notification('needs Python'));
-    await eventually(() => assert.ok(calls().some((call) => call.includes('-m venv'))));
+    const installs = () => calls().filter((call) => call.startsWith('python3.12 -I -m venv'));
+    await window.press('Try Again', await window.notification('could not set up its server'));
+    await eventually(() => assert.ok(installs().length));
+    const probes = () => calls().filter((call) => call.startsWith('python -I -c')).length;
+    const earlier = probes();
     const second = await editor.open(workspace, 'src/search.cpp');
-    await eventually(() => assert.equal(calls().filter((call) => call.startsWith('python3.12 -I -c')).length, 2));
+    await eventually(() => assert.equal(probes(), earlier + 1));
     fs.writeFileSync(gate, '');
 
     await second.shows(13, 'hint', /cold\W+8 MiB/);
     await second.page.close();
     await window.shows(16, 'count', /^4,000×/);
-    assert.equal(calls().filter((call) => call.includes('-m venv')).length, 1);
+    assert.equal(installs().length, 1);
     assert.match(stored().join(), /^env-\w+$/);
   });
 

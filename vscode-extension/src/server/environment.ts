@@ -7,7 +7,7 @@ import { promisify } from 'node:util';
 import { age, remove, touch, withLock } from './lock';
 
 const PYTHONS = ['python3', 'python', 'python3.14', 'python3.13', 'python3.12', 'python3.11', 'python3.15', 'py'];
-const IS_SUITABLE = 'import sys, venv; sys.exit(sys.version_info < (3, 11))';
+const VERSION_IF_SUITABLE = 'import sys, venv; print(sys.version); sys.exit(sys.version_info < (3, 11))';
 // Another window may still run an older release from its own environment.
 const UNUSED_MS = 30 * 24 * 60 * 60 * 1000;
 
@@ -45,11 +45,43 @@ export class Environment {
   /** Asks Python, because upgrading the system's interpreter breaks an environment that looks whole. */
   async works(): Promise<boolean> {
     await touch(this.folder);
-    return this.succeeds(interpreter(this.folder), 'import proflens');
+    return (await this.outputOf(interpreter(this.folder), 'import proflens')) !== undefined;
   }
 
-  async create(signal: AbortSignal): Promise<void> {
-    const python = await this.findPython();
+  /** One Python may fail where the next works, as when PyPI has no wheels for it. */
+  async create(proxy: string, signal: AbortSignal): Promise<void> {
+    let firstFailure: unknown;
+    for await (const python of this.pythons()) {
+      try {
+        await this.createWith(python, proxy, signal);
+        return;
+      } catch (error) {
+        signal.throwIfAborted();
+        firstFailure ??= error;
+      }
+    }
+    throw firstFailure instanceof Error ? firstFailure : new PythonMissing();
+  }
+
+  private get storage(): string {
+    return path.dirname(this.folder);
+  }
+
+  /** Each suitable Python on PATH, once, however many names it has. */
+  private async *pythons(): AsyncGenerator<string> {
+    const seen = new Set<string>();
+    for (const python of PYTHONS) {
+      const version = await this.outputOf(python, VERSION_IF_SUITABLE);
+      if (version === undefined) {
+        this.log(`${python} is missing, or older than 3.11`);
+      } else if (!seen.has(version)) {
+        seen.add(version);
+        yield python;
+      }
+    }
+  }
+
+  private async createWith(python: string, proxy: string, signal: AbortSignal): Promise<void> {
     await withLock(path.join(this.storage, 'install.lock'), signal, async () => {
       if (await this.works()) {
         return; // Another window made it while we waited.
@@ -57,7 +89,7 @@ export class Environment {
       await this.removeUnused();
       const draft = await fs.mkdtemp(path.join(this.storage, 'draft-'));
       try {
-        await this.install(python, draft, signal);
+        await this.install(python, draft, proxy, signal);
         await remove(this.folder);
         await fs.rename(draft, this.folder);
       } finally {
@@ -66,28 +98,16 @@ export class Environment {
     });
   }
 
-  private get storage(): string {
-    return path.dirname(this.folder);
-  }
-
-  private async findPython(): Promise<string> {
-    for (const python of PYTHONS) {
-      if (await this.succeeds(python, IS_SUITABLE)) {
-        return python;
-      }
-      this.log(`${python} is missing, or older than 3.11`);
-    }
-    throw new PythonMissing();
-  }
-
   /** pip runs from its own wheel, since Debian's Python comes without ensurepip. */
-  private async install(python: string, target: string, signal: AbortSignal): Promise<void> {
+  private async install(python: string, target: string, proxy: string, signal: AbortSignal): Promise<void> {
     const isPip = (wheel: string) => path.basename(wheel).startsWith('pip-');
     const pip = this.wheels.filter(isPip).map((wheel) => path.join(wheel, 'pip'));
     const packages = this.wheels.filter((wheel) => !isPip(wheel));
     const options = ['--only-binary', ':all:', '--no-user', '--no-input', '--disable-pip-version-check'];
-    await this.run(python, ['-m', 'venv', '--without-pip', target], signal);
-    await this.run(interpreter(target), [...pip, 'install', ...options, ...packages], signal);
+    // Not as a flag: that would put the proxy's password in the log.
+    const env = proxy ? { ...process.env, PIP_PROXY: proxy } : process.env;
+    await this.run(python, ['-m', 'venv', '--without-pip', target], { env, signal });
+    await this.run(interpreter(target), [...pip, 'install', ...options, ...packages], { env, signal });
   }
 
   private async removeUnused(): Promise<void> {
@@ -99,14 +119,16 @@ export class Environment {
     }
   }
 
-  private succeeds(python: string, code: string): Promise<boolean> {
-    return promisify(execFile)(python, ['-I', '-c', code], { cwd: this.storage }).then(() => true, () => false);
+  /** Undefined if it fails. */
+  private outputOf(python: string, code: string): Promise<string | undefined> {
+    const ended = promisify(execFile)(python, ['-I', '-c', code], { cwd: this.storage });
+    return ended.then(({ stdout }) => stdout, () => undefined);
   }
 
-  private run(python: string, words: string[], signal: AbortSignal): Promise<void> {
+  private run(python: string, words: string[], options: { env: NodeJS.ProcessEnv; signal: AbortSignal }): Promise<void> {
     this.log([python, ...words].join(' '));
     return new Promise((resolve, reject) => {
-      execFile(python, ['-I', ...words], { cwd: this.storage, signal }, (error, output, errors) => {
+      execFile(python, ['-I', ...words], { cwd: this.storage, ...options }, (error, output, errors) => {
         this.log(output + errors);
         if (error) {
           const cause = errors.trim().split('\n').pop() ?? '';

@@ -2,7 +2,7 @@
 import fs from 'node:fs/promises';
 import { CancellationError, type ExtensionContext, type LogOutputChannel, ProgressLocation, window } from 'vscode';
 import type { Executable } from 'vscode-languageclient/node';
-import { serverCommand } from '../settings';
+import { httpProxy, serverCommand } from '../settings';
 import { Environment } from './environment';
 
 export async function serverExecutable(context: ExtensionContext, log: LogOutputChannel): Promise<Executable> {
@@ -27,7 +27,7 @@ async function create(environment: Environment): Promise<void> {
   await window.withProgress(options, async (_progress, token) => {
     const cancel = new AbortController();
     token.onCancellationRequested(() => cancel.abort());
-    await environment.create(cancel.signal).catch((error: unknown) => {
+    await environment.create(httpProxy(), cancel.signal).catch((error: unknown) => {
       throw token.isCancellationRequested ? new CancellationError() : error;
     });
   });
