@@ -14,7 +14,13 @@ from profcore.binary.locate import BinaryFinder
 from profcore.errors import ProfileError
 from profcore.instr.profile import InstrProfile
 from profcore.instr.raw.parts import RawPart, find_parts, scan
-from profcore.kinds.pools import library_pool_with_old_runs, others_in_pool, pools_from_before, shared_pool, written_with
+from profcore.kinds.pools import (
+    library_pool_with_old_runs,
+    others_in_pool,
+    pools_from_before,
+    shared_pool,
+    written_with,
+)
 from profcore.kinds.raw import Binaries, Builds, RawFormat, RunGroup
 from profcore.problems import Problem
 from profcore.processes import usable_cores
