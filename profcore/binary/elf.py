@@ -11,6 +11,7 @@ import re
 import struct
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from profcore.binary.image import (
@@ -76,9 +77,6 @@ class Elf(Image):
     format = "elf"
 
     def __init__(self, file: InputFile) -> None:
-        # ELFFile would import the library's DWARF reader too, which takes four times as long.
-        from elftools.elf.structs import ELFStructs
-
         super().__init__(file)
         head = file.head(64)
         if len(head) < 6 or head[:4] != MAGIC or not {head[4], head[5]} <= {1, 2}:
@@ -86,10 +84,9 @@ class Elf(Image):
         self.pointer_size = 4 * head[4]
         self.byte_order = "little" if head[5] == 1 else "big"
         self._layout = LAYOUTS[self.pointer_size]
-        structs: Any = ELFStructs(self.byte_order == "little", 8 * self.pointer_size)
-        structs.create_basic_structs()
+        structs = _structs(self.byte_order, self.pointer_size)
         header = _parse(structs.Elf_Ehdr, Cursor(head), "the ELF header")
-        structs.create_advanced_structs(header.e_type, header.e_machine)
+        structs = _structs(self.byte_order, self.pointer_size, header.e_type, header.e_machine)
 
         self.architecture = ARCHITECTURES.get(header.e_machine, f"machine {header.e_machine}")
         self.position_independent = self.is_library = header.e_type == "ET_DYN"
@@ -200,6 +197,19 @@ class Elf(Image):
 
     def _struct(self, layout: str) -> struct.Struct:
         return struct.Struct(("<" if self.byte_order == "little" else ">") + layout)
+
+
+@lru_cache
+def _structs(byte_order: str, pointer_size: int, *type_and_machine: str | int) -> Any:
+    """pyelftools' structures, which take as long to make as a file's headers take to parse."""
+    # ELFFile would import the library's DWARF reader too, which takes four times as long.
+    from elftools.elf.structs import ELFStructs
+
+    structs: Any = ELFStructs(byte_order == "little", 8 * pointer_size)
+    structs.create_basic_structs()
+    if type_and_machine:
+        structs.create_advanced_structs(*type_and_machine)
+    return structs
 
 
 def _build_id(structs: Any, notes: bytes) -> bytes | None:

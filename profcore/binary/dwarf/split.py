@@ -28,10 +28,7 @@ class SplitUnits:
     """Finds the split unit that has a skeleton unit's id."""
 
     def __init__(self, binaries: Sequence[Path], code: range, debug_files: DebugFiles) -> None:
-        paths = (
-            Path(find(path)) for path in binaries for find in (os.path.abspath, os.path.realpath)
-        )
-        self._binaries = list(dict.fromkeys(paths))
+        self._given = binaries
         self._code = code
         self._debug_files = debug_files
         self._files: dict[str, dict[int | None, Unit]] = {}
@@ -56,6 +53,12 @@ class SplitUnits:
     def _open(self, path: str) -> Sections | None:
         images = self._debug_files.images_at(path)
         return Sections(images[0], ".dwo") if images else None
+
+    @cached_property
+    def _binaries(self) -> list[Path]:
+        """Split units may lie beside a link, or beside its target."""
+        ways = os.path.abspath, os.path.realpath
+        return list(dict.fromkeys(Path(way(path)) for path in self._given for way in ways))
 
     @cached_property
     def _packages(self) -> list[tuple[Sections, dict[int | None, dict[str, range]]]]:
