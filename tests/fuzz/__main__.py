@@ -22,10 +22,12 @@ def main():
     parser.add_argument("targets", nargs="*", help="(default: all)")
     parser.add_argument("--seconds", type=int, default=60, help="for each target")
     parser.add_argument("--replay", action="store_true", help="only try the kept faults again")
-    parser.add_argument("--inside", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
     if options.inside:
-        return fuzz(options.targets[0], options.seconds, options.inside)
+        return fuzz(options.targets[0], options.seconds)
 
     from tests.fuzz.targets import TARGETS
 
@@ -37,25 +39,44 @@ def main():
             os.environ["PROFLENS_CACHE_DIR"] = f"{scratch}/cache"
             (folder := Path(scratch, "work")).mkdir()
             if not options.replay:
-                faults += not run_fuzzer(name, options.seconds, folder)
+                faults += not run_fuzzer(name, options.seconds)
+                use_corpus(name, TARGETS[name], folder)
             faults += replay(name, TARGETS[name], folder)
     return bool(faults)
 
 
-def run_fuzzer(name, seconds, folder):
+def run_fuzzer(name, seconds):
     """libFuzzer ends its process, so each target gets one."""
-    command = [sys.executable, "-m", "tests.fuzz", name, f"--seconds={seconds}", "--inside", folder]
+    command = [sys.executable, "-m", "tests.fuzz", name, f"--seconds={seconds}", "--inside"]
     result = subprocess.run(command, capture_output=True, text=True, errors="replace")
     last = result.stderr.splitlines()[-30 if result.returncode else -1 :]
     print(f"{name}:", "\n".join(last), flush=True)
     return result.returncode == 0
 
 
+def use_corpus(name, target, folder):
+    """Each input that reached new code in the reader now goes through the user's commands."""
+    paths = sorted((OUTPUT / name / "corpus").iterdir())
+    for path in paths:
+        keep_fault(name, lambda data: target.use(data, folder), path.read_bytes())
+    print(f"{name}: {len(paths)} inputs went through the commands", flush=True)
+
+
+def keep_fault(name, attempt, data):
+    """One file for each place that raises, and on to the next fault."""
+    try:
+        attempt(data)
+    except Exception as error:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        place = f"{type(error).__name__}-{Path(frame.filename).stem}-{frame.name}"
+        (OUTPUT / name / f"fault-{place}").write_bytes(data)
+
+
 def replay(name, target, folder):
     """Print the faults that are still there, and forget the others."""
     for path in sorted((OUTPUT / name).glob("fault-*")):
         try:
-            target.run(path.read_bytes(), folder)
+            target.wholly(path.read_bytes(), folder)
         except Exception:
             print(path, traceback.format_exc(limit=-4), sep="\n", flush=True)
         else:
@@ -63,10 +84,9 @@ def replay(name, target, folder):
     return len(list((OUTPUT / name).glob("fault-*")))
 
 
-def fuzz(name, seconds, folder):
+def fuzz(name, seconds):
     import atheris
 
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with atheris.instrument_imports(include=["profcore"]):
         for module in walk_packages(import_module("profcore").__path__, "profcore."):
             import_module(module.name)
@@ -77,17 +97,9 @@ def fuzz(name, seconds, folder):
     for seed in target.seeds():
         (corpus / hashlib.sha1(seed).hexdigest()).write_bytes(seed)
 
-    def try_one(data):
-        try:
-            target.run(data, folder)
-        except Exception as error:  # One file for each place, and on to the next fault.
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            place = f"{type(error).__name__}-{Path(frame.filename).stem}-{frame.name}"
-            (corpus.parent / f"fault-{place}").write_bytes(data)
-
-    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
     limits = [f"-max_total_time={seconds}", f"-timeout={SECONDS_FOR_ONE_INPUT}", "-len_control=0"]
-    atheris.Setup(["fuzz", str(corpus), f"-artifact_prefix={corpus.parent}/", *limits], try_one)
+    arguments = ["fuzz", str(corpus), f"-artifact_prefix={corpus.parent}/", *limits]
+    atheris.Setup(arguments, lambda data: keep_fault(name, target.quickly, data))
     atheris.Fuzz()
 
 

@@ -1,135 +1,64 @@
 """What is fuzzed. A target takes any bytes, and may end only in a result or a ProfileError."""
 
+import gzip
 import io
-import shutil
 import struct
 from collections.abc import Callable
-from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
+from zipfile import ZipFile
 
-import profcore
-from profcore.binary import open_binary
-from profcore.binary.remapping import Remapping, read_rules
+from profcore import ProfileError
 from profcore.kinds.formats import sniff
 from profcore.wire.files import InputFile
-from proflens.cli import annotate, coverage, export, merge, show, top
-from tests.support.binaries import ask_everything
-from tests.support.perf import our_stacks
+from tests.fuzz import commands, readers
+from tests.fuzz.commands import EXAMPLE, HEAP_PROGRAM, SAVED
 from tests.support.tools import REPOSITORY
 
 FIXTURES = REPOSITORY / "tests/fixtures"
 SEEDS = FIXTURES / "seeds"
-EXAMPLE = REPOSITORY / "examples/search"
 RECORDINGS = FIXTURES / "perf"
 WASM = FIXTURES / "wasm"
 RUNS = EXAMPLE / "profiled"
-SHOW_ALL = {
-    "instr": "--all-functions --counts --ic-targets --memop-sizes --show-vtables --binary-ids "
-    "--detailed-summary --temporal-profile-traces --topn=3",
-    "heap": "--memory",
-    "sample": "--detailed-summary --hot-func-list --show-prof-sym-list",
-}
-CONVERSIONS = {
-    "instr": ["", "--text", "--sparse --for-llvm=16"],
-    "heap": ["", "--text", "--memprof-version=1", "--memprof-version=4"],
-    "sample": [
-        "--text --convert-sample-profile-layout=flat",
-        "--use-md5 --split-layout --convert-sample-profile-layout=nest",
-        "--binary --sample-merge-cold-context --sample-trim-cold-context",
-    ],
-}
 
 
 class Target(NamedTuple):
+    """The fuzzer calls `read` on every input, and `use` on those that reached new code."""
+
     seeds: Callable[[], list[bytes]]
-    run: Callable[[bytes, Path], None]  # The path is a folder of the target's own.
+    read: Callable[[bytes], object]
+    use: Callable[[bytes, Path], None]  # The path is a folder of the target's own.
 
-
-@contextmanager
-def refusals_allowed():
-    output = io.TextIOWrapper(io.BytesIO(), "utf-8", "surrogateescape")
-    with redirect_stdout(output), redirect_stderr(io.StringIO()):
+    def quickly(self, data):
         try:
-            yield
-        except profcore.ProfileError as error:
-            assert error.cause  # noqa: PT017
+            self.read(data)
+        except ProfileError as error:
+            assert error.path, error  # noqa: PT017
+
+    def wholly(self, data, folder):
+        self.quickly(data)
+        self.use(data, folder)
+
+
+def contents(*paths):
+    return lambda: [path.read_bytes() for path in paths]
 
 
 def profiles_of(kind):
-    paths = sorted(path for folder in (FIXTURES, RUNS) for path in folder.rglob("*"))
-    files = [InputFile.at(path) for path in paths if path.is_file() and path.stat().st_size]
-    return [file.read() for file in files if (info := sniff(file)) and kind in info.kinds]
+    def seeds():
+        paths = sorted(path for folder in (FIXTURES, RUNS) for path in folder.rglob("*"))
+        files = [InputFile.at(path) for path in paths if path.is_file() and path.stat().st_size]
+        known = ((file, sniff(file)) for file in files)
+        return [f.read() for f, i in known if i and kind in i.kinds and i.format != "perf"]
 
-
-def use_profile(kind, data, folder):
-    (path := folder / "input").write_bytes(data)
-    binary = f"--profiled-binary={RUNS / 'search-heap'}"
-    try:
-        profile = profcore.read(path, [RUNS / "search-heap"])
-    except profcore.ProfileError as error:
-        assert error.path, error  # noqa: PT017
-        return
-    if kind not in profile.info.kinds:
-        return
-    with refusals_allowed(), chdir(folder):  # Both look for binaries under the current one.
-        show.run([str(path), binary, *SHOW_ALL[kind].split()])
-    flags = CONVERSIONS[kind][len(data) % len(CONVERSIONS[kind])].split()
-    with refusals_allowed(), chdir(folder):
-        twice = [str(path), f"--weighted-input=3,{path}"]
-        merge.run([*twice, binary, *flags, "-j1", f"--output={folder / 'output'}"])
-
-
-def use_binary(data, folder):
-    (path := folder / "binary").write_bytes(data)
-    try:
-        for binary in whole.slices if (whole := open_binary(InputFile.at(path))) else ():
-            ask_everything(binary)
-    except profcore.ProfileError as error:
-        assert error.path, error  # noqa: PT017
-
-
-def use_workspace(files, changed, data, folder):
-    """Everything from discovery to words, with `data` in place of the file named `changed`."""
-    for path in folder.iterdir():
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
-    for name, path in files.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_bytes(data if name == changed else path.read_bytes())
-    root = ["--root", str(folder)]
-    with refusals_allowed():
-        annotate.run([*root, "--details", str(folder / next(iter(files)))])
-        top.run([*root, "--json"])
-        export.run([*root, "--format", "folded" if "app.prof" in files else "lcov"])
-        coverage.run(root)
+    read = partial(readers.decode_profile, HEAP_PROGRAM)
+    return Target(seeds, read, partial(commands.show_and_merge, kind))
 
 
 def recording(name):
     """Without this machine's C library, which takes most of the time to read."""
     return (RECORDINGS / f"{name}.perf").read_bytes().replace(b"/lib/x86_64", b"/lib/absent")
-
-
-def use_for_unwinding(data, folder):
-    (folder / "app").write_bytes(data)
-    (folder / "perf.data").write_bytes(recording("piped"))
-    with refusals_allowed():
-        our_stacks(folder / "perf.data", folder / "app")
-
-
-def use_recording(data, folder):
-    """On lines, and as a profile for the compiler."""
-    use_workspace(TIMED, "app.prof", data, folder)
-    with refusals_allowed(), chdir(folder):
-        merge.run(["app.prof", "-j1", "--output=output"])
-
-
-def use_rules(data, folder):
-    with refusals_allowed():
-        remapping = Remapping(read_rules(folder / "rules", data))
-        names = sorted(profcore.read(SAMPLES["app.prof"]).sample.names)
-        names += data.decode(errors="replace").split()
-        remapping.renames(set(names[::2]), set(names[1::2]))
 
 
 def elf_sections(elf):
@@ -141,48 +70,112 @@ def elf_sections(elf):
     return dict(zip((elf[at : elf.index(0, at)].decode() for at in starts), headers, strict=True))
 
 
-def in_sections(binaries, prefixes, use):
+def in_sections(binaries, prefixes, read, use):
     """The input's first byte picks a section, and the rest replaces it, at any length."""
     places = [
-        (elf, header)
-        for elf in map(Path.read_bytes, binaries)
-        for name, header in elf_sections(elf).items()
+        (path, name, header)
+        for path in binaries
+        for name, header in elf_sections(path.read_bytes()).items()
         if name.startswith(prefixes) and "loc" not in name
     ]
 
     def seeds():
-        spans = ((elf, *struct.unpack_from("<2Q", elf, header + 24)) for elf, header in places)
-        return [bytes([n]) + elf[at : at + size] for n, (elf, at, size) in enumerate(spans)]
+        sections = (readers.opened(path).section(name) for path, name, _ in places)
+        return [bytes([number]) + section for number, section in enumerate(sections)]
 
-    def run(data, folder):
-        elf, header = places[int.from_bytes(data[:1]) % len(places)]
+    def read_section(data):
+        path, name, _ = picked(places, data)
+        return read(readers.with_section(path, name, data[1:]))
+
+    def use_file(data, folder):
+        path, _, header = picked(places, data)
+        elf = path.read_bytes()
         span = struct.pack("<2Q", len(elf), len(data[1:]))
         use(elf[: header + 24] + span + elf[header + 40 :] + data[1:], folder)
 
-    return Target(seeds, run)
+    return Target(seeds, read_section, use_file)
 
 
-def tiny(binary, profile, name="app.prof"):
-    return {"tiny.cpp": SEEDS / "tiny.cpp", "app": SEEDS / binary, name: SEEDS / profile}
+def in_saved_file():
+    """The first byte picks a member or the whole archive. Checksums would stop other changes."""
+    with ZipFile(SAVED) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    names = [*members, None]
 
+    def seeds():
+        plain = [gzip.decompress(m) if n.endswith(".gz") else m for n, m in members.items()]
+        return [bytes([n]) + data for n, data in enumerate([*plain, SAVED.read_bytes()])]
 
-def placed(files, changed, *seeds):
+    def packed(data):
+        if not (changed := picked(names, data)):
+            return data[1:]
+        member = gzip.compress(data[1:], 0) if changed.endswith(".gz") else data[1:]
+        with ZipFile(stream := io.BytesIO(), "w") as archive:
+            for name, content in (members | {changed: member}).items():
+                archive.writestr(name, content)
+        return stream.getvalue()
+
     return Target(
-        lambda: [path.read_bytes() for path in (files[changed], *seeds)],
-        partial(use_workspace, files, changed),
+        seeds,
+        lambda data: readers.read_saved(packed(data)),
+        lambda data, folder: commands.use_saved({**SEARCH, "app.proflens": packed(data)}, folder),
     )
 
 
-COUNTS = tiny("counts.elf", "counts.profraw", "app.profraw")
-PROBES = tiny("probes.elf", "contexts.afdo")
+def picked(choices, data):
+    return choices[int.from_bytes(data[:1]) % len(choices)]
+
+
+class Project(NamedTuple):
+    """A program with its profile. Either can be replaced by the fuzzer's input."""
+
+    kind: str
+    sources: dict[str, Path]
+    program: Path
+    profile: Path
+
+    def files(self, program=None, profile=None):
+        return self.sources | {
+            "app": self.program if program is None else program,
+            "app.profraw" if self.kind == "instr" else "app.prof": (
+                self.profile if profile is None else profile
+            ),
+        }
+
+    def place(self, profile, binary):
+        source = next(iter(self.sources.values()))
+        return readers.place(self.kind, profile.part(self.kind), binary, source)
+
+    def place_with(self, binary):
+        return binary and self.place(readers.profile_at(self.profile, self.program), binary)
+
+    def use_with(self, program, folder):
+        commands.use_workspace(self.files(program=program), folder)
+
+    def with_any_profile(self, *seeds):
+        def read(data):
+            profile = readers.read_profile(data, self.program)
+            return self.place(profile, readers.opened(self.program))
+
+        def use(data, folder):
+            commands.use_workspace(self.files(profile=data), folder)
+
+        return Target(contents(self.profile, *seeds), read, use)
+
+
+TINY = {"tiny.cpp": SEEDS / "tiny.cpp"}
 SEARCH = {f"src/{name}": EXAMPLE / "src" / name for name in ("search.cpp", "table.h")}
-HEAP = {**SEARCH, "app": RUNS / "search-heap", "app.prof": RUNS / "search.memprofraw"}
-SAMPLES = {**SEARCH, "app": RUNS / "search", "app.prof": RUNS / "production.afdo"}
-TIMED = {
-    "timed.cpp": REPOSITORY / "tests/programs/timed.cpp",
-    "app": RECORDINGS / "timed.elf",
-    "app.prof": RECORDINGS / "piped.perf",
-}
+COUNTS = Project("instr", TINY, SEEDS / "counts.elf", SEEDS / "counts.profraw")
+PROBES = Project("sample", TINY, SEEDS / "probes.elf", SEEDS / "contexts.afdo")
+HEAP = Project("heap", SEARCH, HEAP_PROGRAM, RUNS / "search.memprofraw")
+SAMPLES = Project("sample", SEARCH, RUNS / "search", RUNS / "production.afdo")
+MODULE = Project("instr", {"sum.c": WASM / "sum.c"}, WASM / "clang.wasm", WASM / "clang.profraw")
+TIMED = Project(
+    "sample",
+    {"timed.cpp": REPOSITORY / "tests/programs/timed.cpp"},
+    RECORDINGS / "timed.elf",
+    RECORDINGS / "piped.perf",
+)
 RULES = [
     b"# Renamed.\nname 5Table 3Map\n\n  type j m\nencoding 4main 5start\n# _ZN3MapC2Ev\n",
     b"name 3std St3__1\nname St St7__cxx11\ntype N1a1XIiEE PKc\nencoding 5buildR5Indexj 1gl\n",
@@ -191,30 +184,46 @@ CONTAINERS = ("dwarf5.elf", "zstd32.elf", "zlib-big.elf", "tiny.macho", "tiny.pe
 DWARF = [SEEDS / "dwarf4.elf", SEEDS / "dwarf5.elf"]
 
 TARGETS = {
-    **{kind: Target(partial(profiles_of, kind), partial(use_profile, kind)) for kind in SHOW_ALL},
-    "containers": Target(lambda: [(SEEDS / n).read_bytes() for n in CONTAINERS], use_binary),
-    "wasm": Target(lambda: [path.read_bytes() for path in sorted(WASM.glob("*.wasm"))], use_binary),
-    "dwarf": in_sections(DWARF, (".debug_",), use_binary),
-    "probes": in_sections([SEEDS / "probes.elf"], (".pseudo_probe",), use_binary),
+    **{kind: profiles_of(kind) for kind in ("instr", "heap", "sample")},
+    "perf": Target(
+        lambda: [*map(recording, ("plain", "piped"))],
+        lambda data: readers.read_stacks(data, readers.opened(TIMED.program)),
+        lambda data, folder: commands.use_recording(TIMED.files(profile=data), folder),
+    ),
+    "saved": in_saved_file(),
+    "remap": Target(
+        lambda: RULES,
+        partial(readers.remap, SAMPLES.profile),
+        lambda data, folder: commands.use_workspace(
+            SAMPLES.files() | {"rules": data, "proflens.toml": b'remap = "rules"'}, folder
+        ),
+    ),
+    "containers": Target(
+        contents(*(SEEDS / name for name in CONTAINERS)), readers.read_headers, commands.use_binary
+    ),
+    "wasm": Target(
+        contents(*sorted(WASM.glob("*.wasm"))),
+        readers.read_headers,
+        lambda data, folder: (commands.use_binary(data, folder), MODULE.use_with(data, folder)),
+    ),
+    "dwarf": in_sections(DWARF, (".debug_",), readers.read_dwarf, commands.use_binary),
+    "probes": in_sections(
+        [PROBES.program], (".pseudo_probe",), readers.read_probes, commands.use_binary
+    ),
+    "unwinding": in_sections(
+        [TIMED.program],
+        (".eh_frame",),
+        readers.read_frames,
+        partial(commands.unwind, recording("piped")),
+    ),
     "coverage": in_sections(
-        [COUNTS["app"]], ("__llvm_cov", "__llvm_prf_names"), partial(use_workspace, COUNTS, "app")
+        [COUNTS.program], ("__llvm_cov", "__llvm_prf_names"), readers.read_coverage, COUNTS.use_with
     ),
-    "remap": Target(lambda: RULES, use_rules),
-    "placed-counts": placed(COUNTS, "app.profraw"),
-    "placed-wasm": placed(
-        {
-            "sum.c": WASM / "sum.c",
-            "app": WASM / "clang.wasm",
-            "app.profraw": WASM / "clang.profraw",
-        },
-        "app",
-    ),
-    "placed-heap": placed(HEAP, "app.prof", *FIXTURES.glob("released/*/heap*")),
-    "placed-samples": placed(SAMPLES, "app.prof", *FIXTURES.glob("released/*/samples*")),
-    "placed-probes": placed(PROBES, "app.prof", SEEDS / "contexts-text.afdo"),
-    "placed-perf": Target(lambda: [*map(recording, ("plain", "piped"))], use_recording),
-    "unwinding": in_sections([TIMED["app"]], (".eh_frame",), use_for_unwinding),
+    "placed-counts": COUNTS.with_any_profile(),
+    "placed-heap": HEAP.with_any_profile(*FIXTURES.glob("released/0.1.0/heap*")),
+    "placed-samples": SAMPLES.with_any_profile(*FIXTURES.glob("released/0.1.0/samples*")),
+    "placed-probes": PROBES.with_any_profile(SEEDS / "contexts-text.afdo"),
     "placed-dwarf": in_sections(
-        [PROBES["app"]], (".debug_", ".pseudo_probe"), partial(use_workspace, PROBES, "app")
+        [PROBES.program], (".debug_", ".pseudo_probe"), PROBES.place_with, PROBES.use_with
     ),
 }
