@@ -34,8 +34,9 @@ def test_stored_profiles_open_whole(release):
     assert contents == json.loads((release / "contents.json").read_text())
 
 
-def test_the_first_settings_file_keeps_its_meaning(tmp_path):
-    shutil.copy(RELEASES[0] / "proflens.toml", tmp_path)
+@each_release
+def test_the_first_settings_keep_their_meaning(release, tmp_path):
+    shutil.copy(release / "proflens.toml", tmp_path)
     settings = load_settings([tmp_path], {})
     assert settings.problems == ()
     assert settings.profiles == (str(tmp_path / "runs/*.profraw"),)
@@ -45,3 +46,12 @@ def test_the_first_settings_file_keeps_its_meaning(tmp_path):
     thresholds = settings.thresholds
     assert (thresholds.cold_lifetime, thresholds.cold_density) == (1.5, 0.5)
     assert thresholds.hot_density == 10
+
+
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda path: path.name)
+def test_the_later_settings_keep_their_meaning(release, tmp_path):
+    shutil.copy(release / "proflens.toml", tmp_path)
+    settings = load_settings([tmp_path], {})
+    assert (settings.event, settings.baseline) == ("page-faults", "before")
+    assert settings.remap == (tmp_path / "renames.txt",)
+    assert settings.profile_revisions == ((tmp_path, "v1.0"),)

@@ -24,6 +24,8 @@ from proflens.cli.show_flags import SHOW
 from proflens.lsp import commands, server, settings
 from tests.support.tools import REPOSITORY
 
+DOCUMENTS = (profcore.FileReport, profcore.Status, Top, profcore.Diff, profcore.Coverage)
+
 
 def printed(*arguments):
     with redirect_stdout(io.StringIO()) as output:
@@ -67,7 +69,7 @@ def interface():
     groups = {
         "python": _python_names(),
         "flag": _flags(),
-        "json": (k for top in (profcore.FileReport, profcore.Status, Top) for k in _keys(top)),
+        "json": (key for document in DOCUMENTS for key in _keys(document)),
         "setting": [*KEYS, *settings.SWITCHES],
         "lsp": [*server.REQUESTS, *commands.COMMANDS],
         "problem": problem_codes(),
@@ -86,9 +88,11 @@ def _python_names():
         yield from _signature(name, getattr(profcore, name))
     methods = {
         profcore.Workspace: ("choose", "configure", "refresh", "snapshot"),
-        profcore.Snapshot: ("files", "report", "status"),
+        profcore.Snapshot: ("counts", "files", "report", "status", "status_with_accounts"),
         profcore.FileReport: ("to_json",),
         profcore.Status: ("to_json",),
+        profcore.Diff: ("to_json",),
+        profcore.Coverage: ("to_json",),
     }
     for owner, names in methods.items():
         for name in names:
