@@ -1,4 +1,5 @@
 // The tree views. The server words their rows.
+import { isDeepStrictEqual } from 'node:util';
 import {
   Disposable,
   EventEmitter,
@@ -50,33 +51,43 @@ class View implements TreeDataProvider<Row> {
   private readonly tree: TreeView<Row>;
   private readonly latest = new Latest();
   private rows: Row[] = [];
+  private isStale = true;
 
   constructor(
     private readonly server: Server,
     private readonly name: string,
   ) {
     this.tree = window.createTreeView(`proflens.${name}`, { treeDataProvider: this });
+    this.tree.onDidChangeVisibility(() => this.isStale && this.refresh());
   }
 
-  /** VS Code asks again only once the view is visible, so a hidden one costs nothing. */
+  /** A hidden view costs nothing until it is shown. */
   refresh(): void {
-    this.changed.fire(undefined);
+    this.isStale = !this.tree.visible;
+    if (this.tree.visible) {
+      window.withProgress({ location: { viewId: `proflens.${this.name}` } }, () => this.load());
+    }
   }
 
-  async getChildren(parent?: Row): Promise<Row[]> {
-    if (parent) {
-      return parent.children ?? [];
-    }
+  getChildren(parent?: Row): Row[] {
+    return parent ? (parent.children ?? []) : this.rows;
+  }
+
+  /** Rows ignore clicks from the moment that VS Code hears of a change, so it hears only once the new ones are here. */
+  private async load(): Promise<void> {
     const token = this.latest.token();
     if (this.rows.length === 0 && this.server.state === 'running' && this.name !== 'profiles') {
       this.tree.message = WORKING; // An empty view would otherwise advise making a profile.
     }
     const result = await this.server.peek('view', { view: this.name }, token);
-    if (!token.isCancellationRequested) {
-      this.rows = result?.rows ?? [];
-      this.tree.message = inert([result?.heading, result?.message].filter(Boolean).join('\n')) || undefined;
+    if (token.isCancellationRequested) {
+      return;
     }
-    return this.rows;
+    this.tree.message = inert([result?.heading, result?.message].filter(Boolean).join('\n')) || undefined;
+    if (!isDeepStrictEqual(this.rows, result?.rows ?? [])) {
+      this.rows = result?.rows ?? [];
+      this.changed.fire(undefined);
+    }
   }
 
   getTreeItem(row: Row): TreeItem {
@@ -101,6 +112,7 @@ class View implements TreeDataProvider<Row> {
 export function showViews(server: Server): Disposable {
   const views = VIEWS.map((name) => new View(server, name));
   const refresh = () => views.forEach((view) => view.refresh());
+  refresh();
   const refreshSoon = debounced(EDIT_PAUSE_MS, refresh);
   return Disposable.from(
     ...views,

@@ -64,8 +64,8 @@ describe('the HTML report', () => {
 
   it('shows a source with the words of the editor', async () => {
     await page.locator('#file-table').getByRole('link', { name: 'src/search.cpp' }).press('Enter');
-    assert.match(await line(37).locator('.figure').innerText(), /^2\.1M×/);
-    assert.match(await line(13).locator('.hint').innerText(), /cold|idle|mixed/);
+    assert.match(await line(37).locator('.figure').textContent(), /^2\.1M×/);
+    assert.match(await line(13).locator('.hint').textContent(), /cold|idle|mixed/);
     await page.locator('.lens', { hasText: 'never called' }).waitFor();
     assert.ok((await page.locator('.keyword').allTextContents()).includes('return'));
     await line(37).click();
@@ -109,7 +109,7 @@ describe('the HTML report', () => {
   it('shows the changes from a baseline', async () => {
     await open(example, '--baseline', 'profiled/short.profraw');
     await page.locator('#changes').getByRole('link', { name: /search\.cpp:\d+/ }).first().click();
-    assert.match(await line(37).locator('.figure.loss').innerText(), /▲/);
+    assert.match(await line(37).locator('.figure.loss').textContent(), /▲/);
   });
 
   it('keeps names and source text as text', async () => {

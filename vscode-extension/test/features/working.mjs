@@ -73,4 +73,22 @@ export function working(session) {
     }
     await window.row(pane, 'popcount').waitFor();
   });
+
+  it('jumps from a row while its list is ranked again', async () => {
+    const { editor, window } = session;
+    const pane = await window.view('Hot Loops');
+    await window.row(pane, 'probe < 16').waitFor();
+    await window.goTo(1);
+    const [worker] = editor.processes('proflens.worker.process');
+    process.kill(worker, 'SIGSTOP');
+    try {
+      editor.configure({ 'proflens.cold-lifetime': 198 });
+      await pane.locator('.monaco-progress-container.active').waitFor({ state: 'attached' });
+      await window.row(pane, 'probe < 16').click();
+      await window.isAt('search.cpp', 36);
+    } finally {
+      process.kill(worker, 'SIGCONT');
+      editor.configure({ 'proflens.cold-lifetime': null });
+    }
+  });
 }
