@@ -24,9 +24,7 @@ export function coverage(session) {
 
     await window.run('View: Show Explorer');
     await row('src').getByText('87%').waitFor();
-    await window.run('Testing: Focus on Test Coverage View');
-    await window.pane('Test Coverage').hover();
-    await window.press('Clear Coverage', window.pane('Test Coverage'));
+    await window.run('Test: Clear Coverage');
     await window.page.locator('.coverage-deco-gutter').first().waitFor({ state: 'detached' });
   });
 }
