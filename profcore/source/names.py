@@ -12,6 +12,8 @@ _QUALIFIERS = re.compile(r"(?: (?:const|volatile|restrict|&&?))+(?=::|$)")
 _PLAIN = re.compile(r"(?:\w+::)*~?(\w+)(?:\([^()]*\)(?: const)?)?")
 _LAMBDA = re.compile(r"(?:'lambda\d*'|\$_\d+|::)::operator\(\)$")
 _RUST_CLOSURE = re.compile(r"\{closure(?:#\d+|\})\}$")
+# A Rust method's name opens with its type: `<Set<u8>>::new`, or `<Set<u8> as Debug>::fmt`.
+_RUST_TYPE = re.compile(r"^<(\w+(?:::\w+)*)(?=[<>]| as )")
 _CONVERSION = re.compile(r"\boperator \w")
 _LAST_WORD = re.compile(r"(?:^|::)~?(\w+)$")
 # What clang and GCC append to the symbol of a copy or a part of a function.
@@ -36,7 +38,7 @@ def without_clone_suffix(symbol: str) -> str:
 
 def outline(name: str) -> str:
     """Without return type, template arguments and parameters: `ns::larger`."""
-    name = name.replace("(anonymous namespace)::", "")
+    name = _RUST_TYPE.sub(r"\1<", name.replace("(anonymous namespace)::", ""))
     operators = _OPERATOR.findall(name)
     kept = []
     awaited: list[str] = []

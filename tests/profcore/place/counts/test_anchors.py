@@ -59,7 +59,9 @@ def test_functions_of_one_shape_are_told_apart_by_name(tmp_path):
         ("f(int) const::'lambda0'(int)::operator()(int) const", "f::'lambda0'::operator()", None),
         ("public: int __cdecl Pool::size(void)", "Pool::size", "size"),
         ("shapes::larger::<f64>", "shapes::larger", "larger"),
-        ("<shapes::Shape as shapes::Area>::area", "area", "area"),
+        ("<shapes::Shape as shapes::Area>::area", "shapes::Shape::area", "area"),
+        ("<sets::Set<&mut fmt::Formatter>>::new", "sets::Set::new", "new"),
+        ("<&T as core::fmt::Debug>::fmt", "fmt", "fmt"),
         ("shapes::main::{closure#0}", "shapes::main::{closure#0}", None),
     ],
 )
