@@ -266,7 +266,7 @@ def _link_bodies(
 
 def _check_nesting(parent: Array) -> None:
     """Follow every body outwards, doubling the stride, and see that it reaches a function."""
-    ancestor = np.append(parent, NONE)  # `ancestor[NONE]` is NONE.
+    ancestor = np.append(parent, np.int64(NONE))  # `ancestor[NONE]` is NONE.
     depth = (ancestor != NONE).astype(np.int64)
     for _ in range(len(parent).bit_length()):
         if (ancestor == NONE).all():

@@ -96,7 +96,7 @@ def _build_backwards(paths: Ragged) -> tuple[Array, Array]:
 
 def _shared_with_previous(paths: Ragged) -> Array:
     """How many frames each path has in common with the one before, from the outermost."""
-    previous_sizes = np.append(0, paths.sizes)[:-1]
+    previous_sizes = np.append(np.int64(0), paths.sizes)[:-1]
     shared = np.minimum(paths.sizes, previous_sizes)
     positions = spread(paths.offsets[:-1], shared)
     owners = np.arange(len(shared)).repeat(shared)

@@ -125,7 +125,7 @@ class Figures:
             has_conditions = np.setdiff1d(lines, at[worst >= _NEGATIVE])
         else:
             has_conditions = lines
-        kept = np.append(has_conditions, NONE)[has_conditions.searchsorted(at)] == at
+        kept = np.append(has_conditions, np.int64(NONE))[has_conditions.searchsorted(at)] == at
         true, false = np.where(slots == NONE, ABSENT, shown(sides)).compress(kept, axis=1)
 
         definitions, function_lines = self.shown_definitions(file, names)

@@ -113,7 +113,7 @@ class _Owners:
         families = copies.family[copies.regions.body[pooled.members.flat]]
         firsts = pooled.members.offsets[:-1]
         low, high = np.minimum.reduceat(families, firsts), np.maximum.reduceat(families, firsts)
-        self._families = np.append(np.where(low == high, low, NONE), NONE)
+        self._families = np.append(np.where(low == high, low, NONE), np.int64(NONE))
 
     def at(self, positions: Array) -> Array:
         """The family, or NONE where several share the innermost span."""
@@ -137,7 +137,7 @@ def terms_by_copy(copies: Copies) -> Terms:
     asked = members[spread(offsets_of(sizes)[families[distinct]], counts)]
     shared = np.sort(layout.on_axis(asked, np.repeat(starts[distinct], counts)))
     around = layout.nesting.innermost(shared)
-    is_counted = np.append(layout.kind, SKIPPED)[around] != SKIPPED
+    is_counted = layout.is_counted(around)
 
     places = np.concatenate((places[~is_shared], shared[is_counted]))
     spans = np.concatenate((spans[~is_shared], around[is_counted]))

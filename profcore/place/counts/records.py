@@ -111,7 +111,7 @@ class Records:
         states[np.array([profile.predates(binary) for binary in binaries])[holders]] = State.NEW
         states[is_named] = State.CHANGED
         states[~is_emitted] = np.where(has_run[~is_emitted], State.NOT_MAPPED, State.NOT_EMITTED)
-        states[np.append(table.counts.sizes, NONE)[rows] >= needed] = State.COUNTED
+        states[np.append(table.counts.sizes, np.int64(NONE))[rows] >= needed] = State.COUNTED
         self._mark_overridden(binaries, functions, states)
         # One changed function shows that the build is another, even where no id says so.
         if len(changed := np.flatnonzero(states == State.CHANGED)):

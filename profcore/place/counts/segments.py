@@ -75,6 +75,11 @@ class Layout:
     def nesting(self) -> Nesting:
         return Nesting(self.start, self.end, np.flatnonzero(self.start < self.end))
 
+    def is_counted(self, spans: Array) -> Array:
+        """False for a span that the preprocessor skipped, and for NONE."""
+        counted: Array = np.append(self.kind != SKIPPED, False)[spans]
+        return counted
+
     def on_axis(self, texts: Array, positions: Array) -> Array:
         """NONE for a position outside the lines of its text."""
         moved = positions + self._shifts[texts]
@@ -110,7 +115,7 @@ class Layout:
 
         line_starts = np.arange(self._bounds[-1]) << LINE
         carried = self.nesting.innermost(line_starts)
-        is_counted = np.append(self.kind, SKIPPED)[carried] != SKIPPED
+        is_counted = self.is_counted(carried)
         # A line that opens with a skipped region has no count, unless code starts on it too.
         lines, is_code = start >> LINE, kind <= EXPANSION
         opens = np.flatnonzero((kind == SKIPPED) & (np.diff(lines, prepend=NONE) != 0))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from profcore.binary.coverage.regions import COLUMN, LINE, SKIPPED
+from profcore.binary.coverage.regions import COLUMN, LINE
 from profcore.binary.coverage.tables import NONE
 from profcore.place.counts.figures import Figures
 from profcore.place.counts.index import FileBodies
@@ -26,7 +26,7 @@ class Segments:
         edges = distinct(layout.start, layout.end)
         self._positions = layout.in_text(edges)[1]
         self._rows = layout.nesting.innermost(edges)  # Of `_slots`, or NONE where nothing counts.
-        self._rows[np.append(layout.kind, SKIPPED)[self._rows] == SKIPPED] = NONE
+        self._rows[~layout.is_counted(self._rows)] = NONE
         starts_code = points.position & COLUMN != 0
         starts = self._positions.searchsorted(points.position[starts_code])
         self._rows[starts] = points.row[starts_code]

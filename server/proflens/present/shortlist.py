@@ -120,7 +120,7 @@ def _function_sums(counts: FileCounts) -> Column:
 
 def _loops(counts: FileCounts, functions: Column, source: Source) -> Iterator[_Weighed]:
     starts = np.append(_function_starts(counts), len(counts.lines))
-    firsts = np.append(counts.lines, _LARGEST)[starts].tolist()
+    firsts = np.append(counts.lines, np.int64(_LARGEST))[starts].tolist()
     for at in functions.tolist():
         report = FileReport(counts.path, None, _lines(counts, np.arange(*starts[at : at + 2])))
         part = source.part(Span(firsts[at], firsts[at + 1] - 1))
