@@ -83,6 +83,7 @@ async def test_soak(tmp_path):
             await keeps_answering()
             counts.pop(0).unlink()
             await until(figures, (3 * turns, turns, perf.can_record()))
+            await until(editor.problems, set())  # A baseline would keep the truncated run's.
             if number == 0:
                 await editor.command("saveBaseline", {"output": "first.proflens"})
                 await editor.command("compare", {"baseline": "first.proflens"})
@@ -92,7 +93,6 @@ async def test_soak(tmp_path):
             memory.append([each.memory_info().rss >> 20 for each in processes()])
             cpu.append(sum(sum(each.cpu_times()[:2]) for each in processes()))
             hovers.append(await hover_seconds())
-        await until(editor.problems, set())
 
     step = max(1, ROUNDS // 10)
     for end in range(2 + step, ROUNDS, step):
