@@ -55,7 +55,7 @@ class Schedule:
 class _Watcher(Thread):
     def __init__(self, folders: Set[str], wake: Callable[[], None]) -> None:
         super().__init__(daemon=True)
-        self.folders = folders
+        self.folders = frozenset(folders)
         self.stop = Event()
         self.has_failed = False
         self._wake = wake
@@ -81,6 +81,8 @@ class _Watcher(Thread):
         # The system may be out of watches, or a folder may have gone already.
         with suppress(OSError, RuntimeError):
             for number, changes in enumerate(batches):
+                # A watch ends with its folder, so a new folder of that name needs a new watcher.
+                self.folders -= {path for change, path in changes if change == Change.deleted}
                 if changes or number == 0:  # A file may have come before the watch began.
                     self._wake()
         self.has_failed = True

@@ -1,7 +1,9 @@
 """The disk, the folders and the worker change under a running server."""
 
+import asyncio
 import json
 import re
+import shutil
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -13,6 +15,7 @@ from profcore import Snapshot
 from profcore.processes import Child
 from proflens.worker.handle import Worker
 from proflens.worker.messages import Setup
+from proflens.worker.watching import POLL_SECONDS
 from tests.support.builds import run_counted
 from tests.support.editor import document, editing, has_ended, line_of, until
 from tests.support.tools import PROFLENS, run
@@ -195,6 +198,15 @@ async def test_a_run_in_a_large_tree_shows_by_the_systems_events(tmp_path):
             loop(tmp_path / "build/app", tmp_path / folder / f"{number}.profraw", 1)
             await until(lambda: len(worker.status.profiles), number)
         assert (await worker.call(Snapshot.report, source)).lines
+
+        # A clean build makes a new folder under the old name. Each pause lets polling die down.
+        await asyncio.sleep(3 * POLL_SECONDS)
+        shutil.rmtree(tmp_path / "new")
+        (tmp_path / "new/nested").mkdir(parents=True)
+        await until(lambda: len(worker.status.profiles), 2)
+        await asyncio.sleep(3 * POLL_SECONDS)
+        loop(tmp_path / "build/app", tmp_path / "new/nested/clean.profraw", 1)
+        await until(lambda: len(worker.status.profiles), 3)
     finally:
         worker.stop()
 
