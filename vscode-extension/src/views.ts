@@ -83,7 +83,7 @@ class View implements TreeDataProvider<Row> {
     if (token.isCancellationRequested) {
       return;
     }
-    this.tree.message = inert([result?.heading, result?.message].filter(Boolean).join('\n')) || undefined;
+    this.tree.message = inert([result?.heading, result?.message].filter(Boolean).join('. ')) || undefined;
     if (!isDeepStrictEqual(this.rows, result?.rows ?? [])) {
       this.rows = result?.rows ?? [];
       this.changed.fire(undefined);
