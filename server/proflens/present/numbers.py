@@ -29,6 +29,12 @@ def percent(share: float) -> str:
     return f"{share:.0%}" if share >= 0.0995 or share == 0 else f"{share:.1%}"
 
 
+def bounded_percent(sign: str, share: float) -> str:
+    """`sign` is ≥ or ≤, or empty for an exact share. It never stands before another sign."""
+    text = percent(share)
+    return f"{sign}{share:.2%}" if sign and text[0] in "<>" else sign + text
+
+
 def _scaled(value: float, step: int, units: Sequence[str]) -> str:
     for unit in units[:-1]:
         if value < 999.5:

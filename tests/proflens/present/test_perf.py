@@ -32,6 +32,14 @@ def test_a_hover_opens_with_the_widest_figure_and_repeats_none():
     ]
 
 
+def test_a_bound_on_a_tiny_or_nearly_whole_share_has_one_sign():
+    def label(total):
+        return perf.inline_label(line(1, 0, 0, total, total_at_least=True).samples)
+
+    assert label(0.2) == "≥0.02% with callees"
+    assert label(997) == "≥99.70% with callees"
+
+
 def test_names_of_events_and_callees_stay_text():
     hostile = "[x](command:y)"
     found = line(1, 0, 0, 5, sample_callees=(SampledCall(hostile, 5, 0.005),)).samples
