@@ -15,6 +15,8 @@ from pkgutil import walk_packages
 OUTPUT = Path(__file__).parents[2] / "build/fuzz"
 MEMORY_CAP = 2_000_000_000
 SECONDS_FOR_ONE_INPUT = 10
+# atheris leaks the result of each comparison, and those of arrays soon reach the cap.
+SECONDS_FOR_ONE_PROCESS = 100
 
 
 def main():
@@ -39,14 +41,15 @@ def main():
             os.environ["PROFLENS_CACHE_DIR"] = f"{scratch}/cache"
             (folder := Path(scratch, "work")).mkdir()
             if not options.replay:
-                faults += not run_fuzzer(name, options.seconds)
+                for left in range(options.seconds, 0, -SECONDS_FOR_ONE_PROCESS):
+                    faults += not run_fuzzer(name, min(left, SECONDS_FOR_ONE_PROCESS))
                 use_corpus(name, TARGETS[name], folder)
             faults += replay(name, TARGETS[name], folder)
     return bool(faults)
 
 
 def run_fuzzer(name, seconds):
-    """libFuzzer ends its process, so each target gets one."""
+    """libFuzzer ends its process, so each run gets one. The next goes on from its corpus."""
     command = [sys.executable, "-m", "tests.fuzz", name, f"--seconds={seconds}", "--inside"]
     result = subprocess.run(command, capture_output=True, text=True, errors="replace")
     last = result.stderr.splitlines()[-30 if result.returncode else -1 :]
