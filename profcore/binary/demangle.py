@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Callable
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from itertools import count
 from typing import cast
 
@@ -24,7 +24,8 @@ _RUST_HASH = re.compile(r"::h[0-9a-f]{16}$")
 _FILE_PREFIX = re.compile(r"^[^;]*;|^(?:[A-Za-z]:[\\/])?[^:\[(]*:(?!:)")
 
 
-@lru_cache(maxsize=1 << 14)
+# pydemumble leaks a kilobyte a call, so keeping an answer takes less memory than asking twice.
+@cache
 def demangle(name: str) -> str:
     """A name that is not mangled, or not properly, comes back as it is."""
     if len(name) > MAX_MANGLED_LENGTH or not _MANGLED.match(name) or not name.isprintable():

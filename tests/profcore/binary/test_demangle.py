@@ -1,5 +1,6 @@
 import sys
 
+import psutil
 import pytest
 
 from profcore.binary import demangle as module
@@ -39,6 +40,15 @@ def test_display_names():
     module._native.cache_clear()
     demangle.cache_clear()
     assert {name: display_name(name) for name in NAMES} == NAMES
+
+
+def test_the_names_of_a_rebuilt_program_take_no_more_memory():
+    names = [f"_Z7f{number:06}i" for number in range(30_000)]
+    sizes = []
+    for _ in range(4):
+        assert all(demangle(name).endswith("(int)") for name in names)
+        sizes.append(psutil.Process().memory_info().vms >> 20)
+    assert sizes[-1] < sizes[0] + 10, sizes  # pydemumble would leak 30 MiB each time.
 
 
 def test_many_back_references_are_followed():
