@@ -12,7 +12,6 @@ from typing import NamedTuple
 from profcore.store import Disk, digest
 from profcore.wire.steps import Job
 from profcore.workspace.baselines.naming import previous_build
-from profcore.workspace.baselines.saving import saving
 from profcore.workspace.snapshot import Snapshot
 
 Build = tuple[str, str]  # A binary's path, and what tells its builds apart.
@@ -46,6 +45,9 @@ def note_rebuild(snapshot: Snapshot) -> int:
 
 def keep_latest(snapshot: Snapshot) -> Job[None]:
     if note_rebuild(snapshot):  # Again, since the worker runs this on a newer snapshot if need be.
+        # Importing it sooner would double the wait for the first hover in a known workspace.
+        from profcore.workspace.baselines.saving import saving
+
         disk, name = Disk(), _entry(snapshot)
         yield from saving(snapshot, disk.path(f"{name}-latest"))
         previous = _Kept(*disk.read(name) or ()).previous
