@@ -20,19 +20,16 @@ def size(count: int) -> str:
     return _scaled(count, 1024, (" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"))
 
 
-def percent(share: float) -> str:
-    """Never rounds a part to nothing or to everything."""
+def percent(share: float, bound: str = "") -> str:
+    """An exact share is never rounded to nothing or to everything.
+
+    `bound` is ≥ or ≤. It never stands before another sign.
+    """
     if 0 < share < 0.001:
-        return "<0.1%"
+        return f"{bound}{share:.2%}" if bound else "<0.1%"
     if 0.995 <= share < 1:
-        return ">99%"
-    return f"{share:.0%}" if share >= 0.0995 or share == 0 else f"{share:.1%}"
-
-
-def bounded_percent(sign: str, share: float) -> str:
-    """`sign` is ≥ or ≤, or empty for an exact share. It never stands before another sign."""
-    text = percent(share)
-    return f"{sign}{share:.2%}" if sign and text[0] in "<>" else sign + text
+        return f"{bound}{share:.2%}" if bound else ">99%"
+    return f"{bound}{share:.0%}" if share >= 0.0995 or share == 0 else f"{bound}{share:.1%}"
 
 
 def _scaled(value: float, step: int, units: Sequence[str]) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from profcore.report.model import FunctionSamples, LineReport, LineSamples, SampledCall
 from proflens.present.names import brief
-from proflens.present.numbers import bounded_percent, counted, percent
+from proflens.present.numbers import counted, percent
 from proflens.present.plain import printable
 from proflens.present.words import Name, Row, Span, Strong
 
@@ -26,7 +26,7 @@ class Cost(NamedTuple):
 
     @property
     def percent(self) -> str:
-        return bounded_percent("≥" * self.at_least, self.share)
+        return percent(self.share, "≥" * self.at_least)
 
 
 def costs(found: Samples) -> list[Cost]:

@@ -21,7 +21,7 @@ from profcore.workspace.overview import Branch, Entry, IndirectCall, Loop, Top
 from proflens.present import perf
 from proflens.present.lists import TOPICS
 from proflens.present.names import brief, told_apart
-from proflens.present.numbers import bounded_percent, counted, percent, short, size
+from proflens.present.numbers import counted, percent, short, size
 from proflens.present.plain import printable
 from proflens.present.samples import mark
 from proflens.present.words import MATCHED_MARK
@@ -86,7 +86,7 @@ def _loop_figures(loop: Loop) -> tuple[str, ...]:
     total, own = samples.total_share or 0, samples.sample_share or 0
     return (
         roughly + perf.share_of_event(samples) if samples.samples else "",
-        f"{bounded_percent('≥', total)} with callees" if total > own else "",
+        f"{percent(total, '≥')} with callees" if total > own else "",
         f"{_short(loop.body_count, 'line')} run" if loop.body_count else "",
         f"up to {short(counts.count)}×" if counts and counts.count else "",
     )
@@ -101,7 +101,7 @@ def _branch_figures(branch: Branch) -> tuple[str, ...]:
 def _call_figures(call: IndirectCall) -> tuple[str, ...]:
     names = told_apart([target.name for target in call.targets])
     at_most, at_least = ("≤", "≥") if call.targets_partial else ("", "")
-    share = bounded_percent(at_most, call.targets[0].count / call.calls)
+    share = percent(call.targets[0].count / call.calls, at_most)
     return (
         f"{share} to {printable(names[0])}",
         at_least + _short(call.calls, "sample" if call.sampled else "call"),
