@@ -93,6 +93,7 @@ async def test_soak(tmp_path):
             memory.append([each.memory_info().rss >> 20 for each in processes()])
             cpu.append(sum(sum(each.cpu_times()[:2]) for each in processes()))
             hovers.append(await hover_seconds())
+        await until(editor.problems, set())
 
     step = max(1, ROUNDS // 10)
     for end in range(2 + step, ROUNDS, step):
