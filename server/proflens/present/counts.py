@@ -77,8 +77,8 @@ def lens_parts(report: FunctionReport) -> list[str]:
         return ["never ran"]
     parts = ["ran"]
     if counts.calls is not None:
-        more = "+" if counts.at_least else ""
-        parts = [f"{short(counts.calls)}{more} call{'' if counts.calls == 1 and not more else 's'}"]
+        calls = short(counts.calls, "≥")[1:] + "+" if counts.at_least else short(counts.calls)
+        parts = [f"{calls} call{'' if calls == '1' else 's'}"]
     if counts.heat in _HEAT:
         parts.append(HEAT_WORDS[counts.heat])
     return parts

@@ -104,7 +104,7 @@ def _call_figures(call: IndirectCall) -> tuple[str, ...]:
     share = percent(call.targets[0].count / call.calls, at_most)
     return (
         f"{share} to {printable(names[0])}",
-        at_least + _short(call.calls, "sample" if call.sampled else "call"),
+        _short(call.calls, "sample" if call.sampled else "call", at_least),
         counted(len(call.targets), "target"),
     )
 
@@ -143,7 +143,7 @@ def _function_figures(function: FunctionReport) -> tuple[str, ...]:
     at_least = "≥" if counts and counts.at_least else ""
     return (
         *_shares(samples),
-        at_least + _short(counts.calls, "call") if counts and counts.calls is not None else "",
+        _short(counts.calls, "call", at_least) if counts and counts.calls is not None else "",
         f"up to {short(counts.max_count)}×" if counts and counts.max_count and busier else "",
     )
 
@@ -171,7 +171,7 @@ def _sites(entries: Iterable[Entry[HeapSite]], leading: str | None) -> list[Rank
             "bytes": size(site.bytes) if leading else _amounts(site)[0],
             "blocks": _short(site.blocks, "block"),
             "short-lived": f"{short(short_lived)} short-lived" if short_lived else "",
-            "untouched": f"{at_least}{size(untouched)} untouched" if untouched else "",
+            "untouched": f"{size(untouched, at_least)} untouched" if untouched else "",
         }
         first = (MATCHED_MARK if site.matched else "") + figures.pop(leading or "bytes")
         callers = () if leading else _of_callers(site)
@@ -250,5 +250,5 @@ def _labelled(rows: Sequence[Rank]) -> list[Rank]:
     return [replace(row, label=label) for row, label in zip(rows, labels, strict=True)]
 
 
-def _short(count: int, noun: str) -> str:
-    return f"{short(count)} {noun}{'' if count == 1 else 's'}"
+def _short(count: int, noun: str, bound: str = "") -> str:
+    return f"{short(count, bound)} {noun}{'' if count == 1 else 's'}"

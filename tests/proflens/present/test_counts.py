@@ -111,7 +111,7 @@ def test_many_long_instantiations_stay_short_and_distinct():
         (FunctionCounts(1, heat="warm"), ["1 call"], "Called 1 time"),
         (FunctionCounts(ran=True, heat="cold"), ["ran", "rarely run"], "Ran"),
         (FunctionCounts(ran=False), ["never ran"], "Never ran"),
-        (FunctionCounts(12_345, at_least=True), ["12.3k+ calls"], "Called at least 12,345 times"),
+        (FunctionCounts(12_389, at_least=True), ["12.3k+ calls"], "Called at least 12,389 times"),
     ],
 )
 def test_functions(counts, lens, first_row):
