@@ -26,6 +26,8 @@ Result = TypeVar("Result")
 Work = Callable[[Iterable[Item]], Result]
 
 MAX_FORKS = 8  # Each comes to hold its own copy of much that it inherits.
+_MAX_BATCHES = 256  # One byte numbers a batch.
+_PIPE_BYTES = 1 << 20
 _SIZE_BYTES = 8
 _BOOT = "import sys; sys.path[:] = sys.argv[1:]; from {} import main; main()"
 
@@ -55,7 +57,7 @@ def shards_for_forks(items: Sequence[Item], processes: int) -> list[Sequence[Ite
     count = min(processes, MAX_FORKS, len(items))
     if count < 2 or not can_fork():
         return [items]
-    return [items[a:b] for a, b in pairwise(len(items) * n // count for n in range(count + 1))]
+    return _slices(items, count)
 
 
 def map_reduce(
@@ -86,6 +88,50 @@ def map_reduce(
         return total
 
 
+def deal_to_forks(
+    work: Work[Item, Result],
+    items: Sequence[Item],
+    processes: int,
+    combine: Callable[[Result, Result], Result],
+    advance: Callable[[int], None],
+) -> Result:
+    """`map_reduce` for processes whose pace differs: each takes more items whenever it is free.
+
+    The order of the items must not matter to the result, and this process must be able to fork.
+    """
+    batches = _slices(items, min(len(items), _MAX_BATCHES))
+    numbers, filling = os.pipe()  # Only one process gets each byte of a pipe.
+    os.write(filling, bytes(range(len(batches))))
+    os.close(filling)
+    parent, counted = os.getpid(), 0
+
+    def count_up_to(end: int) -> None:
+        nonlocal counted
+        if os.getpid() == parent:
+            advance(sum(map(len, batches[counted:end])))
+            counted = end
+
+    def dealt(taken: set[int]) -> Iterator[Item]:
+        while number := os.read(numbers, 1):
+            taken.add(number[0])
+            count_up_to(number[0])
+            yield from batches[number[0]]
+        count_up_to(len(batches))
+
+    def share(_: object) -> tuple[Result, set[int]]:
+        taken: set[int] = set()
+        return work(dealt(taken)), taken
+
+    try:
+        total, taken = map_reduce(
+            share, [()] * processes, lambda a, b: (combine(a[0], b[0]), a[1] | b[1])
+        )
+    finally:
+        os.close(numbers)
+    lost = [item for n, batch in enumerate(batches) if n not in taken for item in batch]
+    return combine(total, work(lost)) if lost else total
+
+
 def take_standard_input() -> int:
     """Move it to a new descriptor, for a thread to wait on, and leave the null device behind.
 
@@ -113,7 +159,7 @@ class Child:
         Thread(target=self._write, daemon=True).start()
 
     def send(self, message: object) -> None:
-        self._outbox.put(_framed(message))
+        self._outbox.put(b"".join(_frame(message)))
 
     def messages(self) -> Iterator[bytes]:
         """Wait for each message, until the child ends. They are still pickled."""
@@ -140,6 +186,10 @@ class _Fork(Child):
     def __init__(self, run: Callable[[Parent], None]) -> None:
         (their_input, self._lifeline), (replies, their_output) = os.pipe(), os.pipe()
         self._replies = os.fdopen(replies, "rb")
+        with suppress(OSError):  # A large result then takes fewer turns, and half the time.
+            import fcntl
+
+            fcntl.fcntl(replies, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         try:
             self.pid = os.fork()
             if not self.pid:
@@ -181,9 +231,9 @@ class Parent:
         return cls(reading, writing)
 
     def send(self, message: object) -> None:
-        data = _framed(message)
+        frame = _frame(message)
         try:
-            self._output.write(data)
+            self._output.writelines(frame)
             self._output.flush()
         except OSError:
             self._leave()
@@ -274,6 +324,10 @@ def _help(work: Work[Item, object], shard: Sequence[Item], parent: Parent) -> No
     os._exit(0)  # Freeing a large result object by object takes seconds.
 
 
+def _slices(items: Sequence[Item], count: int) -> list[Sequence[Item]]:
+    return [items[a:b] for a, b in pairwise(len(items) * n // count for n in range(count + 1))]
+
+
 def _reporting(items: Iterable[Item], one_done: Callable[[], None]) -> Iterator[Item]:
     for item in items:
         yield item
@@ -288,9 +342,9 @@ def _import_path(module: str) -> list[str]:
     return list(dict.fromkeys([*(entry for entry in sys.path if entry not in here), *homes]))
 
 
-def _framed(message: object) -> bytes:
+def _frame(message: object) -> tuple[bytes, bytes]:
     data = dumps(message)
-    return len(data).to_bytes(_SIZE_BYTES) + data
+    return len(data).to_bytes(_SIZE_BYTES), data
 
 
 def _frames(stream: IO[bytes]) -> Iterator[bytes]:

@@ -11,7 +11,6 @@ Three rules keep it from ever giving a wrong answer:
 
 from __future__ import annotations
 
-import hashlib
 import os
 import pickle
 import zlib
@@ -221,7 +220,9 @@ def digest(*parts: object) -> str:
 
 
 def _hash(data: bytes) -> bytes:
-    return hashlib.blake2b(data, digest_size=_DIGEST_SIZE).digest()
+    from hashlib import blake2b
+
+    return blake2b(data, digest_size=_DIGEST_SIZE).digest()
 
 
 @cache

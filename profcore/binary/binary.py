@@ -8,9 +8,6 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from profcore.binary import elf, macho, pe, wasm
-from profcore.binary.debug_files import DebugFiles
-from profcore.binary.image import Image, Linkage, Segment, Symbol
 from profcore.errors import with_error_path
 from profcore.store import Store
 from profcore.wire.files import InputFile
@@ -19,7 +16,9 @@ from profcore.wire.names import decode_name, encode_name
 if TYPE_CHECKING:
     from profcore.binary.calls import Calls
     from profcore.binary.coverage import CoverageMapping
+    from profcore.binary.debug_files import DebugFiles
     from profcore.binary.dwarf import Dwarf
+    from profcore.binary.image import Image, Linkage, Segment, Symbol
     from profcore.binary.probes import Probes
 
 # Apple numbers its releases in its own way.
@@ -28,6 +27,8 @@ _CLANG = re.compile(r"(?<!Apple )clang version (\d{1,3})\.")
 
 def open_binary(file: InputFile, store: Store | None = None) -> Binary | None:
     """None unless the file is linked. Only headers are read; damaged ones raise our errors."""
+    from profcore.binary.debug_files import DebugFiles
+
     store = store or Store()
     if not (images := _read_images(file, store, linked_only=True)):
         return None
@@ -35,6 +36,8 @@ def open_binary(file: InputFile, store: Store | None = None) -> Binary | None:
 
 
 def _read_images(file: InputFile, store: Store, *, linked_only: bool) -> list[Image]:
+    from profcore.binary import elf, macho, pe, wasm
+
     head = file.head(64)
     with with_error_path(file.path):
         if head.startswith(elf.MAGIC):

@@ -111,7 +111,7 @@ class SavedFile:
 
     def __init__(self, path: Path, roots: Roots, data: bytes | None = None) -> None:
         """`data` stands in for the file's contents."""
-        self.path, self._roots = path, roots
+        self.path, self.roots = path, roots
         self._stream: Any = _Stream(InputFile.at(path)) if data is None else io.BytesIO(data)
         with self._reading():
             starts_as_zip = self._stream.read(2) == b"PK"
@@ -139,7 +139,7 @@ class SavedFile:
         number = self.paths[path]
         with self._reading():
             fields = self._unpack(_member("figures", number))
-            notes = from_json(FileNotes, fields, self._roots.path_of)
+            notes = from_json(FileNotes, fields, self.roots.path_of)
             lines = _checked(fields["lines"], LINE_FIGURES)
             functions = _checked(fields["functions"], FUNCTION_FIGURES)
             if functions and not {*map(type, functions["name"])} <= {str}:
@@ -155,14 +155,14 @@ class SavedFile:
 
         thresholds = self.summary.thresholds
         return FileFigures(
-            path, self._roots, notes, lines, functions, read_details, thresholds, self.path
+            path, self.roots, notes, lines, functions, read_details, thresholds, self.path
         )
 
     def stacks(self, kind: KindName) -> Iterator[Stack]:
         if kind not in self._stack_kinds:
             return iter(())
         with self._reading():
-            return iter(_read_stacks(self._unpack(_member("stacks", kind)), self._roots))
+            return iter(_read_stacks(self._unpack(_member("stacks", kind)), self.roots))
 
     def earlier_path(self, path: Path, text: str, missing: Collection[Path]) -> Path | None:
         """Which of its `missing` files is now `path`."""

@@ -61,3 +61,8 @@ class Cursors:
         return Ragged(
             integers_at(self.data, spread(starts, counts, size), size, self.order), counts
         )
+
+    def pairs(self, counts: Array, what: str) -> Array:
+        """`counts` pairs of u64s from each cursor, with a row for each pair."""
+        positions = spread(self.skip(counts, what, 16), counts, 16)
+        return rows_of_integers_at(self.data, positions, 2, 8, self.order)

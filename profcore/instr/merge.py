@@ -62,11 +62,16 @@ class MergedProfile(TableProfile):
 
 
 class Merger:
-    """`max_traces` bounds the temporal traces that are held, and so those that can be written."""
+    """`max_traces` bounds the temporal traces that are held, and so those that can be written.
 
-    def __init__(self, max_traces: int = MAX_TRACES) -> None:
+    Without `check_names`, damaged names in raw runs come to light only when the sum is absorbed.
+    """
+
+    def __init__(self, max_traces: int = MAX_TRACES, *, check_names: bool = True) -> None:
         self._max_traces = max_traces
-        self._origins: dict[Origin, Path | None] = {}
+        self._check_names = check_names
+        self._flags: dict[Flags, Path | None] = {}  # With the first input that has records.
+        self._origins: set[Origin] = set()
         self._binary_ids: set[bytes] = set()
         self._vtable_names: dict[int, str] = {}
         self._traces = TraceSample()
@@ -96,7 +101,8 @@ class Merger:
         return True
 
     def absorb(self, other: Merger) -> None:
-        self._admit(other._origins)
+        self._admit(other._flags)
+        self._origins |= other._origins
         self._binary_ids |= other._binary_ids
         self._warnings |= other._warnings
         self._vtable_names |= other._vtable_names
@@ -128,8 +134,8 @@ class Merger:
         return profile, warnings + _mismatches(mismatched) + _overflows(table)
 
     def _add_runs(self, parts: Sequence[RawPart], weight: int, path: Path | None) -> None:
-        runs = read_runs(parts, self._sums)
-        self._admit({run.layout.origin: path for run in runs})
+        runs = read_runs(parts, self._sums, check_names=self._check_names)
+        self._admit({run.layout.part.flags: path for run in runs if len(run.layout)})
         self._most_layouts = max(self._most_layouts, len(runs))
         self._most_records = max(self._most_records, sum(len(run.layout) for run in runs))
         for run in runs:
@@ -149,7 +155,9 @@ class Merger:
         if layout in known:
             known[layout].add(total)
         else:
-            layout.check()
+            layout.check(names=self._check_names)
+            if self._check_names:  # The names tell rustc from clang.
+                self._origins.add(layout.origin)
             known[layout] = total
             self._vtable_names |= layout.vtable_names
             if layout.part.fills_file:
@@ -165,7 +173,8 @@ class Merger:
             hashes = classify_hashes(profile.flags, table.hashes, table.names)
             has_bitmaps = bool(len(table.bitmaps.flat))
             origins = [Origin(profile.flags, *versions, not len(table), hashes, has_bitmaps)]
-        self._admit(dict.fromkeys(origins, path))
+        self._admit({origin.flags: path for origin in origins if not origin.is_empty})
+        self._origins.update(origins)
         self._add_rows(weighted(table, weight))
         self._vtable_names |= profile.vtable_names
         traces = TraceSample.of(profile.traces, profile.traces_seen)
@@ -177,15 +186,15 @@ class Merger:
         else:
             self._tables.append(replace(table, names=table.names.packed()))
 
-    def _admit(self, newcomers: Mapping[Origin, Path | None]) -> None:
-        """Record where inputs come from, or raise if they cannot be merged with the others."""
-        origins = dict(self._origins)
-        for origin, path in newcomers.items():
-            if origin not in origins:
-                for other, other_path in origins.items():
-                    _check_compatible(origin, path, other, other_path)
-                origins[origin] = path
-        self._origins = origins
+    def _admit(self, newcomers: Mapping[Flags, Path | None]) -> None:
+        """Record the flags of inputs, or raise if they cannot be merged with the others."""
+        known = dict(self._flags)
+        for flags, path in newcomers.items():
+            if flags not in known:
+                for other, other_path in known.items():
+                    _check_compatible(flags, path, other, other_path)
+                known[flags] = path
+        self._flags = known
 
     def _open_sums(self) -> list[CounterSum]:
         return [total for known in self._sums.values() for total in known.values()]
@@ -196,6 +205,8 @@ class Merger:
         layouts = max(MAX_OPEN_LAYOUTS, ROOM_FOR_INPUTS * self._most_layouts)
         records = max(MAX_OPEN_RECORDS, ROOM_FOR_INPUTS * self._most_records)
         if len(sums) > layouts or sum(len(total.layout) for total in sums) > records:
+            # Damaged names raise here, which leaves their sum for `absorb` to find.
+            self._origins |= {total.layout.origin for total in sums}
             self._sums, self._readers = {}, {}
             while sums:
                 self._add_rows(sums.pop().table())
@@ -215,14 +226,12 @@ def as_merged(profile: InstrProfile) -> tuple[MergedProfile, list[Problem]]:
     return merger.finish()
 
 
-def _check_compatible(new: Origin, path: Path | None, old: Origin, old_path: Path | None) -> None:
-    if new.is_empty or old.is_empty:
-        return
+def _check_compatible(new: Flags, path: Path | None, old: Flags, old_path: Path | None) -> None:
     for flag, kinds in EXCLUSIVE_FLAGS.items():
-        if flag in new.flags ^ old.flags:
+        if flag in new ^ old:
             raise IncompatibleProfiles(
-                f"{kinds[flag in new.flags]} cannot be merged with {old_path or 'another'}, "
-                f"which is {kinds[flag in old.flags]}",
+                f"{kinds[flag in new]} cannot be merged with {old_path or 'another'}, "
+                f"which is {kinds[flag in old]}",
                 path,
             )
 

@@ -58,10 +58,10 @@ def read_blocks(cursors: Cursors) -> tuple[Array, Values]:
         blocks.skip(-sites.sizes & 7, "padding")
         cells = rows * KINDS + kinds
         site_counts[cells] = sites.sizes
-        found.append((cells, sites, blocks.rows(2 * sites.sums(), 8, "values").flat))
+        found.append((cells, sites, blocks.pairs(sites.sums(), "values")))
     first_sites = offsets_of(site_counts)
     parts = [
-        Values(spread(first_sites[cells], sites.sizes).repeat(sites.flat), pairs[::2], pairs[1::2])
+        Values(spread(first_sites[cells], sites.sizes).repeat(sites.flat), *pairs.T)
         for cells, sites, pairs in found
     ]
     values = Values.concatenate([Values.none(), *parts])

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Generic, Protocol, Self, TypeVar
 
 from profcore.kinds.formats import KindName
 from profcore.problems import Problem
-from profcore.source.inference import SourceList
 
 if TYPE_CHECKING:
     from profcore.binary import Binary
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
     from profcore.kinds.options import WriteOptions
     from profcore.kinds.read import Profile
     from profcore.place.base import Pairing, Placer, Sources
+    from profcore.source.inference import SourceList
     from profcore.wire.atomic import Chunk
 
 P = TypeVar("P")  # A kind's profile: InstrProfile, HeapProfile or SampleProfile.
@@ -57,6 +57,8 @@ class Kind(ABC, Generic[P]):
 
     def source_list(self, binary: Binary) -> SourceList:
         """The source files that the placer may meet, as the compiler recorded them."""
+        from profcore.source.inference import SourceList
+
         dwarf = binary.dwarf
         return SourceList(dwarf.source_files(), dwarf.compiled_files) if dwarf else SourceList()
 
@@ -77,6 +79,10 @@ class Kind(ABC, Generic[P]):
 
     @abstractmethod
     def merger(self, options: WriteOptions) -> Merger[P]: ...
+
+    def unchecked_merger(self, options: WriteOptions) -> Merger[P]:
+        """One that may leave slow checks to the merger that absorbs it."""
+        return self.merger(options)
 
     def check_options(self, options: WriteOptions) -> None:
         """Raise WrongOption for what this kind cannot do."""

@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 from profcore.kinds.base import Encoded, Kind, Merger
-from profcore.source.inference import SourceList
 
 if TYPE_CHECKING:
     from profcore.binary import Binary
@@ -16,6 +15,7 @@ if TYPE_CHECKING:
     from profcore.kinds.options import WriteOptions
     from profcore.kinds.read import Profile
     from profcore.place.base import Pairing, Placer, Sources
+    from profcore.source.inference import SourceList
 
 
 class Counts(Kind["InstrProfile"]):
@@ -43,6 +43,8 @@ class Counts(Kind["InstrProfile"]):
         return matching_binaries(profile, binaries)
 
     def source_list(self, binary: Binary) -> SourceList:
+        from profcore.source.inference import SourceList
+
         if not binary.has_coverage:
             return super().source_list(binary)
         coverage = binary.coverage
@@ -71,6 +73,11 @@ class Counts(Kind["InstrProfile"]):
         from profcore.instr import merge
 
         return merge.Merger(options.instr.max_traces)
+
+    def unchecked_merger(self, options: WriteOptions) -> Merger[InstrProfile]:
+        from profcore.instr import merge
+
+        return merge.Merger(options.instr.max_traces, check_names=False)
 
     def encode(self, profile: Profile, options: WriteOptions) -> Encoded:
         from profcore.kinds.profdata import encode

@@ -22,7 +22,6 @@ from profcore.instr.raw import RawPart
 from profcore.kinds.codes import POOL_PREDATES_BUILD, SHARED_POOL
 from profcore.kinds.instr import Counts
 from profcore.problems import Problem, listed
-from profcore.source.inference import normalized
 from profcore.wire.files import InputFile
 
 _POOL_NAME = re.compile(r"\d{8,20}_\d")
@@ -52,6 +51,8 @@ def _has_same_records(part: RawPart, writer: Binary, other: Binary) -> bool:
 
 
 def _sources(binary: Binary) -> set[str]:
+    from profcore.source.inference import normalized
+
     return set(map(normalized, Counts().source_list(binary).paths))
 
 

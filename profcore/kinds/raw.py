@@ -6,25 +6,25 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from profcore.binary import Binary, open_binary
 from profcore.binary.locate import BinaryFinder
 from profcore.errors import BinaryNeeded, ProfileError
-from profcore.perf.events import EventTotal
 from profcore.problems import Problem
 from profcore.store import Key, Store
 from profcore.wire.files import AbsentFile, FileState, InputFile
+
+if TYPE_CHECKING:
+    from profcore.perf.events import EventTotal
 
 P = TypeVar("P")
 Run = TypeVar("Run")
 Binaries = tuple[Binary, ...]
 
 
-@dataclass(frozen=True)
-class RecordingInfo:
+class RecordingInfo(NamedTuple):
     """What decides whether a perf recording is shown, and with which others."""
 
     path: Path
@@ -38,8 +38,7 @@ class RecordingInfo:
         return self.path.name.endswith(".old")
 
 
-@dataclass(frozen=True)
-class RunGroup(Generic[P]):
+class RunGroup(NamedTuple, Generic[P]):
     """Runs of one build, which are added up and shown together."""
 
     files: Sequence[InputFile]

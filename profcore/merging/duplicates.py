@@ -10,15 +10,17 @@ import os
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from hashlib import blake2b
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from profcore.errors import ProfileError
 from profcore.merging.codes import COPY_LEFT_OUT, COUNTED_TWICE, EARLIER_MERGE
-from profcore.merging.inputs import MergeInput
 from profcore.problems import Problem, listed
 from profcore.store import Key, Store
 from profcore.wire.files import InputFile
+
+if TYPE_CHECKING:
+    from profcore.merging.inputs import MergeInput
 
 
 def without_earlier_merges(
@@ -109,6 +111,8 @@ def _with_equal_bytes(paths: Iterable[tuple[Hashable, str]], store: Store) -> It
 
 
 def _digest(file: InputFile, store: Store) -> bytes:
+    from hashlib import blake2b
+
     return store.get(Key("digest", (file,)), lambda: blake2b(file.read()).digest())
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -18,10 +17,10 @@ from profcore.kinds.read import Profile
 from profcore.merging.codes import NothingToMerge
 from profcore.merging.inputs import MergeInput, WeightedInput
 from profcore.merging.plan import Plan, plan_merge
-from profcore.merging.shards import PartialMerge, Setup, merge_shard, split_for_cores
+from profcore.merging.shards import PartialMerge, Setup, merge_on_cores
 from profcore.merging.write import check_options, write_to
 from profcore.problems import Problem
-from profcore.processes import map_reduce, usable_cores
+from profcore.processes import usable_cores
 from profcore.wire.bulk import collector_paused
 from profcore.wire.files import StrPath
 
@@ -119,10 +118,7 @@ def _add_up(
         from profcore.merging.cluster import merge_on_cluster
 
         return merge_on_cluster(options.scheduler, inputs, setup, advance)
-    cores = usable_cores(options.threads)
-    shards = split_for_cores(inputs, setup, cores)
-    setup = setup._replace(cores=cores // len(shards))
-    return map_reduce(partial(merge_shard, setup), shards, PartialMerge.absorb, advance)
+    return merge_on_cores(inputs, setup, usable_cores(options.threads), advance)
 
 
 def _counting(progress: Progress | None, total: int) -> Callable[[int], None]:

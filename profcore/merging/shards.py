@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 from profcore.binary.locate import BinaryFinder, Places
@@ -15,7 +18,7 @@ from profcore.kinds.options import WriteOptions
 from profcore.kinds.read import Profile, read_known
 from profcore.merging.inputs import MergeInput
 from profcore.problems import Problem
-from profcore.processes import MAX_FORKS, can_fork
+from profcore.processes import MAX_FORKS, can_fork, deal_to_forks, map_reduce
 from profcore.wire.bulk import collector_paused, reuse_large_buffers
 from profcore.wire.files import InputFile
 
@@ -32,6 +35,8 @@ class Setup(NamedTuple):
     places: Places
     options: WriteOptions
     cores: int = 1  # For symbolizing one profile.
+    # If set, other processes leave to this one the checks that all runs of a build share.
+    checking_pid: int | None = None
 
 
 class PartialMerge:
@@ -39,6 +44,7 @@ class PartialMerge:
 
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
+        self._is_checked = setup.checking_pid in (None, os.getpid())
         self._mergers: dict[KindName, Merger[Any]] = {}
         self.merged = 0
         self.failures: list[ProfileError] = []
@@ -61,8 +67,10 @@ class PartialMerge:
         self.merged += other.merged
         self.failures += other.failures
         for kind, merger in other._mergers.items():
-            if self._mergers.setdefault(kind, merger) is not merger:
-                self._mergers[kind].absorb(merger)
+            if kind in self._mergers or not other._is_checked:
+                self._mergers.setdefault(kind, self._merger(kind)).absorb(merger)
+            else:
+                self._mergers[kind] = merger
         return self
 
     def finish(self, default: KindName | None) -> Profile:
@@ -89,7 +97,8 @@ class PartialMerge:
             self._mergers[kind] = merger
 
     def _merger(self, kind: KindName) -> Merger[Any]:
-        return self._mergers.get(kind) or KINDS[kind].merger(self._setup.options)
+        new = KINDS[kind].merger if self._is_checked else KINDS[kind].unchecked_merger
+        return self._mergers.get(kind) or new(self._setup.options)
 
 
 def merge_shard(setup: Setup, inputs: Iterable[MergeInput]) -> PartialMerge:
@@ -101,17 +110,30 @@ def merge_shard(setup: Setup, inputs: Iterable[MergeInput]) -> PartialMerge:
     return total
 
 
-def split_for_cores(
-    inputs: Sequence[MergeInput], setup: Setup, cores: int
-) -> list[list[MergeInput]]:
-    """As many shards as would make the merge faster."""
+def merge_on_cores(
+    inputs: Sequence[MergeInput], setup: Setup, cores: int, advance: Callable[[int], None]
+) -> PartialMerge:
     quick = _quick_rates(inputs) if cores > 1 else {}
     if quick and all(each.format in quick for each in inputs):
         for format in quick:  # Forks inherit these imports. numpy's may also start threads.
             KINDS[format.kind].merger(setup.options)
         if can_fork():
-            return _split(inputs, quick, min(cores, MAX_FORKS), MIN_FORK_SECONDS)
-    return _split(inputs, quick, cores, MIN_SHARD_SECONDS)
+            shards = _split(inputs, quick, min(cores, MAX_FORKS), MIN_FORK_SECONDS)
+            return _merge_on_forks([*chain(*shards)], setup, len(shards), advance)
+    shards = _split(inputs, quick, cores, MIN_SHARD_SECONDS)
+    setup = setup._replace(cores=cores // len(shards))
+    return map_reduce(partial(merge_shard, setup), shards, PartialMerge.absorb, advance)
+
+
+def _merge_on_forks(
+    runs: Sequence[MergeInput], setup: Setup, processes: int, advance: Callable[[int], None]
+) -> PartialMerge:
+    """Forks add up runs from the start, while this process checks the names of their build."""
+    work = partial(merge_shard, setup._replace(checking_pid=os.getpid()))
+    try:
+        return deal_to_forks(work, runs, processes, PartialMerge.absorb, advance)
+    except ProfileError:  # A fork's sum failed a check, and does not tell which files are bad.
+        return merge_shard(setup, runs)
 
 
 def split(inputs: Sequence[MergeInput], shards: int) -> list[list[MergeInput]]:

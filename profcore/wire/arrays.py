@@ -92,14 +92,14 @@ class Ragged:
     @classmethod
     def zip(cls, *columns: Ragged) -> Ragged:
         """Join row i of every column into one row."""
-        sizes = np.stack([column.sizes for column in columns], axis=1)
-        tags = np.tile(np.arange(len(columns), dtype=np.uint8), len(sizes))
-        owners = np.repeat(tags, sizes.ravel())
-        flat = np.empty(len(owners), columns[0].flat.dtype)
-        for tag, column in enumerate(columns):
+        sizes = reduce(np.add, (column.sizes for column in columns))
+        rows = cls(np.empty(sizes.sum(), columns[0].flat.dtype), sizes)
+        places = rows.offsets[:-1].copy()
+        for column in columns:
             if len(column.flat):
-                flat[owners == tag] = column.flat
-        return cls(flat, reduce(np.add, (column.sizes for column in columns)))
+                rows.flat[spread(places, column.sizes)] = column.flat
+                places += column.sizes
+        return rows
 
     @cached_property
     def offsets(self) -> Array:
@@ -231,7 +231,8 @@ def find_all(words: Array, wanted: Collection[int]) -> Array:
     numbers = np.fromiter(wanted, np.uint64, len(wanted))
     sieve = np.zeros(1 << 20, bool)
     sieve[numbers & 0xF_FFFF] = True
-    places = np.flatnonzero(sieve[words & 0xF_FFFF])
+    pieces = np.array_split(words, 1 + (len(words) >> 15))  # Their temporaries stay in the cache.
+    places = np.flatnonzero(np.concatenate([sieve[piece & 0xF_FFFF] for piece in pieces]))
     found: Array = places[np.array([word in wanted for word in words[places].tolist()], bool)]
     return found
 

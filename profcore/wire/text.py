@@ -3,8 +3,6 @@
 import re
 from pathlib import Path
 
-import webencodings
-
 from profcore.errors import MalformedFile
 from profcore.wire.files import InputFile
 
@@ -16,10 +14,10 @@ def decode_text(data: bytes, *, partial: bool = False) -> str:
 
     Bytes that are not UTF-8 become lone surrogates, so that columns in bytes stay right.
     """
+    from webencodings import decode
+
     try:
-        text: str = webencodings.decode(data, "utf-8", "replace" if partial else "surrogateescape")[
-            0
-        ]
+        text: str = decode(data, "utf-8", "replace" if partial else "surrogateescape")[0]
     except UnicodeDecodeError as error:
         raise MalformedFile(f"not valid UTF-16 at byte {error.start + 2:,}") from None
     return text

@@ -6,11 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from profcore.binary import Binary
 from profcore.binary.locate import fullest_copy
-from profcore.binary.remapping import Remapping, read_rules
 from profcore.errors import ProfileError, errors_as_problems, with_error_path
 from profcore.kinds.base import Kind
 from profcore.kinds.formats import KindName, ProfileInfo, format_of
@@ -22,6 +21,9 @@ from profcore.wire.files import InputFile
 from profcore.workspace.codes import LAST_GOOD_VIEW
 from profcore.workspace.discovery import Found
 from profcore.workspace.last_good import LastGood
+
+if TYPE_CHECKING:
+    from profcore.binary.remapping import Remapping
 
 
 class OpenProfile(NamedTuple):
@@ -80,6 +82,8 @@ class OpenFiles:
 
 def _read_remapping(files: Iterable[InputFile], problems: list[Problem]) -> Remapping | None:
     """One bad rule voids them all, as for LLVM."""
+    from profcore.binary.remapping import Remapping, read_rules
+
     with errors_as_problems(problems, None):
         return Remapping(rule for file in files for rule in read_rules(file.path, file.read()))
     return None

@@ -8,10 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from profcore.binary import Binary
-from profcore.binary.remapping import Remapping
 from profcore.errors import ProfileError
 from profcore.kinds.base import Kind
 from profcore.kinds.formats import format_of
@@ -22,6 +21,9 @@ from profcore.store import Key
 from profcore.wire.files import InputFile
 from profcore.workspace.codes import SET_NOT_USED
 from profcore.workspace.opening import OpenFiles, OpenProfile
+
+if TYPE_CHECKING:
+    from profcore.binary.remapping import Remapping
 
 
 @dataclass(frozen=True, eq=False)

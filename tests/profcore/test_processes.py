@@ -14,17 +14,20 @@ from tests.support.workspaces import LOOP_BODY, loop, project
 
 PRELUDE = """
 import operator, os, time
-from profcore.processes import map_reduce, shards_for_forks
+from profcore.processes import deal_to_forks, map_reduce, shards_for_forks
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 parent = os.getpid()
 def in_fork():
     if os.getpid() != parent:
         open("forked", "w").close()
     return os.getpid() != parent
+def wait_for(name):
+    while not os.path.exists(name):
+        time.sleep(0.01)
 def map_on_three(work, items):
     return map_reduce(lambda shard: [*map(work, shard)], shards_for_forks(items, 3), operator.add)
 """
-# `failure` is what a fork does after adding a file.
+# `failure` is what a fork does after adding a file. The parent waits until a fork has had one.
 MERGE = """
 import sys
 from profcore.merging import run, shards
@@ -33,7 +36,7 @@ from profcore.instr import merge as counts
 shards.MIN_FORK_SECONDS = 1e-9
 counts.MAX_OPEN_LAYOUTS = counts.ROOM_FOR_INPUTS = {layouts}
 add, counting, steps = shards.PartialMerge.add, run._counting, [0]
-shards.PartialMerge.add = lambda *a: (add(*a), in_fork() and {failure})
+shards.PartialMerge.add = lambda *a: (add(*a), {failure} if in_fork() else wait_for("forked"))
 run._counting = lambda _, total: counting(lambda done, _: steps.append(done), total)
 status = main(["merge", "-j3", "--failure-mode=all", *sys.argv[1:]])
 print(status, steps == sorted(steps), steps[-1], os.path.exists("forked"))
@@ -89,6 +92,24 @@ map_on_three(work, range(3))"""
     execute([sys.executable, "-c", PRELUDE + script], cwd=tmp_path, status=-9, timeout=120)
 
 
+def test_a_fork_takes_the_items_that_a_busy_parent_leaves(tmp_path):
+    # Each process waits for the other, and the fork goes on first.
+    script = """
+def work(items):
+    in_fork() and wait_for("started")
+    done = []
+    for n in items:
+        done.append((n, in_fork()))
+        open("started", "w").close()
+        in_fork() or wait_for("finished")
+    open("finished", "w").close()
+    return done
+steps = []
+done = deal_to_forks(work, range(100), 2, operator.add, steps.append)
+print(done == [(n, n > 0) for n in range(100)], sum(steps))"""
+    assert printed(tmp_path, script) == ["True", "100"]
+
+
 def merges_as_one_process(folder, inputs, failure="None", layouts=256):
     """Return its warnings."""
     script = PRELUDE + MERGE.format(failure=failure, layouts=layouts)
@@ -109,6 +130,14 @@ def test_forks_share_the_runs_of_one_build(tmp_path_factory, tmp_path, flags, fa
     inputs = [f"--weighted-input={n},{runs[n % 2]}" for n in range(1, 300)]
     inputs.append(f"--weighted-input=1,{tmp_path / 'cut'}")
     assert "cut: left out" in merges_as_one_process(tmp_path, inputs, failure)
+
+
+@pytest.mark.parametrize("flags", [FRONT_END, IR, TEMPORAL], ids=["counts", "values", "traces"])
+def test_forks_leave_the_names_to_their_parent(tmp_path_factory, tmp_path, flags):
+    run = shared_runs(tmp_path_factory, flags) / "one.profraw"
+    decoded = "any('_named' in vars(each.layout) for each in a[0]._mergers['instr']._open_sums())"
+    merges_as_one_process(tmp_path, [run] * 300, f"open(str({decoded}), 'w')")
+    assert [(tmp_path / name).exists() for name in ("False", "True")] == [True, False]
 
 
 @pytest.mark.parametrize("damaged", [range(0, 40, 2), range(1, 40), range(39), range(3, 40, 7)])

@@ -6,6 +6,7 @@ All runs of one build have the same layout, so it is decoded and checked once.
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
@@ -55,8 +56,6 @@ class Sections(NamedTuple):
 
 
 class _Named(NamedTuple):
-    """By record."""
-
     names: Ragged
     guids: Array
 
@@ -84,13 +83,14 @@ class Layout:
     def __len__(self) -> int:
         return len(self._columns.hashes)
 
-    def check(self) -> None:
+    def check(self, *, names: bool = True) -> None:
+        """The functions' names take most of the time, and adding up runs does not need them."""
         with with_error_path(self.part.file.path):
-            _ = self._named, self.vtable_names, self.site_kinds, self._places
+            _ = names and self._named, self.vtable_names, self.site_kinds, self._places
 
     @cached_property
     def vtable_names(self) -> dict[int, str]:
-        names = _names_in(self.description.vtable_names)
+        names = chain.from_iterable(read_name_chunks(Cursor(self.description.vtable_names)))
         return {md5_64(name): decode_name(name) for name in names}
 
     @cached_property
@@ -121,7 +121,7 @@ class Layout:
     @cached_property
     def main(self) -> Array:
         """The row of `main`, if there is one."""
-        return np.flatnonzero(self._named.guids == np.uint64(guid_of("main")))
+        return np.flatnonzero(self._guids == np.uint64(guid_of("main")))
 
     @cached_property
     def functions(self) -> AddressMap:
@@ -161,7 +161,7 @@ class Layout:
             section, self._places.timestamps, TIMESTAMP_SIZE, self.part.format.order
         )
         ran = self._is_kept & ~np.isin(times, np.array(NEVER, np.uint64))
-        guids = self._named.guids[ran]
+        guids = self._guids[ran]
         trace: list[int] = guids[np.lexsort((guids, times[ran]))].tolist()
         return trace
 
@@ -194,7 +194,12 @@ class Layout:
 
     @cached_property
     def _named(self) -> _Named:
+        """By record."""
         return _name_records(self.description, self._columns)
+
+    @property
+    def _guids(self) -> Array:
+        return (self._named if self.part.version == 1 else self._columns).guids
 
     @cached_property
     def _places(self) -> _Places:
@@ -264,29 +269,44 @@ def _checked(
     return starts.astype(np.int64), sizes.astype(np.int64)
 
 
-def _names_in(section: bytes) -> list[bytes]:
-    return list(chain.from_iterable(read_name_chunks(Cursor(section))))
-
-
 def _name_records(description: Sections, columns: Columns) -> _Named:
     part, section = description.part, description.names
     if part.version == 1:
         starts, sizes = _checked(part, "names", columns.names_at, columns.name_sizes)
-        names = [section[at : at + size] for at, size in zip(starts, sizes, strict=True)]
-        return _Named(Ragged.of_bytes(names), _guids(names))
-    names = _names_in(section + (part.correlation.names if part.correlation else b""))
-    if len(names) > 2 * len(columns.guids):  # Each unit names the inline functions that it uses.
-        names = list(dict.fromkeys(names))
-    guids = _guids(names)
+        return _hashed([[section[at : at + size] for at, size in zip(starts, sizes, strict=True)]])
+    chunks = read_name_chunks(
+        Cursor(section + (part.correlation.names if part.correlation else b""))
+    )
+    names, guids = _hashed(_with_few_repeats(chunks, len(columns.guids)))
     order = np.argsort(guids)
     places = positions_in(guids[order], columns.guids)
-    nameless = (places == len(names)) | (
+    nameless = (places == len(guids)) | (
         np.append(guids[order], np.uint64(0))[places] != columns.guids
     )
     if nameless.any():
         raise MalformedFile(f"record {nameless.argmax():,} has no name in the names section")
-    return _Named(Scattered(*Ragged.of_bytes(names).spans(order[places])), columns.guids)
+    return _Named(Scattered(*names.spans(order[places])), columns.guids)
 
 
-def _guids(names: list[bytes]) -> Array:
-    return np.frombuffer(md5_digests(names), "<u8")[::2].astype(np.uint64)
+def _with_few_repeats(chunks: Iterable[list[bytes]], records: int) -> Iterator[list[bytes]]:
+    """Each unit names the inline functions that it uses, so most names may be repeats.
+
+    Looking for them pays only once there have been more names than records.
+    """
+    count, seen = 0, set[bytes]()
+    for names in chunks:
+        if (count := count + len(names)) > records:
+            names = [name for name in dict.fromkeys(names) if name not in seen]
+            seen.update(names)
+        yield names
+
+
+def _hashed(chunks: Iterable[list[bytes]]) -> _Named:
+    """A chunk at a time, since an object for every name takes far more time and memory."""
+    text, digests, sizes = bytearray(), bytearray(), list[int]()
+    for names in chunks:
+        text += b"".join(names)
+        digests += md5_digests(names)
+        sizes += map(len, names)
+    rows = Ragged(np.frombuffer(text, np.uint8), np.array(sizes, np.int64))
+    return _Named(rows, np.frombuffer(digests, "<u8")[::2].astype(np.uint64))

@@ -49,13 +49,15 @@ class CounterSum:
         self.traces = TraceSample.of([Trace(1, tuple(trace))], 1) if trace else TraceSample()
 
     @classmethod
-    def read(cls, part: RawPart, known: Collection[Layout] = ()) -> CounterSum:
+    def read(
+        cls, part: RawPart, known: Collection[Layout] = (), *, check_names: bool = True
+    ) -> CounterSum:
         """One run. Its layout is one of `known`, if any fits."""
         with with_error_path(part.file.path):
             run = Sections.of(part)
             if (layout := next((each for each in known if each.fits(run)), None)) is None:
                 layout = Layout(run)
-                layout.check()
+                layout.check(names=check_names)
             return cls(run, layout, part.file.path)
 
     def copy(self) -> CounterSum:
@@ -102,14 +104,17 @@ class CounterSum:
 
 
 def read_runs(
-    parts: Iterable[RawPart], known: Mapping[Hashable, Collection[Layout]]
+    parts: Iterable[RawPart],
+    known: Mapping[Hashable, Collection[Layout]],
+    *,
+    check_names: bool = True,
 ) -> list[CounterSum]:
     """`known` has layouts by outline. A new one is decoded once, however many parts have it."""
     layouts: dict[Hashable, dict[Layout, None]] = {}
     runs = []
     for part in parts:
         alike = layouts.get(part.outline) or dict.fromkeys(known.get(part.outline, ()))
-        runs.append(CounterSum.read(part, alike))
+        runs.append(CounterSum.read(part, alike, check_names=check_names))
         alike[runs[-1].layout] = None
         layouts[part.outline] = alike
     return runs

@@ -28,7 +28,7 @@ def read_values(run: Sections, layout: Layout) -> Values:
 
     kinds = layout.site_kinds[found.sites]
     if (calls := kinds == ValueKind.CALL_TARGET).any():
-        same_addresses = run.records is layout.description.records
+        same_addresses = run.records == layout.description.records
         functions = (
             layout.functions if same_addresses else AddressMap.of_functions(raw, run.records)
         )

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from profcore.compare.side import FileFigures, Roots
 from profcore.errors import errors_as_problems
 from profcore.kinds.formats import KindName
 from profcore.perf.events import EventTotal
@@ -24,6 +23,7 @@ from profcore.workspace.status import ProfileStatus, SetStatus, SetSummary
 
 if TYPE_CHECKING:
     from profcore.compare.saved import SavedFile
+    from profcore.compare.side import FileFigures
 
 _TOTALS = {"instr": ("calls", "count"), "heap": ("bytes", "blocks"), "sample": ("samples",)}
 
@@ -32,16 +32,12 @@ class SavedSets:
     """Each kind of each saved file is a set. Saved figures are never added to others."""
 
     def __init__(self, inputs: Inputs, has_own_profiles: bool) -> None:
-        self._tree, self._roots = inputs.tree, Roots(inputs.tree.roots)
+        self._tree = inputs.tree
         self.problems: list[Problem] = []
         self._files: list[SavedFile] = []
         for file in sorted(inputs.saved, key=lambda file: (not inputs.saved[file], -file.mtime_ns)):
-            from profcore.compare.saved import (
-                SavedFile,  # Most workspaces need none of its imports.
-            )
-
             with errors_as_problems(self.problems, file.path):
-                self._files.append(SavedFile(file.path, self._roots))
+                self._files.append(_open(file.path, inputs.tree.roots))
 
         named = {file.path for file, is_named in inputs.saved.items() if is_named}
         sets = [(kind, saved) for saved in self._files for kind in saved.summary.kinds]
@@ -91,8 +87,16 @@ class SavedSets:
         return [*annotations, *problems]
 
     def _id(self, kind: KindName, saved: SavedFile) -> str:
-        is_inside = self._roots.holds(saved.path)
-        return f"{kind}:{self._roots.name_of(saved.path) if is_inside else saved.path}"
+        is_inside = saved.roots.holds(saved.path)
+        return f"{kind}:{saved.roots.name_of(saved.path) if is_inside else saved.path}"
+
+
+def _open(path: Path, roots: Sequence[Path]) -> SavedFile:
+    """Most workspaces need none of these imports."""
+    from profcore.compare.saved import SavedFile
+    from profcore.compare.side import Roots
+
+    return SavedFile(path, Roots(roots))
 
 
 def _event(saved: SavedFile) -> EventTotal | None:

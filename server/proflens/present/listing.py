@@ -86,6 +86,8 @@ def _samples(line: LineReport) -> str | None:
 
 
 def _hints(line: LineReport, terminal: Terminal) -> str:
+    if not (line.heap or line.changes):
+        return ""
     hints = heap.hints(line)
     texts = [terminal.paint(f"◂ {printable(hint.label)}", hint.tone) for hint in hints]
     texts += (terminal.paint(*label) for label in changes.line_labels(line))

@@ -184,6 +184,12 @@ def compressed(names, size=None):
     return encode_uleb(size or len(names)) + encode_uleb(len(packed)) + packed
 
 
+def test_a_name_is_found_among_any_number_of_repeats(saved):
+    for chunks in ([b"f", b"g"], [b"g", b"g\x01h", b"h\x01f\x01f", b"f"], [b"g\x01g\x01f"]):
+        data = with_names(b"".join(map(compressed, chunks)))
+        assert list(profcore.read(saved(data)).instr) == [record("f", 1)]
+
+
 def test_names_are_checked_and_bounded(saved):
     assert list(profcore.read(saved(with_names(compressed(b"f")))).instr) == [record("f", 1)]
     for section, message in (

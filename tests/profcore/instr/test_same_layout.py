@@ -7,7 +7,8 @@ import pytest
 import profcore
 from profcore.instr.merge import Merger
 from profcore.instr.model import Flags
-from profcore.instr.raw import layout
+from profcore.instr.raw import layout, same_layout
+from profcore.instr.raw.records import AddressMap
 from tests.support.merging import FRONT_END, TEMPORAL, call, profdata, shared_runs
 from tests.support.raw_profiles import raw_profile, record
 
@@ -51,6 +52,7 @@ def test_runs_of_a_program_that_moves_take_the_shortcut(
 def test_any_changed_byte_has_the_same_effect_on_the_shortcut(
     tmp_path, monkeypatch, shortcuts, version, bits, order
 ):
+    monkeypatch.setattr(same_layout, "_RECORDS_AT_ONCE", 1)
     bitmap = b"\x05" if version >= 9 else b""
     first, second = tmp_path / "first", tmp_path / "second"
     runs = [
@@ -93,6 +95,17 @@ def test_the_runs_in_one_file_share_a_layout(tmp_path, monkeypatch):
     assert sorted(r.counts for r in profcore.merge(tmp_path / "all").instr) == [(6,), (9,)]
     assert len(list(profcore.read(tmp_path / "all").instr)) == 6
     assert decode.call_count == 2 + 2
+
+
+def test_runs_with_values_at_the_same_addresses_share_their_map(tmp_path, monkeypatch):
+    for n, slide in enumerate((0, 0, 0, 4096)):
+        records = [record("main", 1, calls=[[("f", n + 1)]]), record("f", 1)]
+        (tmp_path / f"{n}").write_bytes(raw_profile(records, slide=slide))
+    make_map = Mock(wraps=AddressMap.of_functions)
+    monkeypatch.setattr(AddressMap, "of_functions", make_map)
+    total = profcore.merge(sorted(tmp_path.iterdir()))
+    assert record("main", 4, calls=[[("f", 10)]]) in list(total.instr)
+    assert make_map.call_count == 2
 
 
 def test_no_part_of_a_file_is_lost_to_the_shortcut(tmp_path):

@@ -102,12 +102,13 @@ def test_a_helper_imports_nothing_from_the_current_folder(tmp_path, started, mon
 
 def test_only_work_that_is_worth_it_is_shared(tmp_path_factory, monkeypatch):
     monkeypatch.setattr(shards, "can_fork", lambda: False)
+    monkeypatch.setattr(shards, "map_reduce", lambda _, split, *__: split)
 
     def shares_of(builds, size):
         runs = (shared_runs(tmp_path_factory, flags) / "one.profraw" for flags in builds)
         sources = plan_merge(map(profcore.WeightedInput, runs), None, None).inputs
         sized = [source._replace(size=size + source.size) for source in sources]
-        return len(shards.split_for_cores(sized, shards.Setup(Places(), WriteOptions()), 3))
+        return len(shards.merge_on_cores(sized, shards.Setup(Places(), WriteOptions()), 3, None))
 
     assert shares_of([IR, TEMPORAL, FRONT_END], 0) == 1
     assert shares_of([IR] * 100, 3_000_000) == 1
