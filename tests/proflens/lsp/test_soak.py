@@ -19,12 +19,13 @@ from tests.support.tools import run
 
 ROUNDS = int(os.environ.get("PROFLENS_SOAK_ROUNDS", 5))
 PADDING = "".join(f"int f{n}(int x) {{ return x > {n} ? x : 0; }}\n" for n in range(100))
+# It spins far longer than it takes to load: the loader has no frame pointers, which gets a warning.
 MAIN = """\
 char *volatile kept;
 int main(int argc, char **) {{
   for (int i = 0; i < {}; ++i)
     kept = new char[8];
-  for (long i = 0; argc > 1 && i < 30000000; ++i) kept = nullptr;
+  for (long i = 0; argc > 1 && i < 150000000; ++i) kept = nullptr;
 }}
 """
 ALLOCATES, SPINS = 104, 105
