@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -33,9 +32,6 @@ from profcore.source.check import Text
 from profcore.source.names import is_constructor
 from profcore.wire.arrays import distinct, spread
 from profcore.wire.steps import finish
-
-if TYPE_CHECKING:
-    pass
 
 _COMMENT = re.compile(r"\s//.*|^//.*|/\*.*?(?:\*/|$)")
 _CODE = re.compile(r"[^\s{};,()\\]")

@@ -17,10 +17,13 @@ from proflens.present.sets import set_label, set_remarks
 # What some active profile does not record.
 Gap = Literal["line counts", "access counts"]
 
-_COUNTS, _, _HEAP, _SAMPLES, _TIME = (flags for _, flags in BUILD_FLAGS)
+_CLANG, _RUSTC, _HEAP, _SAMPLES, _TIME = (flags for _, flags in BUILD_FLAGS)
+_COUNTS = f"{_CLANG} (clang) or {_RUSTC} (rustc)"
 _HOW_TO_COUNT = f"No counts or samples yet. Build with {_COUNTS}, and run the program."
 _HOW_TO_TIME = f"Build with {_TIME}, and run perf record -g on the program."
-_HOW_TO_TRACK = f"No heap profile yet. Build with {_HEAP}, and run the program."
+_HOW_TO_TRACK = (
+    f"No heap profile yet. Only clang makes them: build with {_HEAP}, and run the program."
+)
 _GAPS: dict[Gap, str] = {
     "line counts": "the counts are of whole functions, as IR-level ones are. "
     f"For counts of lines, build with {_COUNTS}.",
