@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 import signal
 
 from profcore.processes import Child, take_standard_input
+from profcore.wire.bulk import collector_paused
 from proflens.worker import WORKER_MODULE
 
 EXAMPLE = """\
@@ -28,12 +30,14 @@ def run(argv: list[str]) -> int:
     # Each step comes before the next import, so that the worker loads while we import pygls.
     child = Child(WORKER_MODULE)
     try:
-        from proflens.lsp.startup import start
+        with collector_paused():
+            from proflens.lsp.startup import start
 
-        startup = start(child, os.fdopen(take_standard_input(), "rb"))
+            startup = start(child, os.fdopen(take_standard_input(), "rb"))
 
-        from proflens.lsp.server import serve
+            from proflens.lsp.server import serve
 
+            gc.freeze()  # Or a collection would walk all of lsprotocol, in the middle of a hover.
         return serve(startup)
     finally:
         child.kill()

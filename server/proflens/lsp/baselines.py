@@ -5,13 +5,10 @@ from __future__ import annotations
 from lsprotocol import types as lsp
 
 from profcore.report.serialize import to_json
-from profcore.workspace.baselines import comparing
 from profcore.workspace.baselines.naming import saved_path
-from profcore.workspace.baselines.saving import saving
 from proflens.lsp.rpc import Json, optional, required
 from proflens.lsp.session import Session
 from proflens.present.choices import baselines
-from proflens.present.diffs import saved_message
 from proflens.present.numbers import counted
 from proflens.present.plain import printable, relative
 
@@ -25,6 +22,9 @@ _MOST_OFFERED = 3
 
 async def save(session: Session, argument: object, _: object) -> Json | None:
     """Without an output, as from a code action, it asks before replacing and shows the outcome."""
+    from profcore.workspace.baselines.saving import saving
+    from proflens.present.diffs import saved_message
+
     named = optional(argument, "output", str)
     output = session.resolve(str(saved_path(named or "before")))
     if not named and output.exists() and not await session.may_replace(output):
@@ -41,9 +41,11 @@ async def save(session: Session, argument: object, _: object) -> Json | None:
 
 
 async def compare(session: Session, argument: object, _: object) -> Json:
+    from profcore.workspace.baselines.comparing import check_baseline
+
     baseline = required(argument, "baseline", str)
     await session.ready()
-    await session.worker.call(comparing.check_baseline, baseline)
+    await session.worker.call(check_baseline, baseline)
     session.compare_with(baseline)
     return (await session.ready()).to_json()
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import logging
 import os
 import sys
@@ -65,7 +64,6 @@ def serve(startup: Startup) -> int:
     )
     session = Session(connection, startup)
     _register(connection, session)
-    gc.freeze()  # Or a full collection would walk all of lsprotocol, in the middle of a hover.
     try:
         # pygls closes its output, which must not be the interpreter's own.
         connection.start_io(startup.stream, os.fdopen(os.dup(sys.stdout.fileno()), "wb"))

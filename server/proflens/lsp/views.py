@@ -13,14 +13,13 @@ from profcore.report.serialize import to_json
 from profcore.source.edits import follow
 from profcore.wire.text import read_source
 from profcore.workspace import Snapshot, Status
-from profcore.workspace.baselines import comparing
 from profcore.workspace.recipes import first_steps
 from proflens import exporters, jobs
 from proflens.lsp import coverage
 from proflens.lsp.rpc import Json, document_uri, one_of, optional, required, strings
 from proflens.lsp.session import Session
 from proflens.present import choices as offers
-from proflens.present import diffs, lists, sets, trees
+from proflens.present import lists, sets, trees
 from proflens.present.excerpts import hot_lines
 from proflens.present.heap import LARGE_BLOCK_NOTE
 from proflens.present.heat import allocates_cold
@@ -92,6 +91,9 @@ async def _heading(session: Session, ranking: Ranking, topics: list[lists.Topic]
 async def _changes(session: Session) -> Json:
     if not (await session.ready()).baseline:
         return {"rows": [], "message": _NOT_COMPARING}
+    from profcore.workspace.baselines import comparing
+    from proflens.present import diffs
+
     try:
         diff, texts = await session.shared.result(comparing.changes, _ROWS_PER_VIEW)
     except ProfileError as error:  # As between a rebuild and its first run.

@@ -12,8 +12,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from profcore.compare.figures import is_noise
-from profcore.compare.matching import pair_by
 from profcore.kinds.formats import KindName
 from profcore.place.base import Stack, StackFrame
 from profcore.report.model import Change
@@ -59,6 +57,8 @@ class Flame:
 
     def compare_with(self, before: Flame) -> None:
         """A callee is found by its name and file, or else by its name without parameters."""
+        from profcore.compare.matching import pair_by
+
         self.before = before
         old, new = [*before.children.values()], [*self.children.values()]
         partners = pair_by(
@@ -126,6 +126,8 @@ class Flame:
 
     def _change(self, kind: KindName, total: int, before: Flame) -> dict[str, Any]:
         """`change` runs from -1, for all of it gone, to 1, for all of it new. Noise is 0."""
+        from profcore.compare.figures import is_noise
+
         if kind == "heap":
             old, new = before.value, self.value
             change = Change("bytes", old, new)
