@@ -139,15 +139,15 @@ class CoverageMapping:
                     break
 
     def _search(self, section: bytes, unit: int) -> Iterator[bytes]:
-        key = unit.to_bytes(8, self._binary.byte_order)
-        at = section.find(key, _KEY_OFFSET)
-        while at >= 0:
-            resume = at + 1
-            if (at - _KEY_OFFSET) % 8 == 0:
-                record = self._record_at(section, at - _KEY_OFFSET)
-                yield record
-                resume = at + len(record)
-            at = section.find(key, resume)
+        """Records start on multiples of 8 bytes, and so their keys are 8 bytes apart too."""
+        import numpy as np
+
+        rest = memoryview(section)[_KEY_OFFSET:]
+        keys, end = np.frombuffer(rest, self._header.format[0] + "u8", len(rest) // 8), 0
+        for offset in (8 * np.flatnonzero(keys == np.uint64(unit))).tolist():
+            if offset >= end:
+                yield (record := self._record_at(section, offset))
+                end = offset + len(record)
 
     def _record_at(self, section: bytes, offset: int) -> bytes:
         end = offset + RECORD_HEADER_SIZE
