@@ -86,7 +86,9 @@ class Layout:
     def check(self, *, names: bool = True) -> None:
         """The functions' names take most of the time, and adding up runs does not need them."""
         with with_error_path(self.part.file.path):
-            _ = names and self._named, self.vtable_names, self.site_kinds, self._places
+            if names:
+                _ = self._named
+            _ = self.vtable_names, self.site_kinds, self._places
 
     @cached_property
     def vtable_names(self) -> dict[int, str]:
@@ -274,10 +276,8 @@ def _name_records(description: Sections, columns: Columns) -> _Named:
     if part.version == 1:
         starts, sizes = _checked(part, "names", columns.names_at, columns.name_sizes)
         return _hashed([[section[at : at + size] for at, size in zip(starts, sizes, strict=True)]])
-    chunks = read_name_chunks(
-        Cursor(section + (part.correlation.names if part.correlation else b""))
-    )
-    names, guids = _hashed(_with_few_repeats(chunks, len(columns.guids)))
+    section += part.correlation.names if part.correlation else b""
+    names, guids = _hashed(_with_few_repeats(read_name_chunks(Cursor(section)), len(columns.guids)))
     order = np.argsort(guids)
     places = positions_in(guids[order], columns.guids)
     nameless = (places == len(guids)) | (

@@ -12,7 +12,7 @@ from profcore.instr.raw.layout import Layout, Sections
 from profcore.instr.raw.records import equal_but_for_addresses
 from profcore.wire.files import InputFile
 
-_RECORDS_AT_ONCE = 4096  # So few stay in the processor's cache from being read to being compared.
+_RECORDS_AT_ONCE = 4096  # This many stay in the processor's cache until they are compared.
 
 
 class SameLayoutReader:
