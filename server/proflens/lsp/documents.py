@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +16,8 @@ from profcore.wire.text import split_lines
 from profcore.workspace import FileAnnotations, Snapshot
 from profcore.workspace.codes import LAST_GOOD_VIEW
 from proflens.worker.handle import Worker
+
+_PAUSE_SHARE = 0.25  # Of the time that the last report took.
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +42,7 @@ class Document:
         self._worker = worker
         self._measured = FileAnnotations(path, path)
         self._report: tuple[Buffer, FileReport] | None = None
+        self._report_seconds = 0.0
         self._measure()
 
     def renew(self) -> None:
@@ -52,6 +56,10 @@ class Document:
         self._answer.cancel()
 
     async def report(self, buffer: Buffer) -> FileReport:
+        # Following an edit blocks the server, so first let it read a cancellation that is waiting.
+        # Otherwise, typing in a huge file would build a queue of requests that nobody wants.
+        if self._report and self._report[0] is not buffer:
+            await asyncio.sleep(self._report_seconds * _PAUSE_SHARE)
         await self._worker.ready()
         if _on_disk(self.path) != self._file:  # Saved, or checked out.
             self.renew()
@@ -65,7 +73,9 @@ class Document:
     def last_report(self, buffer: Buffer) -> FileReport:
         """From what has been measured so far."""
         if not self._report or self._report[0] is not buffer:
+            started = time.perf_counter()
             self._report = buffer, self._measured.on(buffer.text)
+            self._report_seconds = time.perf_counter() - started
         return self._report[1]
 
     def _measure(self) -> None:

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
+from pygls.exceptions import JsonRpcRequestCancelled
 
 from profcore import Snapshot
 from profcore.processes import Child
@@ -237,3 +238,22 @@ def test_requests_outside_the_life_cycle_are_errors():
     status = "proflens/status"
     assert exchange(status, "initialize", "shutdown", status, "exit") == ([-32002, -32600], 0)
     assert exchange("initialize", "exit") == ([], 1)
+
+
+async def test_typing_in_a_huge_file_skips_the_requests_that_were_cancelled(tmp_path):
+    body = "  x++;\n" * 48
+    text = "".join(f"void f{n}(int x) {{\n{body}}}\n" for n in range(2_000))
+    source = project(tmp_path, text=text + "int main(void) {}\n")
+    async with editing(tmp_path) as editor:
+        text = editor.open(source)
+        editor.edit(source, "\n" + text)
+        assert await editor.lenses(source)
+
+        unwanted = []
+        for typed in range(2, 12):
+            editor.edit(source, "\n" * typed + text)
+            unwanted.append(editor.request("textDocument/codeLens", document(source), typed))
+            editor.notify("$/cancelRequest", {"id": typed})
+        answers = await asyncio.gather(*unwanted, return_exceptions=True)
+        assert any(isinstance(answer, JsonRpcRequestCancelled) for answer in answers)
+        assert (await editor.lenses(source))[100_001 + typed] == "1 call"
