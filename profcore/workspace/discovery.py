@@ -47,6 +47,7 @@ class Inputs(NamedTuple):
     settings: Settings  # Its problems include those of the search.
     chosen: tuple[str, ...]  # The ids of the sets that the user picked.
     found: tuple[Found, ...]
+    files: list[tuple[object, ...]]  # Their states as plain values, which are quick to compare.
     candidates: Collection[Path]  # Also those that are neither profiles nor binaries.
     tree: Tree
     saved: dict[InputFile, bool]  # The .proflens files, each with whether `profiles` names it.
@@ -59,14 +60,6 @@ class Inputs(NamedTuple):
         """Equal, in any process, for equal inputs."""
         named = self.saved, self.baseline, self.remap, self.revisions
         return self.tree.roots, self.settings, self.chosen, self.files, *named
-
-    @property
-    def files(self) -> list[tuple[object, ...]]:
-        """The states of the profiles and binaries, as plain values, which are quick to hash."""
-        return [
-            (str(file.path), *file[1:], named, isinstance(content, Problem))
-            for file, content, named in self.found
-        ]
 
 
 class Discovery:
@@ -127,9 +120,12 @@ class Discovery:
         revisions = tuple(_revisions(settings, problems))
         settings = replace(settings, problems=tuple(problems))
         found, baseline = tuple(self._found.values()), _baseline_files(settings.baseline, roots)
-        return Inputs(
-            settings, chosen, found, candidates, self._tree, saved, baseline, remap, revisions
-        )
+        files: list[tuple[object, ...]] = [
+            (str(file.path), *file[1:], named, isinstance(content, Problem))
+            for file, content, named in found
+        ]
+        other_inputs = saved, baseline, remap, revisions
+        return Inputs(settings, chosen, found, files, candidates, self._tree, *other_inputs)
 
     def _named(
         self, setting: str, patterns: tuple[str, ...], problems: list[Problem], denied: set[str]

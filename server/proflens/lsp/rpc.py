@@ -8,12 +8,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+import attrs
 from cattrs import Converter
 from lsprotocol.converters import get_converter
 from lsprotocol.types import EXIT, INITIALIZE, ErrorCodes, LSPErrorCodes, ResponseError
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
-from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, LanguageServerProtocol
+from pygls.protocol import (
+    JsonRPCNotification,
+    JsonRPCRequestMessage,
+    JsonRPCResponseMessage,
+    LanguageServerProtocol,
+)
 
 from profcore.report.serialize import to_json
 from proflens.lsp.session import Session
@@ -60,10 +66,15 @@ class OneLineLog(logging.Formatter):
 
 
 def plain_converter() -> Converter:
-    """pygls would make named tuples of a custom request's parameters, and insist on some."""
+    """pygls would make named tuples of a custom request's parameters, and insist on some.
+
+    It would also copy each of our own messages value by value, although they are JSON already.
+    """
     converter = get_converter()
     for message in (JsonRPCRequestMessage, JsonRPCNotification):
         converter.register_structure_hook(message, lambda data, to: to(**{"params": None, **data}))
+    for sent in (JsonRPCResponseMessage, JsonRPCNotification):
+        converter.register_unstructure_hook(sent, lambda data: attrs.asdict(data, recurse=False))
     return converter
 
 
