@@ -282,6 +282,11 @@ def add_at(places: Array, counts: Array, size: int, ceiling: int) -> Array:
     return add(scale(high, 1 << 32, ceiling), low, ceiling)
 
 
+def words_of(data: bytes | memoryview, order: Literal["little", "big"]) -> Array:
+    """A view of `data` as 64-bit words, without any odd bytes at its end."""
+    return np.frombuffer(data, "<u8" if order == "little" else ">u8", len(data) // 8)
+
+
 def integers_at(data: bytes, positions: Array, size: int, order: Literal["little", "big"]) -> Array:
     """The unsigned integers at these byte positions, which need not be aligned."""
     return rows_of_integers_at(data, positions, 1, size, order).ravel()

@@ -74,12 +74,10 @@ class CoverageMapping:
 
     def records_named(self, guids: Set[int]) -> list[bytes]:
         """A record opens with its GUID, on a multiple of 8 bytes."""
-        import numpy as np
-
-        from profcore.wire.arrays import find_all
+        from profcore.wire.arrays import find_all, words_of
 
         section = self._section() if guids else b""
-        words = np.frombuffer(section, self._header.format[0] + "u8", len(section) // 8)
+        words = words_of(section, self._binary.byte_order)
         with with_error_path(self._binary.path):
             return [self._record_at(section, 8 * at) for at in find_all(words, guids).tolist()]
 
@@ -142,8 +140,9 @@ class CoverageMapping:
         """Records start on multiples of 8 bytes, and so their keys are 8 bytes apart too."""
         import numpy as np
 
-        rest = memoryview(section)[_KEY_OFFSET:]
-        keys, end = np.frombuffer(rest, self._header.format[0] + "u8", len(rest) // 8), 0
+        from profcore.wire.arrays import words_of
+
+        keys, end = words_of(memoryview(section)[_KEY_OFFSET:], self._binary.byte_order), 0
         for offset in (8 * np.flatnonzero(keys == np.uint64(unit))).tolist():
             if offset >= end:
                 yield (record := self._record_at(section, offset))

@@ -16,7 +16,7 @@ import numpy as np
 
 from profcore.binary.coverage.mapping import CoverageMapping, file_indexes
 from profcore.binary.coverage.program import Program
-from profcore.wire.arrays import find_all
+from profcore.wire.arrays import Array, find_all, words_of
 from profcore.wire.names import decode_name, md5_64
 
 _RECORDS = "__llvm_prf_data"
@@ -67,10 +67,9 @@ def _suspects(binary: Program, names: Collection[bytes]) -> set[bytes]:
     return suspects
 
 
-def _record_words(binary: Program) -> np.ndarray[tuple[int], np.dtype[np.uint64]]:
+def _record_words(binary: Program) -> Array:
     """A counter record opens with its GUID, its hash and the address of its counters."""
-    data = binary.section(_RECORDS) or b""
-    return np.frombuffer(data, "<u8" if binary.byte_order == "little" else ">u8", len(data) // 8)
+    return words_of(binary.section(_RECORDS) or b"", binary.byte_order)
 
 
 def _override(
