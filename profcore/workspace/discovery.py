@@ -124,8 +124,10 @@ class Discovery:
             (str(file.path), *file[1:], named, isinstance(content, Problem))
             for file, content, named in found
         ]
-        other_inputs = saved, baseline, remap, revisions
-        return Inputs(settings, chosen, found, files, candidates, self._tree, *other_inputs)
+        tree = self._tree
+        return Inputs(
+            settings, chosen, found, files, candidates, tree, saved, baseline, remap, revisions
+        )
 
     def _named(
         self, setting: str, patterns: tuple[str, ...], problems: list[Problem], denied: set[str]

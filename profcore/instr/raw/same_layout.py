@@ -40,7 +40,7 @@ class SameLayoutReader:
         return run if is_same else None
 
     def _has_same_records(self, file: InputFile) -> bool:
-        part, records = self.layout.description[:2]
+        part, records = self.layout.part, self.layout.description.records
         step = _RECORDS_AT_ONCE * part.format.record.size
         with file.open() as stream:
             stream.seek(part.sections["records"].start)
